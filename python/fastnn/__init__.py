@@ -1,0 +1,1 @@
+"""Train and run word2vec and BERT on a CPU."""

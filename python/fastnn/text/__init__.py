@@ -1,0 +1,1 @@
+"""From strings to ids: tokenising, windows, packing and tag schemes."""
