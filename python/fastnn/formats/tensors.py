@@ -1,0 +1,112 @@
+"""Weights in safetensors files, read one tensor at a time."""
+
+import os
+import posixpath
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.textio import PathLike
+
+WEIGHTS = "model.safetensors"
+_PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
+
+
+class TensorFiles:
+    """A model's tensors. The files stay open, so they outlive a later save to the same folder."""
+
+    def __init__(self, files: ModelFiles, subfolder: str = "") -> None:
+        self._shards: dict[str, _Shard] = {}
+        self._model = files.name
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        for shard in map(_Shard, _weight_files(files, subfolder)):
+            self.shapes.update(shard.shapes)
+            self._shards.update(dict.fromkeys(shard.shapes, shard))
+
+    def read(self, name: str) -> NDArray[np.float32]:
+        """A fresh float32 copy of one tensor. Safe to call from several threads."""
+        if name not in self._shards:
+            raise KeyError(f"{self._model} has no tensor {name}")
+        return self._shards[name].read(name)
+
+
+def write_tensors(path: PathLike, tensors: Mapping[str, NDArray[Any]]) -> None:
+    """Writes a safetensors file that transformers opens, and makes the folders on the way."""
+    file = Path(path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch()
+    usual_mode = file.stat().st_mode  # safetensors would leave the file readable by its owner alone
+    # safetensors ignores strides.
+    contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    try:
+        save_file(contiguous, file, metadata={"format": "pt"})
+    except SafetensorError as error:
+        raise OSError(f"cannot write {path}: {error}") from None
+    file.chmod(usual_mode)
+
+
+def _weight_files(files: ModelFiles, subfolder: str) -> list[Path]:
+    whole = posixpath.join(subfolder, WEIGHTS)
+    if path := files.find(whole):
+        return [path]
+    match files.json(f"{whole}.index.json"):
+        case {"weight_map": dict(places)}:
+            shards = sorted(set(map(str, places.values())))
+            return [files.require(posixpath.join(subfolder, shard)) for shard in shards]
+    for name in _PICKLES:
+        if files.has(posixpath.join(subfolder, name)):
+            raise ValueError(
+                f"{files.name} has only pickled weights ({name}), which can run code and are never loaded; "
+                f"use a copy with {WEIGHTS}, as transformers' save_pretrained writes"
+            )
+    raise files.missing(whole)
+
+
+class _Shard:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+        self._opened_as = self._state()
+        try:
+            self._file: Any = safe_open(path, framework="np", backend="pread")
+        except SafetensorError as error:
+            raise ValueError(f"{path} {self._likely_fault(error)}") from None
+        slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
+        self.shapes = {name: tuple(part.get_shape()) for name, part in slices.items()}
+        self._types = {name: part.get_dtype() for name, part in slices.items()}
+
+    def read(self, name: str) -> NDArray[np.float32]:
+        stored_as = self._types[name]
+        if stored_as not in ("F64", "F32", "F16", "BF16"):
+            raise ValueError(f"{self._path} stores {name} as {stored_as}; use a copy that is not quantised")
+        if stored_as == "BF16":
+            import ml_dtypes  # noqa: F401  # teaches NumPy the type, and is slow to import
+        try:
+            return np.asarray(self._file.get_tensor(name), dtype=np.float32)
+        except SafetensorError as error:
+            raise OSError(f"cannot read {name} from {self._path}: {error}") from None
+        finally:
+            if self._state() != self._opened_as:
+                raise OSError(f"{self._path} was rewritten after the model was loaded; load it again")
+
+    def _state(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+    def _likely_fault(self, error: Exception) -> str:
+        start = os.pread(self._descriptor, 64, 0)
+        if not start:
+            return "is empty, probably after a failed download or a full disk; get it again"
+        if start.startswith(b"version https://git-lfs"):
+            return "is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
+        if start[8:9] == b"{":
+            return f"is cut off or damaged, probably by an incomplete download ({error}); get it again"
+        return f"is not a safetensors file ({error}); get it again"

@@ -1,0 +1,310 @@
+"""Sub-word tokenizers (WordPiece, byte-level BPE, Unigram), over the `tokenizers` library."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+
+from fastnn.backend import get_threads
+from fastnn.formats import tokenizer_settings as layout
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.store import write_json
+from fastnn.formats.textio import PathLike
+from fastnn.text import boundaries
+from fastnn.text.tokens import Template, Tokens
+
+UNREADABLE_THRESHOLD = 0.35
+"""Above this `unreadable_share`, the text is in a language that the model does not know."""
+
+_GROUP_LENGTH = 100_000  # characters at a time: the library's results take about 200 bytes for each
+_PARALLEL_LENGTH = 2_000  # below this, waking threads costs more than it saves
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class SubwordTokenizer:
+    """Text to ids, as a checkpoint's own tokenizer gives them. Never changes, so threads can share it."""
+
+    def __init__(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+        self._tokenizer = tokenizer
+        self._settings = settings
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        self._in_bytes = isinstance(tokenizer.decoder, decoders.ByteLevel)
+        self.template = _template(tokenizer)
+        self.lowercase = _lowercases(tokenizer)
+        self.model_max_length: int | None = settings.get("model_max_length")
+        self.mask_token: str = settings.get("mask_token", "")
+        self.mask_id: int | None = tokenizer.token_to_id(self.mask_token) if self.mask_token else None
+        self.unknown_id: int | None = tokenizer.token_to_id(settings.get("unk_token", "[UNK]"))
+        self.pad_id: int | None = tokenizer.token_to_id(settings.get("pad_token", "[PAD]"))
+        added = tokenizer.get_added_tokens_decoder()
+        self.special_ids: frozenset[int] = frozenset(i for i, token in added.items() if token.special)
+
+    @classmethod
+    def load(cls, files: ModelFiles, lowercase: bool | None = None) -> "SubwordTokenizer":
+        """Reads tokenizer.json, or else vocab.txt. `lowercase=None` follows the checkpoint."""
+        settings = layout.read_settings(files)
+        path = files.find(layout.TOKENIZER)
+        if path is None and settings["tokenizer_class"] not in layout.WORDPIECE_CLASSES:
+            raise files.missing(layout.TOKENIZER)
+        try:
+            tokenizer = Tokenizer.from_file(str(path)) if path else None
+            tokenizer = tokenizer or _wordpiece(*layout.read_vocabulary(files), settings["unk_token"])
+            _configure(tokenizer, settings, lowercase)
+            return cls(tokenizer, settings)
+        except OSError:
+            raise
+        except Exception as error:  # the library raises the base class
+            where = path or f"the vocabulary of {files.name}"
+            raise ValueError(f"{where} is damaged or incomplete ({error}); get it again") from None
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: Sequence[str], lowercase: bool) -> "SubwordTokenizer":
+        """A BERT tokenizer over entries in id order, which include [UNK], [CLS] and [SEP]."""
+        settings = {"tokenizer_class": "BertTokenizer", **layout.BERT_TOKENS}
+        tokenizer = _wordpiece(vocabulary, [], "[UNK]")
+        _configure(tokenizer, settings, lowercase)
+        return cls(tokenizer, settings)
+
+    @cached_property
+    def size(self) -> int:
+        """One more than the highest id."""
+        return int(max(self._tokenizer.get_vocab().values())) + 1
+
+    @cached_property
+    def has_capitals(self) -> bool:
+        """Whether the vocabulary holds capital letters, outside markers such as [CLS] and <S>."""
+        return any(entry != entry.lower() and entry[0] not in "[<" for entry in self._tokenizer.get_vocab())
+
+    def token_text(self, token_id: int) -> str:
+        """One token as people read it: "Paris", or "##ing" for a WordPiece continuation."""
+        text: str = self._tokenizer.decode([int(token_id)], skip_special_tokens=False)
+        return text.strip() or text
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
+        """The tokens of each text, with no special tokens added."""
+        results: list[Tokens] = []
+        for group in _groups(texts):
+            if len(group[0]) > 2 * boundaries.PIECE_LENGTH:
+                results.append(self._tokenize_long(group[0], spans))
+            else:
+                results += self._tokenize_group(group, spans)
+        return results
+
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
+        """The tokens of each list of words, and each token's word. Every word gets at least one token.
+
+        Spans count characters of `" ".join(words)`. Punctuation and Chinese characters inside a given
+        word are marked in `word_starts` too, as they are in running text.
+        """
+        tokenized = self.tokenize([" ".join(words) for words in sentences], spans=True)
+        return [
+            boundaries.align_to_words(words, tokens, self.unknown_id or 0)
+            for words, tokens in zip(sentences, tokenized, strict=True)
+        ]
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        """About what share of the letters the vocabulary cannot read. Emoji and symbols do not count."""
+        step = len(texts) // 256 + 1
+        sample = [_excerpt(text) for text in texts[::step]]
+        if self._in_bytes:
+            joined = "".join(sample)
+            suspect, total = len(joined.encode()) - len(joined), len(joined)
+        else:
+            ids = np.concatenate([row.ids for row in tokens[::step]] or [np.empty(0)])
+            suspect, total = int(np.count_nonzero(ids == self.unknown_id)), len(ids)
+        if suspect <= 0.05 * total:
+            return 0.0
+        counts = [
+            boundaries.unread_letters(text, row, self.unknown_id, self._in_bytes)
+            for text, row in zip(sample, self.tokenize(sample, spans=True), strict=True)
+        ]
+        return sum(lost for lost, _ in counts) / max(sum(letters for _, letters in counts), 1)
+
+    def save(self, folder: PathLike, model_max_length: int | None) -> None:
+        """Writes tokenizer.json and tokenizer_config.json, which transformers opens."""
+        limit = {"model_max_length": model_max_length} if model_max_length else {}
+        write_json(Path(folder, layout.SETTINGS), {**self._settings, **limit})
+        Path(folder, layout.TOKENIZER).write_text(self._tokenizer.to_str(), encoding="utf-8")
+
+    def _tokenize_group(self, texts: list[str], spans: bool) -> list[Tokens]:
+        if sum(map(len, texts)) > _PARALLEL_LENGTH and len(texts) > 1 and _pool_is_usable():
+            encode = self._tokenizer.encode_batch if spans else self._tokenizer.encode_batch_fast
+            encodings = encode(texts, add_special_tokens=False)
+        else:
+            encodings = [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        ids = [np.array(encoding.ids, np.int32) for encoding in encodings]
+        if not spans:
+            return list(map(Tokens, ids))
+        offsets = chain.from_iterable(chain.from_iterable(encoding.offsets for encoding in encodings))
+        return boundaries.locate(texts, ids, np.fromiter(offsets, np.int64).reshape(-1, 2))
+
+    def _tokenize_long(self, text: str, spans: bool) -> Tokens:
+        """Reads each piece with context on both sides, and keeps the tokens that start inside it."""
+        cuts = list(boundaries.cut_points(text))
+        margin = boundaries.CONTEXT_LENGTH
+        groups = _groups(
+            (text[max(start - margin, 0) : end + margin] for start, end in cuts), alone=len(text)
+        )
+        pieces = chain.from_iterable(self._tokenize_group(group, spans=True) for group in groups)
+        kept: list[list[NDArray[Any]]] = []
+        for (start, end), piece in zip(cuts, pieces, strict=True):
+            assert piece.spans is not None and piece.word_starts is not None
+            places = piece.spans + max(start - margin, 0)
+            inside = (places[:, 0] >= start) & (places[:, 0] < end + (end == len(text)))
+            columns = [piece.ids, places, piece.word_starts] if spans else [piece.ids]
+            kept.append([column[inside] for column in columns])
+        return Tokens(*(np.concatenate(column) for column in zip(*kept, strict=True)))
+
+
+def bert_words(texts: Iterable[str], lowercase: bool) -> Iterator[list[str]]:
+    """Batches of the normalised, space-separated stretches that BERT goes on to split at punctuation."""
+    normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    for group in _groups(texts):
+        joined = " ".join(group)
+        for start, end in boundaries.cut_points(joined):
+            yield normalizer.normalize_str(joined[start:end]).split()
+
+
+def learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> list[str]:
+    """A WordPiece vocabulary for normalised texts, which starts with `first_entries`.
+
+    The result is repeatable only if those hold every character that occurs, also with "##".
+    """
+    _start_pool()
+    tokenizer = Tokenizer(models.WordPiece())
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    trainer = trainers.WordPieceTrainer(vocab_size=size, special_tokens=first_entries, show_progress=False)
+    tokenizer.train_from_iterator(texts, trainer)
+    ids = tokenizer.get_vocab(with_added_tokens=False)
+    return sorted(ids, key=ids.get)
+
+
+def _groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> Iterator[list[str]]:
+    """Checked texts in groups of bounded size. A text longer than `alone` has a group to itself."""
+    group: list[str] = []
+    length = 0
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"text {number} is a {type(text).__name__}, not a string")
+        if not text.isascii() and (surrogate := _SURROGATE.search(text)):
+            raise ValueError(
+                f"text {number} has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}; "
+                "it was decoded with the wrong encoding or cut inside a character"
+            )
+        weight = _GROUP_LENGTH if len(text) > alone else len(text) + 1
+        if group and length + weight > _GROUP_LENGTH:
+            yield group
+            group, length = [], 0
+        group.append(text)
+        length += weight
+    if group:
+        yield group
+
+
+def _excerpt(text: str) -> str:
+    """At most 1,000 characters, from all over the text."""
+    if len(text) <= 1000:
+        return text
+    return " ".join(text[start : start + 99] for start in range(0, len(text) - 99, len(text) // 10))
+
+
+@cache
+def _start_pool() -> int:
+    """Sizes the library's thread pool, which happens once, and returns the process that owns it."""
+    if "RAYON_NUM_THREADS" not in os.environ:
+        os.environ["RAYON_NUM_THREADS"] = str(get_threads())
+        Tokenizer(models.BPE()).encode_batch_fast(["", ""])
+        os.environ.pop("RAYON_NUM_THREADS", None)
+    return os.getpid()
+
+
+def _pool_is_usable() -> bool:
+    return get_threads() > 1 and _start_pool() == os.getpid()  # a forked child has lost the threads
+
+
+def _wordpiece(vocabulary: Sequence[str], added: list[str], unknown: str) -> Any:
+    ids = {entry: number for number, entry in enumerate(vocabulary)}
+    if unknown not in ids:
+        raise ValueError(f"the vocabulary lacks {unknown}")
+    tokenizer = Tokenizer(models.WordPiece(ids, unk_token=unknown))
+    tokenizer.decoder = decoders.WordPiece()
+    tokenizer.add_tokens(added)
+    return tokenizer
+
+
+def _configure(tokenizer: Any, settings: dict[str, Any], lowercase: bool | None) -> None:
+    """Applies the settings that transformers puts above tokenizer.json, and notes `lowercase` in them."""
+    name = settings["tokenizer_class"]
+    if name in layout.WORDPIECE_CLASSES and isinstance(tokenizer.model, models.WordPiece):
+        settings["do_lower_case"] = settings.get("do_lower_case", True) if lowercase is None else lowercase
+        _configure_wordpiece(tokenizer, settings)
+    elif name == "RobertaTokenizer" and isinstance(tokenizer.model, models.BPE):
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(settings.get("add_prefix_space", False))
+    elif name == "XLMRobertaTokenizer" and isinstance(tokenizer.model, models.Unigram):
+        scheme = "always" if settings.get("add_prefix_space", True) else "never"
+        steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme=scheme)]
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    else:
+        settings["tokenizer_class"] = layout.AS_WRITTEN
+    if lowercase is not None and lowercase != _lowercases(tokenizer):
+        _set_lowercase(tokenizer, lowercase)
+        settings.update(tokenizer_class=layout.AS_WRITTEN, do_lower_case=lowercase)
+
+    marked = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
+    for role in layout.ROBERTA_TOKENS:
+        token = settings.get(role)
+        if token and token not in marked and tokenizer.token_to_id(token) is not None:
+            tokenizer.add_special_tokens([token])
+
+
+def _configure_wordpiece(tokenizer: Any, settings: dict[str, Any]) -> None:
+    tokenizer.normalizer = normalizers.BertNormalizer(
+        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
+        strip_accents=settings.get("strip_accents"),
+        lowercase=settings["do_lower_case"],
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    markers = [(settings[role], tokenizer.token_to_id(settings[role])) for role in ("sep_token", "cls_token")]
+    if lacking := [token for token, number in markers if number is None]:
+        raise ValueError(f"the vocabulary lacks {' and '.join(lacking)}")
+    if settings["tokenizer_class"] == "MPNetTokenizer":
+        tokenizer.post_processor = processors.RobertaProcessing(*markers, add_prefix_space=False)
+    else:
+        tokenizer.post_processor = processors.BertProcessing(*markers)
+
+
+def _lowercases(tokenizer: Any) -> bool:
+    return tokenizer.normalizer is not None and "a" in tokenizer.normalizer.normalize_str("A")
+
+
+def _set_lowercase(tokenizer: Any, lowercase: bool) -> None:
+    def cased(step: dict[str, Any]) -> list[dict[str, Any]]:
+        if step["type"] == "Sequence":
+            return [kept for inner in step["normalizers"] for kept in cased(inner)]
+        if step["type"] == "Lowercase":
+            return []
+        return [{**step, "lowercase": False} if "lowercase" in step else step]
+
+    steps = [] if tokenizer.normalizer is None else cased(json.loads(tokenizer.normalizer.__getstate__()))
+    chained = {"type": "Sequence", "normalizers": steps + [{"type": "Lowercase"}] * lowercase}
+    holder = {"normalizer": chained, "model": {"type": "BPE", "vocab": {}, "merges": []}}
+    tokenizer.normalizer = Tokenizer.from_str(json.dumps(holder)).normalizer
+
+
+def _template(tokenizer: Any) -> Template:
+    pair = tokenizer.encode("a", "a")
+    ids, added = pair.ids, "".join(map(str, pair.special_tokens_mask))
+    parts = re.fullmatch("(1*)0+(1*)0+(1*)", added)
+    if parts is None:
+        raise ValueError("its special tokens do not frame a pair of texts")
+    prefix, middle, suffix = (tuple(ids[slice(*parts.span(part))]) for part in (1, 2, 3))
+    return Template(prefix, middle, suffix, pair.type_ids[-1])
