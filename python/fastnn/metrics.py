@@ -1,7 +1,16 @@
 """Scores of predictions against the truth. Rates lie in [0, 1]."""
 
+import re
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+_IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]")
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def _paired(a: ArrayLike, b: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -29,3 +38,103 @@ def spearman(a: ArrayLike, b: ArrayLike) -> float:
     """Rank correlation. Tied values share the mean of their ranks."""
     x, y = _paired(a, b)
     return pearson(_ranks(x), _ranks(y))
+
+
+def regression_scores(true: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
+    """The keys are "mse", "pearson" and "spearman"."""
+    x, y = _paired(true, predicted)
+    return {"mse": _share(((x - y) ** 2).sum(), len(x)), "pearson": pearson(x, y), "spearman": spearman(x, y)}
+
+
+def _share(part: float, whole: float) -> float:
+    return float(part / whole) if whole else 0.0
+
+
+def _match_scores(right: int, true: int, predicted: int) -> dict[str, float]:
+    return {
+        "precision": _share(right, predicted),
+        "recall": _share(right, true),
+        "f1": _share(2 * right, true + predicted),
+    }
+
+
+def classification_scores(
+    true: ArrayLike, predicted: ArrayLike, labels: Sequence[object]
+) -> dict[str, float]:
+    """Each label's "precision/LABEL", "recall/LABEL" and "f1/LABEL", then "accuracy" and "macro_f1".
+
+    Takes indices into `labels`, or for multi-label two (texts, labels) arrays of booleans, where
+    accuracy asks for all of a text's labels. Labels that neither side uses stay out of the macro mean.
+    """
+    x, y = np.asarray(true, dtype=np.intp), np.asarray(predicted, dtype=np.intp)
+    if x.shape != y.shape:
+        raise ValueError(f"true and predicted labels differ in shape: {x.shape} and {y.shape}")
+    if x.ndim == 2:
+        counts = [rows.sum(axis=0) for rows in (x & y, x, y)]
+        right = (x == y).all(axis=1)
+    else:
+        right = x == y
+        counts = [np.bincount(indices, minlength=len(labels)) for indices in (x[right], x, y)]
+    scores: dict[str, float] = {}
+    used = []
+    for label, hits, actual, claimed in zip(labels, *counts, strict=True):
+        scores.update(
+            {f"{name}/{label}": rate for name, rate in _match_scores(hits, actual, claimed).items()}
+        )
+        if actual or claimed:
+            used.append(scores[f"f1/{label}"])
+    return {**scores, "accuracy": _share(right.sum(), len(right)), "macro_f1": _share(sum(used), len(used))}
+
+
+def entity_scores(
+    true: Iterable[Iterable[Hashable]], predicted: Iterable[Iterable[Hashable]]
+) -> dict[str, float]:
+    """The "precision", "recall" and "f1" of exact matches. Each side has the spans of each sentence."""
+    x, y = ({(at, span) for at, spans in enumerate(side) for span in spans} for side in (true, predicted))
+    return _match_scores(len(x & y), len(x), len(y))
+
+
+def _answer_words(text: str, chinese: bool) -> list[str]:
+    text = text.lower().translate(_NO_PUNCTUATION)
+    if chinese:
+        text = "".join(c for c in text if unicodedata.category(c)[0] != "P")
+        text = _IDEOGRAPH.sub(r" \g<0> ", text)
+    return re.sub(r"\b(a|an|the)\b", " ", text).split()
+
+
+def answer_scores(references: Iterable[Sequence[str]], predicted: Iterable[str | None]) -> dict[str, float]:
+    """SQuAD's "exact_match" and "f1", against each question's best reference. Chinese counts by character.
+
+    A question that has no answer has no references, and None predicts that.
+    """
+    exact, overlaps = [], []
+    for options, answer in zip(references, predicted, strict=True):
+        chinese = bool(_IDEOGRAPH.search("".join([*options, answer or ""])))
+        words = _answer_words(answer or "", chinese)
+        truths = [truth for option in options if (truth := _answer_words(option, chinese))] or [[]]
+        exact.append(words in truths)
+        shared = [(Counter(words) & Counter(truth)).total() for truth in truths]
+        rates = [_share(2 * n, len(words) + len(truth)) for n, truth in zip(shared, truths, strict=True)]
+        overlaps.append(max(*rates, exact[-1]))
+    return {"exact_match": _share(sum(exact), len(exact)), "f1": _share(sum(overlaps), len(overlaps))}
+
+
+def ranking_scores(queries: Iterable[tuple[ArrayLike, ArrayLike]], k: int = 10) -> dict[str, float]:
+    """The "mrr" and "ndcg" at `k`, from each query's (true relevances, predicted scores).
+
+    Relevance above 0 counts, and queries with none are left out. Ties never gain from the input's order.
+    """
+    reciprocals, gains = [], []
+    for true, predicted in queries:
+        relevance, scores = _paired(true, predicted)
+        relevance = np.maximum(relevance, 0)
+        if not relevance.any():
+            continue
+        order = np.lexsort((relevance, -scores))[:k]
+        found = np.flatnonzero(relevance[order])
+        reciprocals.append(1 / (found[0] + 1) if len(found) else 0.0)
+        _, tie = np.unique(scores, return_inverse=True)
+        shared = (np.bincount(tie, relevance) / np.bincount(tie))[tie]
+        discounts = 1 / np.log2(np.arange(len(order)) + 2)
+        gains.append((shared[order] * discounts).sum() / (np.sort(relevance)[::-1][:k] * discounts).sum())
+    return {"mrr": _share(sum(reciprocals), len(reciprocals)), "ndcg": _share(sum(gains), len(gains))}

@@ -76,9 +76,10 @@ class _Shard:
         weakref.finalize(self, os.close, self._descriptor)
         self._opened_as = self._state()
         try:
-            self._file: Any = safe_open(path, framework="np", backend="pread")
+            opened: Any = safe_open(path, framework="np", backend="pread")
         except SafetensorError as error:
             raise ValueError(f"{path} {self._likely_fault(error)}") from None
+        self._file = opened
         slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
         self.shapes = {name: tuple(part.get_shape()) for name, part in slices.items()}
         self._types = {name: part.get_dtype() for name, part in slices.items()}

@@ -18,7 +18,7 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 # Stands in for bytes that do not decode. Valid input never decodes to a lone surrogate, and
 # marking the place tells the line, which the decoder's own error does not.
 _UNDECODABLE = "\udfff"
-codecs.register_error("fastnn.mark", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("fastnn.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 def is_path(value: object) -> TypeGuard[PathLike]:

@@ -119,7 +119,7 @@ class SubwordTokenizer:
             joined = "".join(sample)
             suspect, total = len(joined.encode()) - len(joined), len(joined)
         else:
-            ids = np.concatenate([row.ids for row in tokens[::step]] or [np.empty(0)])
+            ids = np.concatenate([row.ids for row in tokens[::step]] or [np.empty(0, np.int32)])
             suspect, total = int(np.count_nonzero(ids == self.unknown_id)), len(ids)
         if suspect <= 0.05 * total:
             return 0.0
@@ -160,7 +160,7 @@ class SubwordTokenizer:
             assert piece.spans is not None and piece.word_starts is not None
             places = piece.spans + max(start - margin, 0)
             inside = (places[:, 0] >= start) & (places[:, 0] < end + (end == len(text)))
-            columns = [piece.ids, places, piece.word_starts] if spans else [piece.ids]
+            columns: list[NDArray[Any]] = [piece.ids, places, piece.word_starts] if spans else [piece.ids]
             kept.append([column[inside] for column in columns])
         return Tokens(*(np.concatenate(column) for column in zip(*kept, strict=True)))
 
@@ -174,6 +174,12 @@ def bert_words(texts: Iterable[str], lowercase: bool) -> Iterator[list[str]]:
             yield normalizer.normalize_str(joined[start:end]).split()
 
 
+def continues_words(character: str) -> bool:
+    """Whether BERT leaves a character inside a word, unlike punctuation and Chinese."""
+    spaced = normalizers.BertNormalizer(lowercase=False).normalize_str("a" + character)
+    return len(pre_tokenizers.BertPreTokenizer().pre_tokenize_str(spaced)) == 1
+
+
 def learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> list[str]:
     """A WordPiece vocabulary for normalised texts, which starts with `first_entries`.
 
@@ -185,7 +191,7 @@ def learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> l
     trainer = trainers.WordPieceTrainer(vocab_size=size, special_tokens=first_entries, show_progress=False)
     tokenizer.train_from_iterator(texts, trainer)
     ids = tokenizer.get_vocab(with_added_tokens=False)
-    return sorted(ids, key=ids.get)
+    return sorted(ids, key=ids.__getitem__)
 
 
 def _groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> Iterator[list[str]]:
@@ -277,7 +283,7 @@ def _configure_wordpiece(tokenizer: Any, settings: dict[str, Any]) -> None:
     if lacking := [token for token, number in markers if number is None]:
         raise ValueError(f"the vocabulary lacks {' and '.join(lacking)}")
     if settings["tokenizer_class"] == "MPNetTokenizer":
-        tokenizer.post_processor = processors.RobertaProcessing(*markers, add_prefix_space=False)
+        tokenizer.post_processor = processors.RobertaProcessing(markers[0], markers[1], add_prefix_space=False)
     else:
         tokenizer.post_processor = processors.BertProcessing(*markers)
 

@@ -1,0 +1,186 @@
+"""Which columns of a table hold the texts, and which the label or score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fastnn.formats.records import Table, column_key, read_table
+
+Column = str | int
+TextColumns = Column | Sequence[Column] | None
+
+# In order of preference.
+_TEXTS = ("text", "sentence", "content", "document", "utterance", "message", "tweet", "文本", "句子", "内容")
+_LABELS = ("label", "labels", "class", "category", "intent", "sentiment", "target", "topic", "标签", "类别")
+_SCORES = ("score", "similarity", "relevance", "分数")
+_PAIRS = (
+    *((stem + "1", stem + "2") for stem in ("sentence", "text", "question", "sent", "s", "句子")),
+    *((stem + "a", stem + "b") for stem in ("sentence", "text", "")),
+    *(("query", second) for second in ("text", "passage", "document", "positive", "answer", "response")),
+    *(("question", second) for second in ("sentence", "passage", "text", "answer")),
+    ("text", "textpair"),
+    ("premise", "hypothesis"),
+    ("anchor", "positive"),
+)
+_KNOWN = {*_TEXTS, *_LABELS, *_SCORES, *(name for pair in _PAIRS for name in pair)}
+_ROW_NUMBERS = {"", "id", "idx", "index", "no", "row", "unnamed0"}
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """For each row of `table`, its number, its text or pair, and its label or None."""
+
+    table: Table
+    numbers: list[int]
+    texts: list[str | tuple[str, str]]
+    values: list[Any]
+    has_values: bool
+
+
+def select(
+    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, pairs: bool
+) -> Selection:
+    """Reads texts with labels or, with `pairs`, two texts and perhaps a score.
+
+    Columns are names, or positions from 0 for a file that has no header.
+    """
+    wanted = (
+        [] if text_column is None else [text_column] if isinstance(text_column, Column) else list(text_column)
+    )
+    if len(wanted) > 2 or (pairs and len(wanted) == 1):
+        raise ValueError(f"text_column={text_column!r} must name {'' if pairs else 'one or '}two columns")
+    given = [*wanted, *([] if label_column is None else [label_column])]
+    names = _KNOWN | {column_key(column) for column in given if not str(column).isdecimal()}
+    table = read_table(data, encoding, names.__contains__)
+
+    if table.header_line is not None and _lacks_header(table, given, pairs):
+        table.rows.insert(0, (table.header_line, table.columns))
+        table.columns = []
+    if not table.rows:
+        raise ValueError(f"{table.name} holds no examples below its header")
+    texts = [_position(table, column, "text_column") for column in wanted]
+    label = None if label_column is None else _position(table, label_column, "label_column")
+    texts, label = (_by_name if table.columns else _by_position)(table, texts, label, pairs)
+    if label in texts:
+        raise ValueError(f"{table.name}: text_column and label_column name the same column")
+
+    def cell(cells: Sequence[Any], position: int | None) -> Any:
+        return cells[position] if position is not None and position < len(cells) else None
+
+    selection = Selection(table, [], [], [], label is not None)
+    for number, cells in table.rows:
+        selection.numbers.append(number)
+        selection.texts.append(_text([cell(cells, position) for position in texts], table, number))
+        selection.values.append(cell(cells, label))
+    return selection
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell holds a number, with a decimal point or comma."""
+    try:
+        float(str(cell).replace(",", "."))
+    except ValueError:
+        return False
+    return True
+
+
+def _lacks_header(table: Table, given: list[Column], pairs: bool) -> bool:
+    if any(column_key(name) in _KNOWN - {"a", "b"} for name in table.columns):
+        return False
+    if given:
+        return all(str(column).isdecimal() for column in given)
+    return len(table.columns) == 2 + pairs and [*map(is_number, table.columns)] == [False] * (1 + pairs) + [
+        True
+    ]
+
+
+def _listed(table: Table) -> str:
+    return ", ".join(
+        f'"{name[:30]}"' if name.isprintable() else ascii(name[:30]) for name in table.columns[:20]
+    )
+
+
+def _position(table: Table, column: Column, option: str) -> int:
+    exact = [at for at, name in enumerate(table.columns) if name == column]
+    matches = exact or [at for at, name in enumerate(table.columns) if column_key(name) == column_key(column)]
+    if len(matches) > 1:
+        raise ValueError(f'{table.name} has {len(matches)} columns called "{column}"; rename all but one')
+    if matches:
+        return matches[0]
+    if str(column).isdecimal() and int(column) < len(table.columns or table.rows[0][1]):
+        return int(column)
+    found = f"its columns are {_listed(table)}" if table.columns else "its columns are numbered from 0"
+    raise ValueError(f'{table.name} has no column "{column}"; {found}. Pass one of them as {option}=')
+
+
+def _by_position(
+    table: Table, texts: list[int], label: int | None, pairs: bool
+) -> tuple[list[int], int | None]:
+    width = len(table.rows[0][1])
+    if texts and (pairs or label is not None):
+        return texts, label
+    shapes = "(text, text) or (text, text, score)" if pairs else "(text, label) or (text, text, label)"
+    for number, cells in table.rows:
+        if table.header_line is None and (len(cells) != width or width not in (2, 3)):
+            raise ValueError(f"{table.place(number)}: has {len(cells)} values; all must be alike, {shapes}")
+    if label is None and not (pairs and width == 2):
+        label = max(set(range(width)) - set(texts), default=width)
+    return texts or [at for at in range(width) if at != label], label
+
+
+def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> tuple[list[int], int | None]:
+    keys = [column_key(name) for name in table.columns]
+
+    def unused() -> list[int]:
+        return [at for at, key in enumerate(keys) if key not in _ROW_NUMBERS and at not in (*texts, label)]
+
+    def first_of(groups: Sequence[Sequence[str]], option: str) -> list[int]:
+        free = {keys[at] for at in unused()}
+        group = next((group for group in groups if free.issuperset(group)), ())
+        for key in group:
+            if keys.count(key) > 1:
+                raise ValueError(f'{table.name} has several columns called "{key}"; choose with {option}=')
+        return [keys.index(key) for key in group]
+
+    def unsettled(what: str, advice: str) -> ValueError:
+        numbers = ", or with positions from 0 if there is no header" * (table.header_line is not None)
+        return ValueError(
+            f"{table.name} has no {what}; its columns are {_listed(table)}. Pass {advice}{numbers}"
+        )
+
+    texts = texts or first_of([*_PAIRS, *([] if pairs else zip(_TEXTS))], "text_column")
+    if label is None:
+        preferred = (*_SCORES, "label") if pairs else (*_LABELS, *_SCORES)
+        label = next(iter(first_of(list(zip(preferred)), "label_column")), None)
+    rest = unused()
+    if not texts and label is not None and len(rest) == 1 + pairs:
+        texts = rest
+    elif texts and label is None and len(rest) == 1 and not pairs:
+        label = rest[0]
+
+    if label is None and not pairs:
+        guess = table.columns[rest[-1]][:30] if rest else "NAME"
+        raise unsettled('column "label"', f'label_column="{guess}"')
+    if not texts:
+        if pairs:
+            raise unsettled('columns "text1" and "text2"', "text_column= with two names")
+        raise unsettled('column "text"', "text_column= with one name, or two for pairs")
+    # Training on scored pairs as if they all matched would go wrong in silence.
+    first = table.rows[0][1]
+    if label is None and any(
+        at < len(first) and is_number(first[at]) for at in rest if keys[at][-2:] != "id"
+    ):
+        raise unsettled('column "score", but one with numbers', "label_column= with its name (or remove it)")
+    return texts, label
+
+
+def _text(cells: list[Any], table: Table, number: int) -> str | tuple[str, str]:
+    match cells:
+        case [str(text)]:
+            return text
+        case [str(first), str(second)] | [[str(first), str(second)]]:
+            return first, second
+    if any(cell is None for cell in cells):
+        raise ValueError(f"{table.place(number)}: the text is missing")
+    shown = cells[0] if len(cells) == 1 else cells
+    raise TypeError(f"{table.place(number)}: a text is a string or a pair of strings, not {shown!r:.60}")

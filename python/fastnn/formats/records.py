@@ -1,0 +1,194 @@
+"""Rows and column names from CSV, TSV, JSON Lines or Python values."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from fastnn.formats.textio import PathLike, format_suffix, is_path, parse_json, read_lines
+
+_HEADER_SEARCH_ROWS = 30
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+
+Row = tuple[int, Sequence[Any]]
+
+
+@dataclass
+class Table:
+    """Numbered rows. Those of a file have line numbers, and Python values count from 0."""
+
+    name: str
+    unit: str
+    columns: list[str] = field(default_factory=list)  # empty where rows are plain tuples
+    rows: list[Row] = field(default_factory=list)
+    header_line: int | None = None  # set for delimited text, whose cells are all strings
+
+    def place(self, number: int) -> str:
+        """Names a row in an error message."""
+        return f"{self.name}, {self.unit} {number}"
+
+
+def column_key(name: object) -> str:
+    """A column name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def python_items(data: Any) -> Iterator[Any]:
+    """The items of a `data` argument that is not a path. A data frame gives its rows."""
+    if hasattr(data, "columns") and hasattr(data, "to_dict"):
+        data = data.to_dict("records")
+    if isinstance(data, Mapping | bytes) or not (isinstance(data, Iterable) or hasattr(data, "__getitem__")):
+        raise TypeError(f"data must be a path or an iterable of examples, not a {type(data).__name__}")
+    items: Iterator[Any] = iter(data)
+    return items
+
+
+def json_items(lines: list[str], name: PathLike) -> tuple[str, list[tuple[int, Any]]]:
+    """The numbered values of JSON Lines, or of one JSON value, and what the numbers count."""
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    try:
+        first: Any = parse_json(filled[0][1], name) if filled else None
+    except ValueError:
+        first = parse_json("\n".join(lines), name)
+    else:
+        if len(filled) != 1:
+            return "line", [(number, parse_json(line, name, number)) for number, line in filled]
+    is_many = isinstance(first, list) and all(isinstance(item, list | dict) for item in first)
+    return "item", list(enumerate(first if is_many else [first]))
+
+
+def read_table(data: Any, encoding: str, known: Callable[[str], bool]) -> Table:
+    """Reads all of `data`. `known` tells the column keys that mark a header, which may lie below a title."""
+    if not is_path(data):
+        table = _from_values("data", "item", enumerate(python_items(data)))
+    elif (suffix := format_suffix(data)) in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise ValueError(f"{data} is a {suffix} file; save it as CSV, TSV or JSON Lines")
+    else:
+        lines = list(read_lines(data, encoding))
+        start = next((line.lstrip() for line in lines if line.strip()), "")
+        if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
+            table = _from_values(str(data), *json_items(lines, data))
+        else:
+            table = _from_delimited(str(data), lines, "\t,;|" if suffix == ".tsv" else ",;\t|", known)
+    if not table.rows and not table.columns:
+        raise ValueError(f"{table.name} holds no examples")
+    return table
+
+
+def _from_values(name: str, unit: str, items: Iterable[tuple[int, Any]]) -> Table:
+    table = Table(name, unit)
+    positions: dict[str, int] = {}
+    for number, item in items:
+        item = item.tolist() if hasattr(item, "tolist") else item
+        if not isinstance(item, Mapping | tuple | list):
+            raise TypeError(f"{table.place(number)}: expected a tuple or a dict, got {item!r:.60}")
+        if table.rows and isinstance(item, Mapping) != bool(positions):
+            raise TypeError(f"{table.place(number)}: examples must be all tuples or all dicts")
+        if isinstance(item, Mapping):
+            cells = {}
+            for key, value in item.items():
+                position = positions.setdefault(str(key).strip().casefold(), len(positions))
+                if position == len(table.columns):
+                    table.columns.append(str(key))
+                cells[position] = value
+            item = _Sparse(cells, len(positions))
+        table.rows.append((number, item))
+    return table
+
+
+class _Sparse(Sequence[Any]):
+    """The cells of a dict by column, so that rows with many different keys take no extra room."""
+
+    def __init__(self, cells: dict[int, Any], width: int) -> None:
+        self._cells, self._width = cells, width
+
+    def __len__(self) -> int:
+        return self._width
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._cells.get(range(self._width)[position])
+
+
+def _from_delimited(name: str, lines: list[str], delimiters: str, known: Callable[[str], bool]) -> Table:
+    table = Table(name, "line")
+    top = list(islice(((n, line) for n, line in enumerate(lines) if line.strip()), _HEADER_SEARCH_ROWS))
+    if not top:
+        return table
+    candidates = [_find_header(top, delimiter, known) for delimiter in delimiters]
+    (_, _, start), delimiter = max(zip(candidates, delimiters, strict=True), key=lambda pair: pair[0][:2])
+    rows = _plain_rows(lines, start) if delimiter == "\t" else None
+    rows = rows or _quoted_rows(lines, start, delimiter, table)
+    filled = [(number, [cell.strip() for cell in cells]) for number, cells in rows if "".join(cells).strip()]
+    if not filled:
+        return table
+    table.header_line, header = filled[0]
+    width = max(position for position, cell in enumerate(header) if cell) + 1
+    table.columns = header[:width]
+    for number, cells in filled[1:]:
+        if any(cells[width:]):
+            raise ValueError(
+                f"{table.place(number)}: more cells than the {width} of line {table.header_line}; "
+                f"put text that holds {delimiter!r} in double quotes"
+            )
+        if cells[:width] != table.columns:  # joined files repeat their header
+            table.rows.append((number, cells))
+    return table
+
+
+def _find_header(
+    top: list[tuple[int, str]], delimiter: str, known: Callable[[str], bool]
+) -> tuple[int, int, int]:
+    """(known names in the header, rows as wide as it, its index). Lines above it are a title."""
+    rows = []
+    for index, line in top:
+        try:
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            cells = []
+        rows.append((index, len(cells), [cell for cell in cells if cell.strip()]))
+    wide = [row for row in rows if len(row[2]) > 1]
+    if not wide:
+        return -1, 0, top[0][0]
+
+    def names(cells: list[str]) -> int:
+        return sum(known(column_key(cell)) for cell in cells)
+
+    # One known name may be a cell of data, so it takes two to pass over a row with several cells.
+    index, width, cells = next((row for row in wide if names(row[2]) > 1), wide[0])
+    return names(cells), sum(row[1] == width for row in rows), index
+
+
+def _plain_rows(lines: list[str], start: int) -> list[Row] | None:
+    """Tab-separated rows, unless quotes are needed to explain tabs and line breaks inside cells."""
+    rows = [(n, line.split("\t")) for n, line in enumerate(lines[start:], start + 1) if line.strip()]
+    with_quotes = [cell.strip() for _, cells in rows for cell in cells if '"' in cell]
+    if all(map(_QUOTED_CELL.fullmatch, with_quotes)):  # as spreadsheets write
+        return [(number, [_unquote(cell.strip()) for cell in cells]) for number, cells in rows]
+    width = len(rows[0][1])
+    broken = any(len(cells) != width and any(c.count('"') % 2 for c in cells) for _, cells in rows)
+    return None if broken else list(rows)
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
+def _quoted_rows(lines: list[str], start: int, delimiter: str, table: Table) -> list[Row]:
+    ended = (line + "\n" for line in lines[start:])
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows: list[Row] = []
+    number = start + 1
+    usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
+    try:
+        for cells in reader:
+            rows.append((number, cells))
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f'{table.place(number)}: {error}; close each quoted cell, and write a quote inside it as ""'
+        ) from None
+    finally:
+        csv.field_size_limit(usual_limit)
+    return rows

@@ -1,0 +1,112 @@
+"""Questions with their contexts and answers, from SQuAD JSON or from Python values."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from fastnn.formats.records import json_items, python_items
+from fastnn.formats.textio import is_path, read_lines
+
+
+class Reference(NamedTuple):
+    """A true answer: `context[start:end] == text`. Both are None if the context lacks that text."""
+
+    text: str
+    start: int | None
+    end: int | None
+
+
+class Question(NamedTuple):
+    """A question without answers is one that its context does not answer.
+
+    The first answer always lies in the context. Later ones that do not serve for scoring alone.
+    """
+
+    question: str
+    context: str
+    answers: tuple[Reference, ...]
+
+
+def read_questions(data: Any, encoding: str = "utf-8") -> list[Question]:
+    """Reads SQuAD 1.1, 2.0 or CMRC JSON, JSON Lines, (question, context, answer) tuples or dicts.
+
+    An answer is a string, a list of them, None, or SQuAD's `text` and `answer_start`. A start that
+    misses its text moves to the nearest place where the text occurs.
+    """
+    name, unit = str(data) if is_path(data) else "data", "item"
+    if is_path(data):
+        unit, items = json_items(list(read_lines(data, encoding)), data)
+    else:
+        items = list(enumerate([data] if isinstance(data, Mapping) else python_items(data)))
+    questions: list[Question] = []
+    for number, item in items:
+        place = f"{name}, {unit} {number}" if len(items) > 1 or not is_path(data) else name
+        questions += _questions(item, place)
+    if not questions:
+        raise ValueError(f"{name} holds no questions")
+    return questions
+
+
+def _questions(item: Any, place: str, context: Any = None) -> Iterator[Question]:
+    if isinstance(item, list | tuple) and len(item) == 3:
+        item = dict(zip(("question", "context", "answers"), item, strict=True))
+    if not isinstance(item, Mapping):
+        raise TypeError(f"{place}: expected (question, context, answer) or a dict, got {item!r:.60}")
+    fields = {str(key).strip().lower(): value for key, value in item.items()}
+    context = fields.get("context", fields.get("context_text", context))
+    for level in ("data", "paragraphs", "qas"):
+        if isinstance(fields.get(level), list):
+            for number, inner in enumerate(fields[level]):
+                yield from _questions(inner, f"{place}, {level}[{number}]", context)
+            return
+
+    question = fields.get("question", fields.get("query_text"))
+    if not isinstance(question, str) or not isinstance(context, str):
+        raise ValueError(f'{place}: needs a "question" and a "context", both strings')
+    if fields.get("is_impossible") in (True, "true", "True"):
+        yield Question(question, context, ())
+        return
+    if "answers" not in fields and "answer" not in fields:
+        raise ValueError(f'{place}: has no "answers"; give an empty list if the context holds none')
+    given = _answers(fields.get("answers", fields.get("answer")), fields.get("answer_start"), place)
+    answers = [_locate(text, start, context) for text, start in given if text.strip()]
+    if answers and all(answer.start is None for answer in answers):
+        raise ValueError(
+            f"{place}: the answer {answers[0].text!r:.60} is not in its context; copy it from there"
+        )
+    yield Question(question, context, tuple(sorted(answers, key=lambda answer: answer.start is None)))
+
+
+def _answers(value: Any, start: Any, place: str) -> list[tuple[str, int | None]]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    match value:
+        case None:
+            return []
+        case str() | int() | float():  # CMRC has answers that are numbers
+            if start is not None and not str(start).removeprefix("-").removesuffix(".0").isdecimal():
+                raise ValueError(f"{place}: answer_start must be a whole number, not {start!r:.60}")
+            return [(str(value), None if start is None else int(float(start)))]
+        case {"text": text}:
+            return _answers(text, value.get("answer_start", value.get("start")), place)
+        case [str(text), int(offset)] if isinstance(value, tuple):
+            return [(text, offset)]
+        case [*several]:
+            start = start.tolist() if hasattr(start, "tolist") else start
+            starts = (
+                start if isinstance(start, list) and len(start) == len(several) else [None] * len(several)
+            )
+            return [one for pair in zip(several, starts, strict=True) for one in _answers(*pair, place)]
+    raise TypeError(f'{place}: an answer is a string or has "text" and "answer_start", not {value!r:.60}')
+
+
+def _locate(text: str, start: int | None, context: str) -> Reference:
+    if start is None:  # "5" is more likely the word than a part of "1952"
+        whole_word = re.search(rf"(?<!\w){re.escape(text.strip())}(?!\w)", context)
+        start = whole_word.start() if whole_word else 0
+    start = min(max(start, 0), len(context)) + len(text) - len(text.lstrip())
+    text = text.strip()
+    places = [at for at in (context.rfind(text, 0, start + len(text)), context.find(text, start)) if at >= 0]
+    if not places:
+        return Reference(text, None, None)
+    nearest = min(places, key=lambda at: abs(at - start))
+    return Reference(text, nearest, nearest + len(text))

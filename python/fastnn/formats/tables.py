@@ -1,0 +1,151 @@
+"""Labelled texts and text pairs from CSV, TSV, JSON Lines or Python values."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, cast
+
+from fastnn.formats.columns import Column, Selection, TextColumns, is_number, select
+
+PROBLEMS = ("single", "multi", "regression")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # "007" is a name: it would not come back as written
+_DECIMAL = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;|][^,;|]*)""")
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """Examples for a classifier. By `problem`, each has a label, a list of labels or a float."""
+
+    texts: list[str | tuple[str, str]]  # all single texts, or all pairs
+    labels: list[Any]
+    problem: str  # one of PROBLEMS
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """Pairs of texts, with a score for each or for none."""
+
+    texts: list[tuple[str, str]]
+    scores: list[float] | None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def read_labelled(
+    data: Any,
+    text_column: TextColumns = None,
+    label_column: Column | None = None,
+    encoding: str = "utf-8",
+    problem: str | None = None,
+) -> Labelled:
+    """Reads a file, (text, label) tuples or dicts. A text may be a pair, and lists mean multi-label.
+
+    Labels from CSV and TSV are integers if all are written as such. Decimals need `problem`.
+    """
+    if problem is not None and problem not in PROBLEMS:
+        raise ValueError(f"problem={problem!r} is not one of {', '.join(map(repr, PROBLEMS))}")
+    rows = select(data, text_column, label_column, encoding, pairs=False)
+    for number, text in zip(rows.numbers, rows.texts, strict=True):
+        if isinstance(text, str) != isinstance(rows.texts[0], str):
+            raise ValueError(f"{rows.table.place(number)}: single texts and pairs cannot be mixed")
+    if problem == "regression":
+        return Labelled(rows.texts, _numbers(rows), problem)
+
+    values = [_plain(value) for value in rows.values]
+    written = rows.table.header_line is not None
+    if written and (problem == "multi" or (problem is None and _are_written_lists(values))):
+        values = [_written_list(value or "") for value in values]
+    multi = problem == "multi" or any(isinstance(value, list) for value in values)
+    if multi and problem == "single":
+        raise ValueError(f'{rows.table.name} has lists of labels, which problem="single" does not take')
+    lists = [value if isinstance(value, list) else [value] for value in values]
+    typed = _typed_labels(rows, lists, decimals_allowed=problem is not None)
+    if multi:
+        return Labelled(rows.texts, [list(dict.fromkeys(typed[x] for x in row)) for row in lists], "multi")
+    return Labelled(rows.texts, [typed[value] for value in values], "single")
+
+
+def read_pairs(
+    data: Any, text_column: TextColumns = None, label_column: Column | None = None, encoding: str = "utf-8"
+) -> Pairs:
+    """Reads a file, (a, b) or (a, b, score) tuples, or dicts. `label_column` names the scores."""
+    rows = select(data, text_column, label_column, encoding, pairs=True)
+    return Pairs(cast(list[tuple[str, str]], rows.texts), _numbers(rows) if rows.has_values else None)
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.strip() if isinstance(value, str) else value
+
+
+def _are_written_lists(cells: list[str | None]) -> bool:
+    """Whether cells look like ["a", "b"] or [1, 2], as data frames write lists. [spam] is a name."""
+    bracketed = all(cell and cell[0] == "[" and cell[-1] == "]" for cell in cells)
+    return bracketed and any(re.search(r"""^\[\s*['"\d\]]|,""", cell or "") for cell in cells)
+
+
+def _written_list(cell: str) -> list[str]:
+    inner = cell[1:-1] if cell.startswith("[") and cell.endswith("]") else cell
+    return ["".join(parts).strip() for parts in _LIST_ITEM.findall(inner)]
+
+
+def _typed_labels(rows: Selection, lists: list[list[Any]], decimals_allowed: bool) -> dict[Any, Any]:
+    """Checks the labels, and maps each to the value that the classifier will give back."""
+    first_seen: dict[Any, int] = {}
+    for number, labels in zip(rows.numbers, lists, strict=True):
+        for label in labels:
+            if label is None or label == "" or (isinstance(label, float) and not math.isfinite(label)):
+                raise ValueError(f"{rows.table.place(number)}: the label is missing; add it or drop the row")
+            if not isinstance(label, str | int | float):
+                raise TypeError(
+                    f"{rows.table.place(number)}: a label is a string or an integer, not {label!r:.60}"
+                )
+            if first_seen and isinstance(label, str) != isinstance(next(iter(first_seen)), str):
+                raise TypeError(
+                    f"{rows.table.place(number)}: the label {label!r:.60} mixes strings and numbers"
+                )
+            first_seen.setdefault(label, number)
+
+    typed = {label: label for label in first_seen}
+    decimals = [label for label in typed if isinstance(label, float)]
+    if rows.table.header_line is not None and all(map(is_number, typed)):
+        decimals = [label for label in typed if _DECIMAL.fullmatch(label)]
+        if all(map(_INTEGER.fullmatch, typed)):
+            typed = {label: int(label) for label in typed}
+        elif all(_INTEGER.fullmatch(x) or ("," not in x and repr(float(x)) == x) for x in typed):
+            typed = {label: float(label) for label in typed}
+    if decimals and not decimals_allowed:
+        raise ValueError(
+            f"{rows.table.place(first_seen[decimals[0]])}: the label {decimals[0]} is a decimal; "
+            'pass problem="regression" to predict numbers, or problem="single" if they name classes'
+        )
+    return typed
+
+
+def _numbers(rows: Selection) -> list[float]:
+    """Finite numbers. A comma is a decimal comma where the column rules out thousands."""
+    with_comma = [value for value in rows.values if isinstance(value, str) and "," in value]
+    decimal_comma = not all(map(_THOUSANDS.fullmatch, with_comma))
+    decimal_comma &= not any(isinstance(value, str) and "." in value for value in rows.values)
+    numbers = []
+    for number, value in zip(rows.numbers, rows.values, strict=True):
+        try:
+            numbers.append(
+                float(value.replace(",", ".") if decimal_comma and isinstance(value, str) else value)
+            )
+        except (TypeError, ValueError, OverflowError):
+            numbers.append(math.nan)
+        if not math.isfinite(numbers[-1]):
+            found = "is missing" if value is None or value == "" else f"{value!r:.60} is not a plain number"
+            raise ValueError(f"{rows.table.place(number)}: the score {found}; write it like 1234.5")
+    return numbers

@@ -1,0 +1,90 @@
+"""Sentences and documents from plain text, in English and Chinese."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from fastnn.formats.records import python_items
+from fastnn.formats.textio import corpus_files, is_path, read_lines
+
+MAX_PART_LENGTH = 100_000  # characters
+MAX_SENTENCE_LENGTH = 2_000
+
+_CLOSERS = "\"'”’)\\]）」』》"
+_END = re.compile(
+    rf"[。！？]+[”’）」』》]*"
+    rf"|(?<![.!?…])(?P<mark>[.!?…]+)[{_CLOSERS}]*(?=\s+[\"'“‘(\[]?(?P<next>\w))"
+    r"|(?<=[\u4e00-\u9fff])[!?]+(?=[\u4e00-\u9fff])"
+)
+_ABBREVIATION = re.compile(
+    r"(?<!\w)(?:[^\W\d]|Mrs?|Ms|Dr|Prof|Sr|Jr|St|Mt|Gen|Col|Lt|Capt|Gov|Sen|Rev|No|Fig|Vol|vs|cf|ca|pp|al"
+    r"|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"
+)
+_BOUNDED = re.compile(rf"(?s)\S.{{0,{MAX_SENTENCE_LENGTH - 1}}}(?=\s|$)|\S{{{MAX_SENTENCE_LENGTH}}}")
+
+
+class Document(list[str]):
+    """The sentences of a document, or of one part of a long one. Its parts share a `number`."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.number = number
+
+
+def split_sentences(line: str) -> list[str]:
+    """Splits by rule, at closing punctuation. Past MAX_SENTENCE_LENGTH, a sentence ends at a space."""
+    sentences: list[str] = []
+    start = 0
+    for end in _END.finditer(line):
+        if end["mark"]:
+            shortened = end["mark"] == "." and _ABBREVIATION.search(
+                line, max(end.start() - 8, 0), end.start()
+            )
+            # Only lower-cased, tokenised text, with a space before the mark, goes on in lower case.
+            if shortened or (end["next"].islower() and line[end.start() - 1] != " "):
+                continue
+        sentences += _BOUNDED.findall(line, start, end.end())
+        start = end.end()
+    return [sentence.rstrip() for sentence in sentences + _BOUNDED.findall(line, start)]
+
+
+def read_documents(data: Any, encoding: str = "utf-8") -> Iterator[Document]:
+    """Streams documents from a file, a folder, or items that are strings or lists of lines.
+
+    Blank lines, files and items separate documents, which are numbered from 0. So that memory stays
+    bounded, a long one comes in consecutive parts of about MAX_PART_LENGTH characters.
+    """
+    number = 0
+    for source in _sources(data, encoding):
+        for filled, lines in groupby(source, key=lambda line: bool(line.strip())):
+            if filled:
+                yield from _parts(lines, number)
+                number += 1
+
+
+def _sources(data: Any, encoding: str) -> Iterator[Iterable[str]]:
+    if is_path(data):
+        yield from (read_lines(file, encoding) for file in corpus_files(data))
+        return
+    for number, item in enumerate(python_items(data)):
+        if isinstance(item, str):
+            yield re.split(r"\r\n?|\n", item)
+        elif isinstance(item, list | tuple) and all(isinstance(line, str) for line in item):
+            yield item
+        else:
+            raise TypeError(
+                f"data, item {number}: a document is a string or a list of them, not {item!r:.60}"
+            )
+
+
+def _parts(lines: Iterable[str], number: int) -> Iterator[Document]:
+    part, length = Document(number), 0
+    for line in lines:
+        for sentence in split_sentences(line):
+            if length >= MAX_PART_LENGTH:
+                yield part
+                part, length = Document(number), 0
+            part.append(sentence)
+            length += len(sentence)
+    yield part

@@ -1,0 +1,111 @@
+"""Tag schemes: IOB1, BIO, BIOES, BILOU, BMES, and plain tags such as parts of speech."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+OUTSIDE = "O"
+_ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
+_TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?", re.DOTALL)
+# Some checkpoints list labels for positions that are not words.
+_FILLERS = {OUTSIDE, "X", "[CLS]", "[SEP]", "[PAD]", "PAD", "<pad>"}
+
+
+class Span(NamedTuple):
+    """An entity over the words `start` to `end - 1`. Word segmentation has the label ""."""
+
+    label: str
+    start: int
+    end: int
+
+
+def _parse(tag: str) -> tuple[str, str]:
+    """The role (B, I, E, S or O) and the entity type."""
+    match = _TAG.fullmatch(tag)
+    return (_ROLES[match[1]], match[2] or "") if match else (OUTSIDE, "")
+
+
+def marks_entities(tags: Iterable[str]) -> bool:
+    """Whether a whole tag set marks entities. The functions below are for those that do."""
+    marking = set(tags) - _FILLERS
+    return all(map(_TAG.fullmatch, marking)) and any(len(tag) > 1 or tag == "B" for tag in marking)
+
+
+def entity_spans(tags: Sequence[str]) -> list[Span]:
+    """The entities of one sentence in any scheme. A tag that continues nothing opens an entity."""
+    spans: list[Span] = []
+    is_open = False
+    for position, tag in enumerate(tags):
+        role, label = (OUTSIDE, "") if tag == OUTSIDE else _parse(tag)
+        if is_open and role in "IE" and spans[-1].label == label:
+            spans[-1] = Span(label, spans[-1].start, position + 1)
+        elif role != OUTSIDE:
+            spans.append(Span(label, position, position + 1))
+        is_open = role in "BI"
+    return spans
+
+
+def to_bio(tags: Sequence[str]) -> list[str]:
+    """The same entities, each opened by B- and continued by I-."""
+    converted = [OUTSIDE] * len(tags)
+    for label, start, end in entity_spans(tags):
+        suffix = f"-{label}" if label else ""
+        converted[start:end] = ["B" + suffix] + ["I" + suffix] * (end - start - 1)
+    return converted
+
+
+def inside_tag(tag: str) -> str:
+    """The BIO tag that continues `tag`, for spreading a word's tag over its parts."""
+    return "I" + tag[1:] if _parse(tag)[0] == "B" else tag
+
+
+class TagDecoder:
+    """Finds the most probable valid sequence of a model's tags.
+
+    With `inside_opens`, I- may open an entity. Published checkpoints need that, since their labels
+    do not tell whether they learnt IOB1, where it is the rule. Plain tags are valid in any order.
+    """
+
+    def __init__(self, labels: Sequence[str], inside_opens: bool = False) -> None:
+        self.labels = list(labels)
+        self.marks_entities = marks_entities(labels)
+        parsed = [_parse(label) if self.marks_entities else (OUTSIDE, "") for label in labels]
+        roles, types = (np.array(column) for column in zip(*parsed, strict=True))
+        is_open = np.isin(roles, ["B", "I"])
+        continues = np.isin(roles, ["I", "E"]) & np.isin(types, types[roles == "B"])
+        if inside_opens and "E" not in roles:
+            continues[:] = False
+        must_go_on = is_open & np.isin(types, types[roles == "E"])
+        extends = is_open[:, None] & continues & (types[:, None] == types)
+        self._may_start, self._may_end = ~continues, ~must_go_on
+        self._may_follow = extends | (self._may_end[:, None] & self._may_start)  # [previous, next]
+
+    def decode(self, log_probabilities: NDArray[np.floating]) -> NDArray[np.intp]:
+        """(words, labels) scores to the index of each word's label. Logits serve as well."""
+        best: NDArray[np.intp] = log_probabilities.argmax(axis=1)
+        if len(best) == 0 or (
+            self._may_start[best[0]]
+            and self._may_end[best[-1]]
+            and self._may_follow[best[:-1], best[1:]].all()
+        ):
+            return best
+        # The floor keeps an impossible tag ahead of a forbidden one.
+        return self._viterbi(np.maximum(log_probabilities, -1e9, dtype=np.float64))
+
+    def _viterbi(self, scores: NDArray[np.float64]) -> NDArray[np.intp]:
+        penalties = np.where(self._may_follow.T, 0.0, -np.inf)
+        previous = np.zeros(scores.shape, np.int32)
+        totals = np.where(self._may_start, scores[0], -np.inf)
+        every = np.arange(len(self.labels))
+        for position in range(1, len(scores)):
+            options = totals + penalties
+            previous[position] = options.argmax(axis=1)
+            totals = options[every, previous[position]] + scores[position]
+        path = np.empty(len(scores), np.intp)
+        path[-1] = np.where(self._may_end, totals, -np.inf).argmax()
+        for position in range(len(scores) - 1, 0, -1):
+            path[position - 1] = previous[position, path[position]]
+        return path

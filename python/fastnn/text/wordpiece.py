@@ -1,0 +1,66 @@
+"""Learning a WordPiece vocabulary from plain text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from fastnn.formats.tokenizer_settings import BERT_TOKENS
+from fastnn.text.subword import SubwordTokenizer, bert_words, continues_words, learn_pieces
+
+_MAX_DISTINCT_WORDS = 2_000_000
+_MAX_WORD_LENGTH = 100  # WordPiece reads a longer word as unknown
+_MAX_REPEATS = 5_000_000  # the trainer counts the words again, so larger counts are scaled down
+_COVERAGE = 0.9999  # the rarest characters would take the places of useful pieces
+
+
+def train_wordpiece(texts: Iterable[str], vocab_size: int, lowercase: bool) -> SubwordTokenizer:
+    """Learns at most `vocab_size` entries in one pass over the texts. Chinese is read by character.
+
+    The same texts give the same vocabulary on any number of threads.
+    """
+    if vocab_size < len(BERT_TOKENS) + 2:
+        raise ValueError(
+            f"vocab_size={vocab_size} leaves no room beside the {len(BERT_TOKENS)} special tokens"
+        )
+    counts = _count_words(texts, lowercase)
+    if not counts:
+        raise ValueError("the corpus holds no words to learn a vocabulary from")
+    alphabet = _alphabet(counts, vocab_size - len(BERT_TOKENS))
+    # Ties between merges go by id, so every character needs its id before the trainer starts.
+    first_entries = [*BERT_TOKENS.values(), *sorted(alphabet)]
+    vocabulary = learn_pieces(_repeated(counts, alphabet), first_entries, vocab_size)
+    return SubwordTokenizer.from_vocabulary(vocabulary, lowercase)
+
+
+def _count_words(texts: Iterable[str], lowercase: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for words in bert_words(texts, lowercase):
+        counts.update(word for word in words if len(word) <= _MAX_WORD_LENGTH)
+        if len(counts) > _MAX_DISTINCT_WORDS:
+            counts = Counter(dict(counts.most_common(_MAX_DISTINCT_WORDS // 2)))
+    return counts
+
+
+def _alphabet(counts: Counter[str], room: int) -> set[str]:
+    """The commonest characters, each also with "##" if it can continue a word."""
+    characters: Counter[str] = Counter()
+    for word, count in counts.items():
+        for character in word:
+            characters[character] += count
+    entries: set[str] = set()
+    wanted = _COVERAGE * characters.total()
+    for character, count in characters.most_common():
+        forms = [character, "##" + character] if continues_words(character) else [character]
+        if wanted <= 0 or len(entries) + len(forms) > room:
+            break
+        entries.update(forms)
+        wanted -= count
+    return entries
+
+
+def _repeated(counts: Counter[str], alphabet: set[str]) -> Iterator[str]:
+    scale = min(1.0, _MAX_REPEATS / counts.total())
+    for word, count in counts.items():
+        if len(word) > 1 and alphabet.issuperset(word):
+            repeats = max(round(count * scale), 1)
+            for done in range(0, repeats, 1000):
+                yield (word + " ") * min(repeats - done, 1000)
