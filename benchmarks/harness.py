@@ -15,6 +15,7 @@ import statistics
 import sys
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.worker import Worker
@@ -83,9 +84,9 @@ def interleave(calls, repeats):
     }
 
 
-def race(workers, *arguments, repeats, warm_up=True):
+def race(workers, *arguments, repeats, warm_up=True, times=1):
     """Calls every worker with the same arguments; returns {name: Measurement}, as `interleave` does."""
-    calls = {name: lambda worker=worker: worker.call(*arguments) for name, worker in workers.items()}
+    calls = {name: partial(worker.call, *arguments, times=times) for name, worker in workers.items()}
     if warm_up:
         interleave(calls, 1)
     return interleave(calls, repeats)
@@ -103,7 +104,7 @@ def print_target(claim, target, met):
     print(f"- {claim}; target {target}: {'met' if met else 'MISSED'}", flush=True)
 
 
-def print_speedup(results, ours, peers, target, label="the fastest peer"):
+def print_speedup(results, ours, peers, target, label="the fastest peer", case=None):
     """Prints how many times faster `ours` ran than the fastest of `peers`, if both ran."""
     peers = [name for name in peers if name in results]
     if ours not in results or not peers:
@@ -111,6 +112,7 @@ def print_speedup(results, ours, peers, target, label="the fastest peer"):
     best = min(peers, key=lambda name: results[name].seconds)
     ratio = results[best].seconds / results[ours].seconds
     claim = f"{ours} is {ratio:.2f}x " + (f"{label} ({best})" if len(peers) > 1 else best)
+    claim += f" on {case}" if case else ""
     if target is None:
         print(f"- {claim}", flush=True)
     else:

@@ -1,9 +1,13 @@
 """A contender in a process of its own, so that libraries share no thread pool or memory."""
 
 import multiprocessing
+import os
+import pkgutil
+import statistics
 import time
 import traceback
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from benchmarks.machine import peak_megabytes
@@ -18,6 +22,15 @@ class Measurement:
     peak_megabytes: float
 
 
+def deferred(name, *arguments, **keywords):
+    """A `build` that calls "module:function" of this package, which only the worker then imports."""
+    return partial(_call_by_name, f"benchmarks.{name}", *arguments, **keywords)
+
+
+def _call_by_name(name, *arguments, **keywords):
+    return pkgutil.resolve_name(name)(*arguments, **keywords)
+
+
 class Worker:
     """Runs `build()` in a new process, and times calls to the object that it returns.
 
@@ -30,10 +43,11 @@ class Worker:
         self._process = context.Process(target=_serve, args=(build, far_end))
         self._process.start()
         far_end.close()
-        self.start_up = self._receive()
+        self._receive()
 
-    def call(self, *arguments, method="__call__"):
-        self._pipe.send((method, arguments))
+    def call(self, *arguments, method="__call__", times=1, **keywords):
+        """With `times`, the call is made that often with no pause, and the median counts."""
+        self._pipe.send((method, arguments, keywords, times))
         return self._receive()
 
     def _receive(self):
@@ -55,24 +69,27 @@ class Worker:
 
 
 def _serve(build, pipe):
+    os.dup2(2, 1)  # Standard output carries the report, and some libraries chatter.
     try:
-        start = time.perf_counter()
-        contender = build()
-        _reply(pipe, start, None)
+        contender, reply = build(), None
         while True:
-            method, arguments = pipe.recv()
-            start = time.perf_counter()
-            _reply(pipe, start, getattr(contender, method)(*arguments))
+            _settle()
+            pipe.send(reply)
+            method, arguments, keywords, times = pipe.recv()
+            reply = _measure(partial(getattr(contender, method), *arguments, **keywords), times)
     except (EOFError, BrokenPipeError, KeyboardInterrupt):
         pass
     except Exception:
         pipe.send(traceback.format_exc())
 
 
-def _reply(pipe, start, value):
-    measurement = Measurement(time.perf_counter() - start, value, peak_megabytes())
-    _settle()
-    pipe.send(measurement)
+def _measure(function, times):
+    durations = []
+    for _ in range(times):
+        start = time.perf_counter()
+        value = function()
+        durations.append(time.perf_counter() - start)
+    return Measurement(statistics.median(durations), value, peak_megabytes())
 
 
 def _settle(pause=0.02, attempts=100):
