@@ -1,0 +1,88 @@
+// The checks that stand between Python's arrays and the kernels' pointers.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/memory.h"
+
+namespace fastnn {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+// A contiguous array of exactly this type. An argument that a kernel writes must be bound with
+// noconvert(), or the write would land in a converted copy.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+using Floats = Array<float>;
+using Shape = std::vector<py::ssize_t>;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+inline Shape shape_of(const py::array& array) { return {array.shape(), array.shape() + array.ndim()}; }
+
+constexpr py::ssize_t kAny = -1;
+
+inline void require_shape(const py::array& array, const Shape& shape, const char* name) {
+  bool fits = static_cast<size_t>(array.ndim()) == shape.size();
+  for (size_t i = 0; fits && i < shape.size(); ++i) fits = shape[i] == kAny || shape[i] == array.shape(i);
+  if (fits) return;
+  std::string wanted;
+  for (py::ssize_t size : shape)
+    wanted += (wanted.empty() ? "" : ", ") + (size == kAny ? "any" : std::to_string(size));
+  throw py::value_error(std::string(name) + " has shape " + std::string(py::str(array.attr("shape"))) +
+                        ", but (" + wanted + ") is needed");
+}
+
+// The data of an array that must have this shape; null for None.
+template <class T>
+const T* checked(const Array<T>& array, const Shape& shape, const char* name) {
+  require_shape(array, shape, name);
+  return array.data();
+}
+
+template <class T>
+const T* checked(const std::optional<Array<T>>& array, const Shape& shape, const char* name) {
+  return array ? checked(*array, shape, name) : nullptr;
+}
+
+template <class T>
+void require_indices(const Array<T>& indices, int64_t limit, const char* name) {
+  const T* data = indices.data();
+  for (py::ssize_t i = 0, count = indices.size(); i < count; ++i) {
+    if (data[i] < 0 || data[i] >= limit) {
+      throw py::value_error(std::string(name) + " holds " + std::to_string(data[i]) + ", outside 0 to " +
+                            std::to_string(limit - 1));
+    }
+  }
+}
+
+// An uninitialised array whose memory goes back to the pool when Python drops it.
+template <class T = float>
+Array<T> new_array(const Shape& shape) {
+  size_t bytes = sizeof(T);
+  for (py::ssize_t size : shape) require(!__builtin_mul_overflow(bytes, size, &bytes), "array is too large");
+  auto* block = new Block(take_block(bytes));
+  py::capsule owner(block, [](void* pointer) {
+    const std::unique_ptr<Block> owned(static_cast<Block*>(pointer));
+    return_block(std::move(*owned));
+  });
+  return Array<T>(shape, block->as<T>(), owner);
+}
+
+// Runs a kernel while other Python threads go on. Take every pointer first.
+template <class Kernel>
+void without_gil(Kernel kernel) {
+  py::gil_scoped_release released;
+  kernel();
+}
+
+}  // namespace fastnn

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace fastnn {
+
+void bind_runtime(pybind11::module_& m);
+void bind_words(pybind11::module_& m);
+
+}  // namespace fastnn

@@ -1,0 +1,8 @@
+#include "bindings/arrays.h"
+#include "bindings/bind.h"
+
+namespace fastnn {
+
+void bind_words(py::module_&) {}
+
+}  // namespace fastnn

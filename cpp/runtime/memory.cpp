@@ -1,0 +1,83 @@
+#include "runtime/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <map>
+#include <new>
+
+namespace fastnn {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = 2 << 20;
+
+struct Pool {
+  std::multimap<size_t, Block> idle;
+  size_t idle_bytes = 0, live_bytes = 0, peak_bytes = 0;
+};
+
+// Never destroyed: arrays may outlive the module's statics when the interpreter exits.
+Pool& pool() {
+  static Pool* instance = new Pool;
+  return *instance;
+}
+
+// Eight sizes for each doubling, so that batches of nearly equal length share blocks.
+size_t size_class(size_t bytes) {
+  size_t step = kCacheLine;
+  while (step * 16 < bytes) step *= 2;
+  return std::max(step, (bytes + step - 1) / step * step);
+}
+
+}  // namespace
+
+Block::Block(size_t bytes) : size_(bytes) {
+  void* data = nullptr;
+  const bool huge = bytes >= kHugePage;
+  if (posix_memalign(&data, huge ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)))
+    throw std::bad_alloc();
+  data_.reset(data);
+#ifdef MADV_HUGEPAGE
+  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+Block take_block(size_t bytes) {
+  Pool& p = pool();
+  bytes = size_class(bytes);
+  Block block;
+  const auto fit = p.idle.lower_bound(bytes);
+  if (fit != p.idle.end() && fit->first <= bytes + bytes / 2) {
+    // Of equal blocks, the one returned last is the likeliest to be in the cache still.
+    block = std::move(p.idle.extract(std::prev(p.idle.upper_bound(fit->first))).mapped());
+    p.idle_bytes -= block.size();
+  } else {
+    // The pool never holds much more than was once in use together.
+    const size_t limit = p.peak_bytes + p.peak_bytes / 4 + (16 << 20);
+    while (!p.idle.empty() && p.live_bytes + p.idle_bytes + bytes > limit) {
+      p.idle_bytes -= p.idle.extract(std::prev(p.idle.end())).key();
+    }
+    block = Block(bytes);
+  }
+  p.live_bytes += block.size();
+  p.peak_bytes = std::max(p.peak_bytes, p.live_bytes);
+  return block;
+}
+
+void return_block(Block block) {
+  Pool& p = pool();
+  const size_t bytes = block.size();
+  p.live_bytes -= bytes;
+  p.idle_bytes += bytes;
+  p.idle.emplace(bytes, std::move(block));
+}
+
+void release_idle_blocks() {
+  Pool& p = pool();
+  p.idle.clear();
+  p.idle_bytes = 0;
+  p.peak_bytes = p.live_bytes;
+}
+
+}  // namespace fastnn

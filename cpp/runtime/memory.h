@@ -1,0 +1,49 @@
+// Aligned memory that is reused, since touching fresh pages costs more than a small kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+namespace fastnn {
+
+struct Free {
+  void operator()(void* data) const { std::free(data); }
+};
+
+// Uninitialised bytes that start on a cache line; large blocks ask for huge pages.
+class Block {
+ public:
+  Block() = default;
+  explicit Block(size_t bytes);
+  size_t size() const { return size_; }
+  template <class T>
+  T* as() const {
+    return static_cast<T*>(data_.get());
+  }
+
+ private:
+  std::unique_ptr<void, Free> data_;
+  size_t size_ = 0;
+};
+
+// A kernel's working space, declared `thread_local`. Its contents last until the next reserve.
+class Scratch {
+ public:
+  template <class T>
+  T* reserve(int64_t count) {
+    if (count * sizeof(T) > block_.size()) block_ = Block(count * sizeof(T));
+    return block_.as<T>();
+  }
+
+ private:
+  Block block_;
+};
+
+// The pool behind the arrays that kernels return. Callers hold Python's lock, which guards it.
+Block take_block(size_t bytes);
+void return_block(Block block);
+void release_idle_blocks();
+
+}  // namespace fastnn

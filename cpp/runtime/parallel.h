@@ -1,0 +1,54 @@
+// Threads. The count is the library's own, so other users of OpenMP keep theirs.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+
+namespace fastnn {
+
+int thread_count();
+void set_thread_count(int count);
+
+inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+// Runs body(0) to body(tasks - 1), each on whichever thread is free.
+template <class Body>
+void parallel_for(int64_t tasks, Body body) {
+  if (tasks <= 1 || thread_count() == 1) {
+    for (int64_t task = 0; task < tasks; ++task) body(task);
+    return;
+  }
+  std::exception_ptr failure;
+#pragma omp parallel for schedule(dynamic) num_threads(thread_count())
+  for (int64_t task = 0; task < tasks; ++task) {
+    try {
+      body(task);
+    } catch (...) {
+#pragma omp critical(fastnn_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+// Runs body(begin, end) over [0, count) in ranges of `grain`. The ranges do not depend on the number
+// of threads, so neither does a sum built from them.
+template <class Body>
+void parallel_ranges(int64_t count, int64_t grain, Body body) {
+  parallel_for(ceil_div(count, grain),
+               [&](int64_t task) { body(task * grain, std::min(count, (task + 1) * grain)); });
+}
+
+// Enough floats to be worth a task.
+constexpr int64_t kGrain = 16384;
+
+template <class Body>
+void parallel_rows(int64_t rows, int64_t width, Body body) {
+  parallel_ranges(rows, ceil_div(kGrain, std::max<int64_t>(width, 1)), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) body(row);
+  });
+}
+
+}  // namespace fastnn

@@ -1,0 +1,115 @@
+// The vector type. This is the only file that knows the instruction set.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <unsupported/Eigen/SpecialFunctions>
+
+namespace fastnn {
+
+using Packet = Eigen::internal::packet_traits<float>::type;
+constexpr int kLanes = Eigen::internal::packet_traits<float>::size;
+static_assert(kLanes >= 4, "fastnn needs a processor with vector registers");
+
+// The compiler's own vectors: arithmetic, comparisons and ?: work lane by lane.
+typedef float Vec __attribute__((vector_size(4 * kLanes), may_alias));
+typedef int32_t IntVec __attribute__((vector_size(4 * kLanes), may_alias));
+typedef uint32_t Bits __attribute__((vector_size(4 * kLanes), may_alias));
+
+inline Vec splat(float x) { return Eigen::internal::pset1<Packet>(x); }
+inline Vec to_float(IntVec x) { return __builtin_convertvector(x, Vec); }
+
+inline IntVec lane_numbers() {
+  IntVec numbers{};
+  for (int i = 0; i < kLanes; ++i) numbers[i] = i;
+  return numbers;
+}
+
+inline Vec load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
+inline void store(float* to, Vec x) { Eigen::internal::pstoreu<float, Packet>(to, x); }
+
+// Reads the first n lanes; the others are zero.
+inline Vec load(const float* from, int n) {
+  if (n == kLanes) return load(from);
+#if defined(__AVX512F__)
+  return _mm512_maskz_loadu_ps((1u << n) - 1, from);
+#elif defined(__AVX2__)
+  return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < n));
+#else
+  Vec x{};
+  for (int i = 0; i < n; ++i) x[i] = from[i];
+  return x;
+#endif
+}
+
+inline void store(float* to, Vec x, int n) {
+  if (n == kLanes) return store(to, x);
+#if defined(__AVX512F__)
+  _mm512_mask_storeu_ps(to, (1u << n) - 1, x);
+#else
+  for (int i = 0; i < n; ++i) to[i] = x[i];
+#endif
+}
+
+inline int live_lanes(int64_t remaining) { return static_cast<int>(std::min<int64_t>(remaining, kLanes)); }
+
+// Calls body(first index, live lanes) over [0, count), so that a tail needs no formula of its own.
+template <class Body>
+[[gnu::always_inline]] inline void for_lanes(int64_t count, Body body) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, kLanes);
+  if (i < count) body(i, static_cast<int>(count - i));
+}
+
+inline Vec fma(Vec a, Vec b, Vec c) { return Eigen::internal::pmadd<Packet>(a, b, c); }
+inline Vec max(Vec a, Vec b) { return Eigen::internal::pmax<Packet>(a, b); }
+inline Vec min(Vec a, Vec b) { return Eigen::internal::pmin<Packet>(a, b); }
+inline Vec exp(Vec x) { return Eigen::internal::pexp<Packet>(x); }
+inline Vec log(Vec x) { return Eigen::internal::plog<Packet>(x); }
+inline Vec tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }
+inline Vec erf(Vec x) { return Eigen::internal::perf<Packet>(x); }
+inline float sum(Vec x) { return Eigen::internal::predux<Packet>(x); }
+inline float largest(Vec x) { return Eigen::internal::predux_max<Packet>(x); }
+
+// Correctly rounded, which Eigen's fast square root is not.
+inline Vec sqrt(Vec x) {
+  Vec root;
+  for (int i = 0; i < kLanes; ++i) root[i] = __builtin_sqrtf(x[i]);
+  return root;
+}
+
+[[gnu::always_inline]] inline void transpose(Vec (&square)[kLanes]) {
+  Eigen::internal::PacketBlock<Packet, kLanes> block;
+  for (int i = 0; i < kLanes; ++i) block.packet[i] = square[i];
+  Eigen::internal::ptranspose(block);
+  for (int i = 0; i < kLanes; ++i) square[i] = block.packet[i];
+}
+
+// Each lane of a and b holds two int16; adds both products to that lane of the total.
+inline IntVec dot_int16(IntVec total, IntVec a, IntVec b) {
+#if defined(__AVX512VNNI__)
+  return (IntVec)_mm512_dpwssd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+  return (IntVec)_mm256_add_epi32((__m256i)total, _mm256_madd_epi16((__m256i)a, (__m256i)b));
+#else
+  const auto low = [](IntVec x) { return (IntVec)((Bits)x << 16) >> 16; };
+  return (IntVec)((Bits)total + (Bits)(low(a) * low(b)) + (Bits)((a >> 16) * (b >> 16)));
+#endif
+}
+
+// The same for four unsigned bytes of a and four signed bytes of b. Never saturates.
+inline IntVec dot_int8(IntVec total, IntVec a, IntVec b) {
+#if defined(__AVX512VNNI__)
+  return (IntVec)_mm512_dpbusd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
+#else
+  typedef int16_t Shorts __attribute__((vector_size(4 * kLanes)));
+  typedef uint16_t UnsignedShorts __attribute__((vector_size(4 * kLanes)));
+  total = dot_int16(total, a & 0x00ff00ff, (IntVec)((Shorts)((UnsignedShorts)b << 8) >> 8));
+  return dot_int16(total, (a >> 8) & 0x00ff00ff, (IntVec)((Shorts)b >> 8));
+#endif
+}
+
+}  // namespace fastnn

@@ -1,0 +1,86 @@
+"""Chooses who computes: the native module for this processor, or the NumPy reference."""
+
+import importlib
+import operator
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from types import ModuleType
+from typing import cast
+
+from fastnn.backend.kernels import Kernels
+from fastnn.backend.threads import MAX_THREADS, default_threads
+
+_threads = default_threads()
+_loaded: list[ModuleType] = []
+_chosen: ContextVar[Kernels | None] = ContextVar("backend", default=None)
+
+
+@cache
+def _native(name: str) -> ModuleType:
+    module = importlib.import_module(f"fastnn.backend._{name}")
+    module.set_threads(_threads)
+    _loaded.append(module)
+    return module
+
+
+def _supported() -> list[str]:
+    return list(_native("baseline").supported_instruction_sets())
+
+
+@cache
+def instruction_set() -> str:
+    """The best instruction set of this processor, or the one that FASTNN_ISA names."""
+    supported = _supported()
+    name = os.environ.get("FASTNN_ISA", "").strip().lower() or supported[-1]
+    if name not in supported:
+        raise ValueError(f"FASTNN_ISA is {name!r}, but this processor runs only {', '.join(supported)}")
+    return name
+
+
+def native_backends() -> dict[str, Kernels]:
+    """Every native backend that this processor can run, by instruction set."""
+    return {name: cast(Kernels, _native(name)) for name in _supported()}
+
+
+def current_backend() -> Kernels:
+    return _chosen.get() or cast(Kernels, _native(instruction_set()))
+
+
+@contextmanager
+def use_backend(name: str) -> Iterator[None]:
+    """Runs the block on "reference" (pure NumPy), "native", or one instruction set such as "avx2"."""
+    if name == "reference":
+        module = importlib.import_module("fastnn.backend.reference")
+    elif name == "native" or name in _supported():
+        module = _native(instruction_set() if name == "native" else name)
+    else:
+        raise ValueError(f"unknown backend {name!r}; choose from reference, native, {', '.join(_supported())}")
+    token = _chosen.set(cast(Kernels, module))
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def get_threads() -> int:
+    """The number of threads that fastnn computes on."""
+    return _threads
+
+
+def set_threads(count: int) -> None:
+    """Sets the number of threads for fastnn alone; other libraries keep their own."""
+    global _threads
+    if not 1 <= operator.index(count) <= MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    _threads = operator.index(count)
+    for module in _loaded:
+        module.set_threads(_threads)
+
+
+def release_idle_memory() -> None:
+    """Hands the buffers that the kernels keep for reuse back to the system."""
+    for module in _loaded:
+        module.release_idle_memory()

@@ -1,0 +1,3 @@
+"""The word2vec kernels in NumPy."""
+
+__all__: list[str] = []
