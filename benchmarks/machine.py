@@ -30,6 +30,7 @@ AVX2_CAP = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
+    "OV_CPU_MAX_ISA": "AVX2",
 }
 FEATURES = ("asimd", "avx2", "avx512f", "avx512_vnni", "avx512_bf16", "amx_bf16")
 

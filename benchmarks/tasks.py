@@ -12,13 +12,14 @@ from benchmarks.harness import interleave, print_speedup, print_table, race, sta
 from benchmarks.worker import deferred
 
 ITEMS = 2000
-TUNING_ITEMS = 256
+TUNING_ITEMS = 128
 CALLS_A_ROUND = 9
 
 
 def web_sentences():
     tagged = inputs.tagged_sentences("uner-en/dev.conll") + inputs.tagged_sentences("uner-en/test.conll")
-    return [" ".join(words) for words, _ in tagged if len(words) >= 3]
+    # Those with digits are mostly dates and tables.
+    return [text for words, _ in tagged if len(words) >= 3 and not re.search(r"\d", text := " ".join(words))]
 
 
 def masked_sentences():

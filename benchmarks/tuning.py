@@ -2,7 +2,7 @@
 
 from benchmarks import cache, machine
 
-BATCH_SIZES = {"batch_size": (2, 4, 8, 16, 32, 64, 128, 256)}
+BATCH_SIZES = {"batch_size": (2, 4, 8, 16, 32, 64, 128)}
 # A smaller gain than this is noise.
 WORTHWHILE = 0.98
 

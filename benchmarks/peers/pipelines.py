@@ -23,12 +23,13 @@ def _length_sorted(tokenizer, predict):
 
 
 def _pipeline(task, model, read, **settings):
-    run = pipeline(task, model, device="cpu", dtype=torch.float32, **settings)
+    run = pipeline(task, model, device="cpu", dtype=torch.float32)
 
     @torch.inference_mode()
     def predict(texts, batch_size):
-        results = [run(texts[0])] if len(texts) == 1 else run(texts, batch_size=batch_size)
-        return [read(result) for result in results]
+        if len(texts) == 1:
+            return [read(run(texts[0], **settings))]
+        return [read(result) for result in run(texts, batch_size=batch_size, **settings)]
 
     return _length_sorted(run.tokenizer, predict)
 
