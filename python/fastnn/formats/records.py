@@ -155,8 +155,9 @@ def _find_header(
     def names(cells: list[str]) -> int:
         return sum(known(column_key(cell)) for cell in cells)
 
-    # One known name may be a cell of data, so it takes two to pass over a row with several cells.
-    index, width, cells = next((row for row in wide if names(row[2]) > 1), wide[0])
+    # One known name may be a cell of data, so it takes two, or more cells, to make the first row a title.
+    clear = (row for row in wide if names(row[2]) + (row[1] > wide[0][1] and not names(wide[0][2])) > 1)
+    index, width, cells = next(clear, wide[0])
     return names(cells), sum(row[1] == width for row in rows), index
 
 
