@@ -11,7 +11,9 @@ seeds = st.integers(0, 2**32 - 1)
 def test_correlations_share_tied_ranks_and_are_zero_for_constants():
     assert metrics.spearman([1, 2, 2], [1, 30, 2]) == pytest.approx(3**0.5 / 2)
     assert metrics.pearson([0.1, 0.1, 0.1], [1, 2, 3]) == 0
-    assert metrics.regression_scores([1, 2], [2, 4]) == pytest.approx({"mse": 2.5, "pearson": 1, "spearman": 1})
+    assert metrics.regression_scores([1, 2], [2, 4]) == pytest.approx(
+        {"mse": 2.5, "pearson": 1, "spearman": 1}
+    )
     with pytest.raises(ValueError, match="one length"):
         metrics.pearson([1], [1, 2])
 

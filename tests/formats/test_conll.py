@@ -28,7 +28,12 @@ def test_column_files_as_people_save_them(tmp_path, text):
 
 
 def test_conllu_skips_ranges_and_empty_nodes(tmp_path):
-    rows = [("1-2", "don't", "_", "_"), ("1", "do", "AUX", "VB"), ("1.1", "x", "X", "X"), ("2", "n t", "PART", "RB")]
+    rows = [
+        ("1-2", "don't", "_", "_"),
+        ("1", "do", "AUX", "VB"),
+        ("1.1", "x", "X", "X"),
+        ("2", "n t", "PART", "RB"),
+    ]
     text = "# a remark\n" + "".join(f"{n}\t{word}\t_\t{u}\t{x}" + "\t_" * 5 + "\n" for n, word, u, x in rows)
     assert read(tmp_path, text) == [(["do", "n t"], ["AUX", "PART"])]
     assert read(tmp_path, text, tag_column="XPOS")[0].tags == ["VB", "RB"]
@@ -61,7 +66,8 @@ def test_any_file_is_read_or_refused_by_name(tmp_path, pieces):
 
 
 @pytest.mark.parametrize(
-    ("name", "sentences", "words"), [("wnut17/train.conll", 3394, 62730), ("ud-en-ewt/dev.conllu.gz", 2001, 25147)]
+    ("name", "sentences", "words"),
+    [("wnut17/train.conll", 3394, 62730), ("ud-en-ewt/dev.conllu.gz", 2001, 25147)],
 )
 def test_published_files(name, sentences, words):
     found = read_tagged(data_path(name))

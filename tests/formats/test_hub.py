@@ -11,7 +11,11 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.tensors import TensorFiles
 
 COMMIT = "a" * 40
-FILES = {"config.json": b'{"width": 4}', "pool/config.json": b'{"mean": true}', "pytorch_model.bin": b"pickle"}
+FILES = {
+    "config.json": b'{"width": 4}',
+    "pool/config.json": b'{"mean": true}',
+    "pytorch_model.bin": b"pickle",
+}
 
 
 class Hub(BaseHTTPRequestHandler):

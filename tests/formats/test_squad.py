@@ -29,7 +29,10 @@ def test_squad_files(tmp_path):
     answers = [{"text": "came", "answer_start": 11}]
     questions = [{"question": "a", "answers": answers}, {"question": "b", "is_impossible": True}]
     write_json(tmp_path / "a.json", {"data": [{"paragraphs": [{"context": CONTEXT, "qas": questions}]}]})
-    assert read_questions(tmp_path / "a.json") == [("a", CONTEXT, (Reference("came", 11, 15),)), ("b", CONTEXT, ())]
+    assert read_questions(tmp_path / "a.json") == [
+        ("a", CONTEXT, (Reference("came", 11, 15),)),
+        ("b", CONTEXT, ()),
+    ]
 
 
 def test_faults_name_the_place(tmp_path):
@@ -58,7 +61,8 @@ def test_any_answer_is_located_or_refused(answer):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "unanswerable"), [("cmrc2018/dev.json.gz", 3219, 0), ("squad2/dev-part.json.gz", 6078, 3168)]
+    ("name", "count", "unanswerable"),
+    [("cmrc2018/dev.json.gz", 3219, 0), ("squad2/dev-part.json.gz", 6078, 3168)],
 )
 def test_published_files(name, count, unanswerable):
     questions = read_questions(data_path(name))

@@ -8,7 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from fastnn.formats.store import MANIFEST, check_writable, read_manifest, staged_file, staged_folder, write_json
+from fastnn.formats.store import (
+    MANIFEST,
+    check_writable,
+    read_manifest,
+    staged_file,
+    staged_folder,
+    write_json,
+)
 
 OLD = {"config.json": "old", "weights": "old", "stale/part": "old"}
 NEW = {"config.json": "new", "weights": "new", "fresh/part": "new"}
@@ -58,7 +65,9 @@ def test_another_checkpoint_is_moved_aside_and_not_mixed_in(tmp_path):
 
 def test_a_manifest_cannot_have_outside_files_removed(tmp_path):
     (tmp_path / "precious").write_text("mine")
-    write_json(tmp_path / "model" / MANIFEST, {"files": ["../precious", str(tmp_path / "precious"), "up/precious"]})
+    write_json(
+        tmp_path / "model" / MANIFEST, {"files": ["../precious", str(tmp_path / "precious"), "up/precious"]}
+    )
     (tmp_path / "model" / "up").symlink_to("..")
     save(tmp_path / "model", NEW)
     assert (tmp_path / "precious").read_text() == "mine"

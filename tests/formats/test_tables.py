@@ -1,4 +1,3 @@
-import contextlib
 import csv
 
 import numpy as np
@@ -54,11 +53,10 @@ def test_what_a_spreadsheet_writes_comes_back(tmp_path, texts, delimiter, text_f
 def test_any_file_is_read_or_refused_by_name(write, pieces):
     for name in ["a.csv", "a.tsv", "a.jsonl"]:
         for read in [read_labelled, read_pairs]:
-            with contextlib.suppress(TypeError):
-                try:
-                    assert len(read(write(name, "".join(pieces))))
-                except ValueError as error:
-                    assert name in str(error)
+            try:
+                assert len(read(write(name, "".join(pieces))))
+            except (TypeError, ValueError) as error:
+                assert name in str(error)
 
 
 def test_quotes_in_unquoted_tsv_are_text(write):
@@ -110,6 +108,11 @@ def test_columns_by_name_and_by_position(write):
         (read_labelled, 'text,label\na,1\n"b,1\nc,0\n', "line 3: .*close each quoted cell"),
         (read_labelled, 'text,label\n"a\nb",1\nc,\n', "line 4: the label is missing"),
         (read_labelled, "text,label\na,1\nb,0.5\n", 'line 3: .*problem="regression"'),
+        (read_labelled, "text,label\na,1\n,0\n", "line 3: the text is missing"),
+        (read_labelled, "text,label\na,1\nb,NaN\n", "line 3: .*a missing value"),
+        (read_labelled, "text,label\na,pos\nb,Pos\n", "line 3: .*another spelling of 'pos'"),
+        (read_labelled, "text,label\na,1\nb,1\nTotal,2\n", "line 4: .*sums up"),
+        (read_pairs, "text2,score,source\na,1,web\n", "text_column="),
         (read_labelled, "text,label,label\na,1,2\n", "several columns"),
         (read_pairs, "text1;text2;score\na;b;1,234\n", "line 2: .*not a plain number"),
         (read_pairs, "text1,text2,gold\na,b,1\n", "label_column="),

@@ -14,7 +14,8 @@ BIOES = [*BIO, "E-a", "S-a", "E-b", "S-b"]
 
 
 @pytest.mark.parametrize(
-    "tags", ["I-a I-a I-a B-a O I-b", "B-a I-a E-a S-a O S-b", "B-a I-a L-a U-a O U-b", "B_a M_a E_a S_a O S_b"]
+    "tags",
+    ["I-a I-a I-a B-a O I-b", "B-a I-a E-a S-a O S-b", "B-a I-a L-a U-a O U-b", "B_a M_a E_a S_a O S_b"],
 )
 def test_every_scheme_converts_to_bio(tags):
     assert marks_entities(tags.split())

@@ -23,6 +23,7 @@ _PAIRS = (
     ("anchor", "positive"),
 )
 _KNOWN = {*_TEXTS, *_LABELS, *_SCORES, *(name for pair in _PAIRS for name in pair)}
+_TOTALS = {"total", "sum", "合计", "总计"}
 _ROW_NUMBERS = {"", "id", "idx", "index", "no", "row", "unnamed0"}
 
 
@@ -72,6 +73,9 @@ def select(
         selection.numbers.append(number)
         selection.texts.append(_text([cell(cells, position) for position in texts], table, number))
         selection.values.append(cell(cells, label))
+    ends_in_total = table.header_line is not None and column_key(selection.texts[-1]) in _TOTALS
+    if ends_in_total and is_number(selection.values[-1]) and selection.values[-1] not in selection.values[:-1]:
+        raise ValueError(f"{table.place(selection.numbers[-1])}: this row sums up the others; remove it")
     return selection
 
 
@@ -153,7 +157,8 @@ def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> 
         preferred = (*_SCORES, "label") if pairs else (*_LABELS, *_SCORES)
         label = next(iter(first_of(list(zip(preferred)), "label_column")), None)
     rest = unused()
-    if not texts and label is not None and len(rest) == 1 + pairs:
+    half_a_pair = sum(keys[at][-1] in "12" for at in rest) == 1
+    if not texts and label is not None and len(rest) == 1 + pairs and not (pairs and half_a_pair):
         texts = rest
     elif texts and label is None and len(rest) == 1 and not pairs:
         label = rest[0]
@@ -175,12 +180,12 @@ def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> 
 
 
 def _text(cells: list[Any], table: Table, number: int) -> str | tuple[str, str]:
+    if any(cell is None or (cell == "" and table.header_line is not None) for cell in cells):
+        raise ValueError(f"{table.place(number)}: the text is missing; add it or drop the row")
     match cells:
         case [str(text)]:
             return text
         case [str(first), str(second)] | [[str(first), str(second)]]:
             return first, second
-    if any(cell is None for cell in cells):
-        raise ValueError(f"{table.place(number)}: the text is missing")
     shown = cells[0] if len(cells) == 1 else cells
     raise TypeError(f"{table.place(number)}: a text is a string or a pair of strings, not {shown!r:.60}")

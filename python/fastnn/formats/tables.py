@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -9,7 +10,8 @@ from fastnn.formats.columns import Column, Selection, TextColumns, is_number, se
 
 PROBLEMS = ("single", "multi", "regression")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # "007" is a name: it would not come back as written
-_DECIMAL = re.compile(r"[-+]?[0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?")
+_DECIMAL = re.compile(r"[-+]?([0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
+_NO_VALUE = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;|][^,;|]*)""")
 
@@ -65,7 +67,7 @@ def read_labelled(
     if multi and problem == "single":
         raise ValueError(f'{rows.table.name} has lists of labels, which problem="single" does not take')
     lists = [value if isinstance(value, list) else [value] for value in values]
-    typed = _typed_labels(rows, lists, decimals_allowed=problem is not None)
+    typed = _typed_labels(rows, lists, as_given=problem is not None)
     if multi:
         return Labelled(rows.texts, [list(dict.fromkeys(typed[x] for x in row)) for row in lists], "multi")
     return Labelled(rows.texts, [typed[value] for value in values], "single")
@@ -99,7 +101,7 @@ def _written_list(cell: str) -> list[str]:
     return ["".join(parts).strip() for parts in _LIST_ITEM.findall(inner)]
 
 
-def _typed_labels(rows: Selection, lists: list[list[Any]], decimals_allowed: bool) -> dict[Any, Any]:
+def _typed_labels(rows: Selection, lists: list[list[Any]], as_given: bool) -> dict[Any, Any]:
     """Checks the labels, and maps each to the value that the classifier will give back."""
     first_seen: dict[Any, int] = {}
     for number, labels in zip(rows.numbers, lists, strict=True):
@@ -116,6 +118,8 @@ def _typed_labels(rows: Selection, lists: list[list[Any]], decimals_allowed: boo
                 )
             first_seen.setdefault(label, number)
 
+    if rows.table.header_line is not None and not as_given:
+        _refuse_slips(rows, first_seen)
     typed = {label: label for label in first_seen}
     decimals = [label for label in typed if isinstance(label, float)]
     if rows.table.header_line is not None and all(map(is_number, typed)):
@@ -124,12 +128,28 @@ def _typed_labels(rows: Selection, lists: list[list[Any]], decimals_allowed: boo
             typed = {label: int(label) for label in typed}
         elif all(_INTEGER.fullmatch(x) or ("," not in x and repr(float(x)) == x) for x in typed):
             typed = {label: float(label) for label in typed}
-    if decimals and not decimals_allowed:
+    if decimals and not as_given:
         raise ValueError(
             f"{rows.table.place(first_seen[decimals[0]])}: the label {decimals[0]} is a decimal; "
             'pass problem="regression" to predict numbers, or problem="single" if they name classes'
         )
     return typed
+
+
+def _refuse_slips(rows: Selection, first_seen: dict[str, int]) -> None:
+    """Stops at cells that would become classes of their own by accident."""
+    numeric = all(is_number(label) or _NO_VALUE.fullmatch(label) for label in first_seen)
+    spellings: dict[str, str] = {}
+    for label, number in first_seen.items():
+        plain = unicodedata.normalize("NFKC", label).rstrip(".")
+        other = spellings.setdefault(plain.casefold() if len(plain) > 1 else plain, label)
+        blank = _NO_VALUE.fullmatch(label) and (numeric or label[0] == "#")
+        if blank or other != label:
+            likeness = "a missing value" if blank else f"another spelling of {other!r:.60}"
+            raise ValueError(
+                f"{rows.table.place(number)}: the label {label!r:.60} looks like {likeness}; "
+                'fix it, or pass problem="single" or "multi" to take labels as written'
+            )
 
 
 def _numbers(rows: Selection) -> list[float]:

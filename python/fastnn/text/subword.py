@@ -283,7 +283,9 @@ def _configure_wordpiece(tokenizer: Any, settings: dict[str, Any]) -> None:
     if lacking := [token for token, number in markers if number is None]:
         raise ValueError(f"the vocabulary lacks {' and '.join(lacking)}")
     if settings["tokenizer_class"] == "MPNetTokenizer":
-        tokenizer.post_processor = processors.RobertaProcessing(markers[0], markers[1], add_prefix_space=False)
+        tokenizer.post_processor = processors.RobertaProcessing(
+            markers[0], markers[1], add_prefix_space=False
+        )
     else:
         tokenizer.post_processor = processors.BertProcessing(*markers)
 
