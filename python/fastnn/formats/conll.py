@@ -73,7 +73,7 @@ def _blocks(path: PathLike, encoding: str) -> list[list[_Line]]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip() or line.lstrip().upper().startswith("-DOCSTART-"):
             blocks.append([])
-        elif blocks[-1] or not re.match(r"#[^\t]* =( [^\t]*)?\s*$|# (newdoc|newpar|text =)", line):
+        elif blocks[-1] or not re.match(r"# ?(newdoc|newpar|[\w .:-]+ = )", line):
             blocks[-1].append((number, _fields(line)))
     return [block for block in blocks if block]
 

@@ -45,16 +45,14 @@ class ModelFiles:
 
     def find(self, filename: str) -> Path | None:
         """The local path of a file such as "1_Pooling/config.json", or None if the model has none."""
-        if not stays_inside(filename):
-            raise ValueError(f"{self.name} names the file {filename!r}, which is outside its folder")
-        path = self.folder / filename
+        path = self._path(filename)
         if not path.is_file() and self._hub:
             self._hub.fetch(Path(filename).as_posix())
         return path if path.is_file() else None
 
     def has(self, filename: str) -> bool:
         """Whether the model has a file, without downloading it."""
-        return (self.folder / filename).is_file() or bool(self._hub and self._hub.offers(filename))
+        return self._path(filename).is_file() or bool(self._hub and self._hub.offers(filename))
 
     def require(self, filename: str) -> Path:
         """The local path of a file that the model must have."""
@@ -80,6 +78,11 @@ class ModelFiles:
         if not isinstance(value, dict):
             raise ValueError(f"{path} should hold a JSON object, not a {type(value).__name__}")
         return value
+
+    def _path(self, filename: str) -> Path:
+        if not stays_inside(filename):
+            raise ValueError(f"{self.name} names the file {filename!r}, which is outside its folder")
+        return self.folder / filename
 
 
 def _is_hub_name(name: str) -> bool:
