@@ -74,7 +74,11 @@ def select(
         selection.texts.append(_text([cell(cells, position) for position in texts], table, number))
         selection.values.append(cell(cells, label))
     ends_in_total = table.header_line is not None and column_key(selection.texts[-1]) in _TOTALS
-    if ends_in_total and is_number(selection.values[-1]) and selection.values[-1] not in selection.values[:-1]:
+    if (
+        ends_in_total
+        and is_number(selection.values[-1])
+        and selection.values[-1] not in selection.values[:-1]
+    ):
         raise ValueError(f"{table.place(selection.numbers[-1])}: this row sums up the others; remove it")
     return selection
 
