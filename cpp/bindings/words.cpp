@@ -1,8 +1,155 @@
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
+#include "kernels/token_table.h"
+#include "kernels/vector_text.h"
+#include "kernels/word2vec.h"
 
 namespace fastnn {
+namespace {
 
-void bind_words(py::module_&) {}
+using Ids = Array<int32_t>;
+
+Ids to_array(const std::vector<int32_t>& ids) { return Ids(ids.size(), ids.data()); }
+
+// A table belongs to the one call that reads a corpus, so it needs no lock.
+Ids scan(TokenTable& table, const py::bytes& text) {
+  const auto view = static_cast<std::string_view>(text);
+  std::vector<int32_t> ids;
+  without_gil([&] { table.scan(view, ids); });
+  return to_array(ids);
+}
+
+std::string_view token_text(PyObject* token) {
+  if (!PyUnicode_Check(token)) {
+    throw py::type_error(std::string("a token list holds a value of type ") + Py_TYPE(token)->tp_name +
+                         "; tokens must be strings");
+  }
+  Py_ssize_t size;
+  const char* text = PyUnicode_AsUTF8AndSize(token, &size);
+  if (!text) throw py::error_already_set();
+  return {text, static_cast<size_t>(size)};
+}
+
+Ids scan_sentences(TokenTable& table, const py::sequence& sentences) {
+  std::vector<int32_t> ids;
+  std::vector<std::string_view> tokens;
+  for (const py::object sentence : sentences) {
+    const py::list items(sentence);
+    tokens.clear();
+    for (const py::handle item : items) {
+      if (const std::string_view token = token_text(item.ptr()); !token.empty()) tokens.push_back(token);
+    }
+    tokens.emplace_back();
+    table.number(tokens.data(), tokens.size(), ids);
+  }
+  return to_array(ids);
+}
+
+py::list tokens_from(const TokenTable& table, size_t start) {
+  py::list tokens;
+  for (size_t id = start; id < static_cast<size_t>(table.size()); ++id)
+    tokens.append(py::str(table.token(id)));
+  return tokens;
+}
+
+Ids gather(const Ids& keys, const Ids& starts, const Ids& values) {
+  require_indices(keys, starts.size() - 1, "gather_runs: keys");
+  require_indices(starts, values.size() + 1, "gather_runs: starts");
+  std::vector<int32_t> out;
+  gather_runs(keys.data(), keys.size(), starts.data(), values.data(), out);
+  return to_array(out);
+}
+
+// Borrows an attribute's array. A converted copy would take the updates with it.
+template <class T>
+Array<T> field(const py::object& model, const char* name, const Shape& shape) {
+  const py::object value = model.attr(name);
+  require(Array<T>::check_(value), "train_words: an array is not contiguous, or has the wrong type");
+  auto array = py::reinterpret_borrow<Array<T>>(value);
+  require_shape(array, shape, (std::string("train_words: ") + name).c_str());
+  return array;
+}
+
+void check_table(const WordTraining& model) {
+  bool valid = true;
+  for (int64_t row = 0; row < model.words; ++row) {
+    const int32_t first = model.table[2 * row], second = model.table[2 * row + 1];
+    if (model.negative) {
+      valid &= second >= 0 && second < model.words;
+    } else {  // parents have higher numbers, so every path ends
+      valid &= first >= kNoRow && std::max(first, second) < 2 * model.words;
+      valid &= second == kNoRow || second / 2 > row;
+    }
+  }
+  require(valid, "train_words: the table is neither an alias table nor a tree of these words");
+}
+
+py::tuple train(const py::object& source, const Ids& rows, float first_rate, float last_rate, uint32_t seed,
+                bool race) {
+  Floats inputs = field<float>(source, "inputs", {kAny, kAny});
+  Floats outputs = field<float>(source, "outputs", shape_of(inputs));
+  const py::ssize_t words = inputs.shape(0), width = inputs.shape(1);
+  const auto keep = field<uint32_t>(source, "keep", {words});
+  const Ids table = field<int32_t>(source, "table", {words, 2});
+  const auto number = [&](const char* name) { return source.attr(name).cast<int>(); };
+  const WordTraining model{inputs.mutable_data(),
+                           outputs.mutable_data(),
+                           words,
+                           width,
+                           keep.data(),
+                           table.data(),
+                           number("negative"),
+                           number("window"),
+                           number("cbow") != 0,
+                           number("group"),
+                           number("frozen")};
+  require(width > 0 && width % kRowAlignment == 0, "train_words: rows must be padded to 16 floats");
+  require(words < 1 << 30 && model.negative >= 0 && model.negative < 1 << 16 && model.window > 0 &&
+              model.window <= 1 << 30 && model.group > 0 && model.group < 1 << 10 && model.frozen >= 0 &&
+              model.frozen <= words,
+          "train_words: a setting is out of range");
+  check_table(model);
+  const int32_t* ids = rows.data();
+  const int64_t count = rows.size();
+  bool known = true;
+  for (int64_t i = 0; i < count; ++i)
+    known &= static_cast<uint32_t>(ids[i]) + 1 <= static_cast<uint32_t>(words);
+  require(known, "train_words: a row is not in the vocabulary");
+  WordLoss loss;
+  without_gil([&] { loss = train_words(model, ids, count, first_rate, last_rate, seed, race); });
+  return py::make_tuple(loss.sum, loss.predictions);
+}
+
+template <auto kParse>
+py::tuple parse(const py::bytes& data, Floats out) {
+  require_shape(out, {kAny, kAny}, "out");
+  const auto view = static_cast<std::string_view>(data);
+  float* values = out.mutable_data();
+  const int64_t rows = out.shape(0), width = out.shape(1);
+  ParsedVectors parsed;
+  without_gil([&] { parsed = kParse(view, values, rows, width); });
+  return py::make_tuple(py::bytes(parsed.words), parsed.rows, parsed.bytes);
+}
+
+py::bytes format(const Floats& matrix) {
+  const float* values = checked(matrix, {kAny, kAny}, "matrix");
+  return format_rows(values, matrix.shape(0), matrix.shape(1));
+}
+
+}  // namespace
+
+void bind_words(py::module_& m) {
+  py::class_<TokenTable>(m, "TokenTable", py::module_local())
+      .def("__len__", &TokenTable::size)
+      .def("scan", scan, "text"_a)
+      .def("scan_sentences", scan_sentences, "sentences"_a)
+      .def("tokens", tokens_from, "start"_a);
+  m.def("token_table", [] { return TokenTable(); });
+  m.def("gather_runs", gather, "keys"_a, "starts"_a, "values"_a);
+  m.def("train_words", train, "model"_a, "rows"_a, "first_rate"_a, "last_rate"_a, "seed"_a, "race"_a);
+  m.def("parse_text_vectors", parse<parse_text_vectors>, "data"_a, "out"_a.noconvert());
+  m.def("parse_binary_vectors", parse<parse_binary_vectors>, "data"_a, "out"_a.noconvert());
+  m.def("format_rows", format, "matrix"_a);
+}
 
 }  // namespace fastnn

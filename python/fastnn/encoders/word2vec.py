@@ -1,0 +1,235 @@
+"""word2vec: skip-gram and CBOW, each with negative sampling or hierarchical softmax."""
+
+from contextlib import closing
+from dataclasses import asdict, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn.backend.word_kernels import Matrix
+from fastnn.encoders.word2vec_settings import Settings
+from fastnn.encoders.word2vec_training import State, Trainer
+from fastnn.encoders.word_evaluation import first_rows
+from fastnn.encoders.word_vectors import WordVectors, check_count
+from fastnn.formats.store import read_manifest, staged_folder
+from fastnn.formats.textio import PathLike, is_path
+from fastnn.formats.word_folders import KIND, read_training_state, write_training_state
+from fastnn.formats.word_questions import SAMPLED_ROWS, kind_of_questions
+from fastnn.text.id_corpus import Corpus
+from fastnn.text.row_corpus import RowCorpus, Vocabulary, read_corpus
+from fastnn.text.words import WordSplitter
+
+History = list[dict[str, float]]
+
+
+class Word2Vec:
+    """A model that can go on training. `vectors` is its result; `history` has the loss of each epoch."""
+
+    def __init__(self, settings: Settings, vectors: WordVectors, state: State, history: History) -> None:
+        self.settings = settings
+        self.vectors = vectors
+        self.history = history
+        self._state = state
+
+    @classmethod
+    def train(
+        cls,
+        corpus: Corpus,
+        *,
+        architecture: str = "skipgram",
+        objective: str = "negative",
+        vector_size: int | None = None,
+        window: int = 5,
+        negative: int = 5,
+        noise_exponent: float = 0.75,
+        min_count: int = 5,
+        max_vocab_size: int | None = None,
+        sample: float = 1e-3,
+        epochs: int = 5,
+        learning_rate: float = 0.025,
+        tokenize: str = "words",
+        lowercase: bool | None = None,
+        phrases: bool = False,
+        phrase_threshold: float = 0.5,
+        base: WordVectors | PathLike | None = None,
+        freeze: bool = False,
+        encoding: str = "utf-8",
+        seed: int | None = None,
+        progress: bool | None = None,
+    ) -> "Word2Vec":
+        """Learns word vectors from a file, a folder, or an iterable of strings or of token lists.
+
+        architecture: "skipgram" or "cbow". objective: "negative" or "hierarchical".
+        vector_size: 100, or that of `base`.
+        window: the most context words on each side.
+        negative, noise_exponent: noise words a prediction, drawn in proportion to count ** exponent.
+        min_count, max_vocab_size: rarer words are ignored.
+        sample: words with a larger share of the corpus are thinned out; 0 keeps all.
+        tokenize: "words", "whitespace" or "characters". Token lists are taken as they are.
+        lowercase: by default true, except with "whitespace".
+        phrases, phrase_threshold: merge pairs such as "new york" into "new_york"; higher merges fewer.
+        base, freeze: vectors, or their file, to start from, and whether they stay as they are.
+        seed: gives the same bytes every time, by training on one thread.
+        """
+        if base is not None and not isinstance(base, WordVectors):
+            base = WordVectors.load(base)
+        if freeze and base is None:
+            raise ValueError("freeze=True keeps the vectors of base= as they are, but no base was given")
+        width = 100 if base is None else base.vector_size
+        if base is not None and vector_size not in (None, width):
+            raise ValueError(f"vector_size={vector_size}, but the base vectors have {width}; leave it out")
+        settings = Settings(
+            architecture=architecture,
+            objective=objective,
+            vector_size=width if vector_size is None else vector_size,
+            window=window,
+            negative=negative,
+            noise_exponent=noise_exponent,
+            min_count=min_count,
+            max_vocab_size=max_vocab_size,
+            sample=sample,
+            learning_rate=learning_rate,
+            tokenize=tokenize,
+            lowercase=tokenize != "whitespace" if lowercase is None else bool(lowercase),
+            phrase_threshold=phrase_threshold if phrases else None,
+            frozen=len(base) if base is not None and freeze else 0,
+            seed=seed,
+        )
+        state = State.untrained(0 if base is None else len(base))
+        return cls(settings, *_fit(settings, base, state, [], corpus, epochs, encoding, progress))
+
+    def update(
+        self,
+        corpus: Corpus,
+        *,
+        epochs: int = 5,
+        learning_rate: float | None = None,
+        min_count: int | None = None,
+        encoding: str = "utf-8",
+        progress: bool | None = None,
+    ) -> "Word2Vec":
+        """Goes on training, in place. New words that occur `min_count` times join the vocabulary.
+
+        `learning_rate` and `min_count` default to the model's own. An error or Ctrl-C changes nothing.
+        """
+        given: dict[str, Any] = {"learning_rate": learning_rate, "min_count": min_count}
+        changes = {name: value for name, value in given.items() if value is not None}
+        settings = replace(self.settings, phrase_threshold=None, **changes)
+        self.vectors, self._state, self.history = _fit(
+            settings, self.vectors, self._state, self.history, corpus, epochs, encoding, progress
+        )
+        return self
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How often each word occurred in all the text so far."""
+        return dict(zip(self.vectors.words, self._state.counts.tolist(), strict=True))
+
+    def evaluate(self, data: Any, encoding: str = "utf-8") -> dict[str, float]:
+        """The scores of `vectors` on analogies or word pairs, or the "loss" on any other text."""
+        sample = data
+        if not is_path(data):
+            items = iter(data)
+            sample = list(islice(items, SAMPLED_ROWS))
+            data = chain(sample, items)
+        match kind_of_questions(sample, encoding):
+            case "analogies":
+                return self.vectors.evaluate_analogies(data, encoding=encoding)
+            case "pairs":
+                return self.vectors.evaluate_pairs(data, encoding=encoding)
+        settings = replace(self.settings, phrase_threshold=None, max_vocab_size=len(self.vectors))
+        with closing(_read(data, settings, self.vectors, self._state, encoding, False)) as text:
+            trainer = Trainer(settings, self.vectors.matrix, self._state, self._state.counts)
+            return {"loss": trainer.loss(text)}
+
+    def save(self, folder: PathLike) -> None:
+        """Saves all that `update` needs. For a file that other libraries read, see `vectors.save`."""
+        with staged_folder(
+            folder, KIND, {"training": asdict(self.settings), "history": self.history}
+        ) as staged:
+            self.vectors.write_into(staged)
+            write_training_state(staged, *self._state)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Word2Vec":
+        """Reads what `save` wrote."""
+        path = Path(folder).expanduser()
+        if not path.exists():
+            raise FileNotFoundError(f"{folder} does not exist; check the path")
+        manifest = read_manifest(path)
+        if manifest is None or manifest.kind != KIND or "training" not in manifest.settings:
+            raise ValueError(
+                f"{folder} is not a folder that Word2Vec.save wrote; open vectors with WordVectors.load, "
+                "and train them further with Word2Vec.train(corpus, base=...)"
+            )
+        vectors = WordVectors.read_from(path)
+        try:
+            settings, history = Settings(**manifest.settings["training"]), list(manifest.settings["history"])
+        except (TypeError, KeyError) as error:
+            raise ValueError(
+                f"the settings in {folder} are damaged ({error}); save the model again"
+            ) from None
+        return cls(settings, vectors, State(*read_training_state(path, vectors.matrix.shape)), history)
+
+    def __repr__(self) -> str:
+        return f"Word2Vec({self.settings.architecture}, {self.settings.objective}, {self.vectors})"
+
+
+def _fit(
+    settings: Settings,
+    start: WordVectors | None,
+    state: State,
+    history: History,
+    corpus: Corpus,
+    epochs: int,
+    encoding: str,
+    progress: bool | None,
+) -> tuple[WordVectors, State, History]:
+    check_count("epochs", epochs)
+    rng = np.random.default_rng(None if settings.seed is None else [settings.seed, len(history)])
+    with closing(_read(corpus, settings, start, state, encoding, progress)) as text:
+        words, counts = text.vocabulary
+        trainer = Trainer(settings, _first_vectors(words, start, settings.vector_size, rng), state, counts)
+        losses = trainer.run(text, epochs, rng, progress)
+    # Token lists say nothing of how their text was split, so the vocabulary's own rules stand.
+    splitter = text.splitter or (None if start is None else start.splitter)
+    matrix, state = trainer.results()
+    return WordVectors(words, matrix, splitter), state, history + [{"loss": loss} for loss in losses]
+
+
+def _read(
+    corpus: Corpus,
+    settings: Settings,
+    start: WordVectors | None,
+    state: State,
+    encoding: str,
+    progress: bool | None,
+) -> RowCorpus:
+    phrases = start.splitter.phrases if start is not None and start.splitter else frozenset()
+    return read_corpus(
+        corpus,
+        WordSplitter(settings.tokenize, settings.lowercase, phrases),
+        Vocabulary([] if start is None else start.words, state.counts),
+        min_count=settings.min_count,
+        max_size=settings.max_vocab_size,
+        phrase_threshold=settings.phrase_threshold,
+        encoding=encoding,
+        progress=progress,
+    )
+
+
+def _first_vectors(
+    words: list[str], start: WordVectors | None, width: int, rng: np.random.Generator
+) -> Matrix:
+    """Those of `start`, then random ones. A new word that `start` has in another case begins as that."""
+    new_words = words[0 if start is None else len(start) :]
+    new = (2 * rng.random((len(new_words), width), np.float32) - 1) / np.float32(width)
+    if start is None:
+        return new
+    variants = first_rows(start.words)
+    for row, word in enumerate(new_words):
+        if word.upper() in variants:
+            new[row] = start.matrix[variants[word.upper()]]
+    return np.concatenate([start.matrix, new])

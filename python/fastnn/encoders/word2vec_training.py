@@ -1,0 +1,120 @@
+"""The epochs of word2vec over a corpus of rows."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnn.backend import current_backend, get_threads
+from fastnn.backend.word_kernels import JOB_SIZE, ROW_ALIGNMENT, Ids, Matrix, WordTraining
+from fastnn.encoders.word2vec_settings import Settings
+from fastnn.encoders.word2vec_tables import Counts, grow_tree, keep_thresholds, noise_table
+from fastnn.progress import ProgressBar, progress_bar
+from fastnn.text.id_corpus import IdFile
+
+_DECAY_SHARE = 0.5  # the rate holds, then falls in a straight line over this last part of the training
+_FINAL_RATE = 0.004  # of the first: 0.025 falls to 0.0001
+# Context words that share an update all push the same rows. Past this total rate they overshoot.
+_GROUP_RATE = 0.25
+_LARGEST_GROUP = 32
+_WORK_PER_CALL = 1 << 32  # multiplications a thread, which keeps Ctrl-C within a fraction of a second
+_DIVERGED_LOSS = 4  # a decision; guessing scores 0.69
+
+
+class State(NamedTuple):
+    """What a model needs beside its vectors in order to train on."""
+
+    counts: Counts
+    outputs: Matrix  # a row a word, or with hierarchical softmax a row an inner node
+    tree: Ids  # empty with negative sampling
+
+    @classmethod
+    def untrained(cls, words: int) -> "State":
+        return cls(np.zeros(words, np.int64), np.zeros((0, 1), np.float32), np.zeros((0, 2), np.int32))
+
+
+class Trainer:
+    """Works on its own copy of the weights. `counts` may cover more words than `state` does."""
+
+    def __init__(self, settings: Settings, inputs: Matrix, state: State, counts: Counts) -> None:
+        hierarchical = settings.objective == "hierarchical"
+        self._settings = settings
+        self._counts = counts
+        self._tree = grow_tree(state.tree, counts) if hierarchical else state.tree
+        self._model = WordTraining(
+            inputs=_padded(inputs, *inputs.shape),
+            outputs=_padded(state.outputs, *inputs.shape),
+            keep=keep_thresholds(counts, settings.sample),
+            table=self._tree if hierarchical else noise_table(counts, settings.noise_exponent),
+            negative=0 if hierarchical else settings.negative,
+            window=settings.window,
+            cbow=settings.architecture == "cbow",
+            group=min(max(int(_GROUP_RATE / settings.learning_rate), 1), _LARGEST_GROUP),
+            frozen=settings.frozen,
+        )
+        self._decisions = 1 + (math.log2(len(counts)) if hierarchical else settings.negative)
+
+    def run(
+        self, corpus: IdFile, epochs: int, rng: np.random.Generator, progress: bool | None
+    ) -> list[float]:
+        """Returns the loss of each epoch."""
+        race = self._settings.seed is None
+        title = "word2vec" if race else "word2vec (seeded: one thread)"
+        with progress_bar(title, epochs * corpus.size, progress, "words") as bar:
+            schedules = (partial(self._rate, epoch, epochs) for epoch in range(epochs))
+            return [self._epoch(corpus, schedule, rng, race, bar) for schedule in schedules]
+
+    def loss(self, corpus: IdFile) -> float:
+        """The mean loss of a prediction, without learning anything."""
+        return self._epoch(corpus, lambda _: 0, np.random.default_rng(0), False, ProgressBar())
+
+    def results(self) -> tuple[Matrix, State]:
+        weights = self._model.inputs, self._model.outputs
+        if not all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in weights):
+            raise self._diverged()
+        inputs, outputs = (matrix[:, : self._settings.vector_size].copy() for matrix in weights)
+        return inputs, State(self._counts, outputs, self._tree)
+
+    def _rate(self, epoch: int, epochs: int, share_of_epoch: float) -> float:
+        remaining = 1 - (epoch + share_of_epoch) / epochs
+        return self._settings.learning_rate * min(max(remaining / _DECAY_SHARE, _FINAL_RATE), 1)
+
+    def _epoch(
+        self,
+        corpus: IdFile,
+        rate: Callable[[float], float],
+        rng: np.random.Generator,
+        race: bool,
+        bar: ProgressBar,
+    ) -> float:
+        loss, predictions, done = 0.0, 0, 0
+        for rows in corpus.blocks(self._call_size() * (get_threads() if race else 1)):
+            first, last = rate(done / corpus.size), rate((done + len(rows)) / corpus.size)
+            seed = int(rng.integers(1 << 32))
+            part, count = current_backend().train_words(self._model, rows, first, last, seed, race)
+            if first and not part <= _DIVERGED_LOSS * self._decisions * count:
+                raise self._diverged()
+            loss, predictions, done = loss + part, predictions + count, done + len(rows)
+            bar.advance(len(rows), loss / max(predictions, 1))
+        return loss / max(predictions, 1)
+
+    def _call_size(self) -> int:
+        context = min(self._model.window, JOB_SIZE) + 1
+        products = context + self._decisions if self._model.cbow else context * self._decisions
+        size = int(_WORK_PER_CALL / (products * max(self._settings.vector_size, 64)))
+        return min(size // JOB_SIZE, 128) * JOB_SIZE or max(size, 16)
+
+    def _diverged(self) -> ValueError:
+        return ValueError(f"training diverged at learning_rate={self._settings.learning_rate:g}; lower it")
+
+
+def _padded(values: Matrix, rows: int, width: int) -> Matrix:
+    """`values` in the corner of a zero matrix whose rows are whole cache lines."""
+    stride = -(-width // ROW_ALIGNMENT) * ROW_ALIGNMENT
+    memory = np.zeros(rows * stride + ROW_ALIGNMENT, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % ROW_ALIGNMENT
+    matrix = memory[start : start + rows * stride].reshape(rows, stride)
+    matrix[: len(values), :width] = values
+    return matrix

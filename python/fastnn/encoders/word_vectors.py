@@ -1,0 +1,259 @@
+"""Words with their vectors: look-up, neighbours, evaluation and files."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastnn.backend.word_kernels import Matrix
+from fastnn.encoders.word_evaluation import nearest, score_analogies, score_pairs
+from fastnn.formats.store import staged_folder
+from fastnn.formats.textio import PathLike, format_suffix
+from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
+from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
+from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
+from fastnn.text.word_index import WordIndex
+from fastnn.text.words import Span, WordSplitter
+
+Term = str | NDArray[np.floating]  # a word, or a vector
+Query = Term | Iterable[Term]
+Neighbours = list[tuple[str, float]]
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    """An argument that must be a whole number, as an int."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+class WordVectors:
+    """Words, the most frequent first, and a float32 matrix with a row for each.
+
+    `splitter` is how the corpus became words, where that is known. Queries then go the same way.
+    """
+
+    def __init__(self, words: Iterable[str], matrix: ArrayLike, splitter: WordSplitter | None = None) -> None:
+        self._index = WordIndex(list(words), splitter)
+        self._matrix = np.ascontiguousarray(matrix, np.float32).view()
+        self._matrix.flags.writeable = False  # unit vectors are cached
+        if self._matrix.ndim != 2 or len(self._matrix) != len(self.words) or not self._matrix.size:
+            raise ValueError(
+                f"{len(self.words)} words need a row each, but the shape is {self._matrix.shape}"
+            )
+
+    @classmethod
+    def load(cls, path: PathLike, limit: int | None = None) -> "WordVectors":
+        """Reads word2vec text or binary, GloVe, fastText .vec or a saved folder, up to `limit` rows."""
+        limit = None if limit is None else check_count("limit", limit)
+        if not Path(path).expanduser().is_dir():
+            return cls(*read_vectors(path, limit))
+        vectors = cls.read_from(Path(path).expanduser())
+        if limit is None:
+            return vectors
+        return cls(vectors.words[:limit], vectors.matrix[:limit].copy(), vectors.splitter)
+
+    def save(self, path: PathLike) -> None:
+        """Writes .bin, .txt or .vec, which gensim opens, or for a name without a suffix a folder."""
+        if Path(path).expanduser().is_dir() or not Path(path).suffix:
+            with staged_folder(path, KIND, {}) as folder:
+                self.write_into(folder)
+        elif format_suffix(path) in SUFFIXES:
+            write_vectors(path, self.words, self.matrix)
+        else:
+            raise ValueError(
+                f"cannot tell a format from {path}; end it in {', '.join(SUFFIXES)} or no suffix"
+            )
+
+    def write_into(self, folder: Path) -> None:
+        """Adds these vectors to a model folder that is being saved."""
+        splitter = None if self.splitter is None else self.splitter.settings()
+        write_word_folder(folder, self.words, self.matrix, splitter)
+
+    @classmethod
+    def read_from(cls, folder: Path) -> "WordVectors":
+        """Reads what `write_into` wrote."""
+        words, matrix, splitter = read_word_folder(folder)
+        return cls(words, matrix, None if splitter is None else WordSplitter.from_settings(splitter))
+
+    @property
+    def words(self) -> list[str]:
+        return self._index.words
+
+    @property
+    def matrix(self) -> Matrix:
+        """(words, vector_size), read-only."""
+        return self._matrix
+
+    @property
+    def vector_size(self) -> int:
+        return int(self._matrix.shape[1])
+
+    @property
+    def splitter(self) -> WordSplitter | None:
+        return self._index.splitter
+
+    def find(self, word: str) -> int | None:
+        """The row of a word as it is written, or else as the corpus would have spelt it."""
+        return self._index.find(word)
+
+    def split(self, text: str) -> list[Span]:
+        """A text's words, known or not, normalised as the corpus was, with their start and end."""
+        return self._index.split(text)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def __getitem__(self, words: str | Iterable[str]) -> Matrix:
+        """A copy of a word's vector, or a matrix for several words."""
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            return np.array(self._matrix[self._index.row(words)])
+        return self._matrix[[self._index.row(word) for word in words]]
+
+    def __repr__(self) -> str:
+        return f"WordVectors({len(self):,} words, vector_size={self.vector_size})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.words, self.matrix, self.splitter)
+
+    def similarity(self, first: str, second: str) -> float:
+        """The cosine of two words."""
+        a, b = _unit(self[first, second])
+        return float(np.clip(a @ b, -1, 1))
+
+    def most_similar(
+        self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
+    ) -> Neighbours:
+        """The words nearest to the sum of `positive` less `negative`, with their cosines.
+
+        The given words are left out. `restrict_vocab` searches only that many of the most frequent.
+        """
+        return self.most_similar_batch([positive], [negative], topn, restrict_vocab)[0]
+
+    def most_similar_batch(
+        self,
+        positives: Iterable[Query],
+        negatives: Iterable[Query] | None = None,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+    ) -> list[Neighbours]:
+        """`most_similar` for many queries, in one pass over the matrix."""
+        if isinstance(positives, str):
+            raise TypeError("most_similar_batch takes a list of queries; for one, call most_similar")
+        added = list(positives)
+        subtracted = [()] * len(added) if negatives is None else list(negatives)
+        if len(added) != len(subtracted):
+            raise ValueError(f"there are {len(added)} positive queries, but {len(subtracted)} negative ones")
+        queries = np.empty((len(added), self.vector_size), np.float32)
+        given = []
+        for i, pair in enumerate(zip(added, subtracted, strict=True)):
+            plus, minus, rows = self._terms(*pair)
+            queries[i] = plus.sum(axis=0) - minus.sum(axis=0)
+            given.append(rows)
+        units = self._first_units(restrict_vocab)
+        count = min(check_count("topn", topn, 0) + max(map(len, given), default=0), len(units))
+        found, cosines = nearest(_unit(queries), units, max(count, 1))
+        return [self._neighbours(*each, topn) for each in zip(found, cosines.clip(-1, 1), given, strict=True)]
+
+    def most_similar_cosmul(
+        self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
+    ) -> Neighbours:
+        """As `most_similar`, by Levy and Goldberg's 3CosMul: cosines are multiplied and divided."""
+        plus, minus, given = self._terms(positive, negative)
+        units = self._first_units(restrict_vocab)
+        above, below = (((1 + _unit(terms) @ units.T) / 2).prod(axis=0) for terms in (plus, minus))
+        scores = above / (below + 1e-6)
+        found = np.argsort(-scores, kind="stable")[: check_count("topn", topn, 0) + len(given)]
+        return self._neighbours(found, scores[found], given, topn)
+
+    def doesnt_match(self, words: Iterable[str]) -> str:
+        """The odd word out: the one farthest from the mean of them all."""
+        given = [] if isinstance(words, str) else list(words)
+        if len(given) < 2:
+            raise ValueError("doesnt_match takes a list of at least two words")
+        units = _unit(self[given])
+        return given[int((units @ units.mean(axis=0)).argmin())]
+
+    def evaluate_analogies(
+        self,
+        data: Questions,
+        restrict_vocab: int | None = 300_000,
+        case_insensitive: bool = True,
+        encoding: str = "utf-8",
+    ) -> dict[str, float]:
+        """The "accuracy" on questions of known words, in all and by section, and their "coverage"."""
+        units = self._first_units(restrict_vocab)
+        return score_analogies(
+            self.words[: len(units)], units, read_analogies(data, encoding), case_insensitive
+        )
+
+    def evaluate_pairs(
+        self,
+        data: Questions,
+        restrict_vocab: int | None = 300_000,
+        case_insensitive: bool = True,
+        encoding: str = "utf-8",
+    ) -> dict[str, float]:
+        """The "spearman" and "pearson" correlation of cosines with scores, and the pairs' "coverage"."""
+        units = self._first_units(restrict_vocab)
+        return score_pairs(self.words[: len(units)], units, read_pairs(data, encoding), case_insensitive)
+
+    @cached_property
+    def _units(self) -> Matrix:
+        return _unit(self._matrix)
+
+    def _first_units(self, count: int | None) -> Matrix:
+        return self._units if count is None else self._units[: check_count("restrict_vocab", count)]
+
+    def _terms(self, positive: Query, negative: Query) -> tuple[Matrix, Matrix, set[int]]:
+        """The vectors of each side, and the rows of the words among them. Vectors keep their length."""
+        rows: set[int] = set()
+
+        def vector(term: Any) -> Matrix:
+            if not isinstance(term, np.ndarray):
+                rows.add(self._index.row(term))
+                return _unit(self[term])
+            if term.shape != (self.vector_size,) or not np.isfinite(term).all():
+                raise ValueError(
+                    f"a query vector is {self.vector_size} finite numbers; got shape {term.shape}"
+                )
+            return term
+
+        plus, minus = (
+            np.array([vector(term) for term in _as_list(side)], np.float32).reshape(-1, self.vector_size)
+            for side in (positive, negative)
+        )
+        if not len(plus) + len(minus):
+            raise ValueError("the query is empty; give at least one word")
+        return plus, minus, rows
+
+    def _neighbours(
+        self, found: NDArray[Any], scores: NDArray[Any], given: set[int], topn: int
+    ) -> Neighbours:
+        ranked = zip(found.tolist(), scores.tolist(), strict=True)
+        return [(self.words[row], score) for row, score in ranked if row not in given][:topn]
+
+
+def _as_list(query: Any) -> list[Any]:
+    is_vector = isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind in "fiu"
+    if is_vector or isinstance(query, str) or not isinstance(query, Iterable):
+        return [] if query is None else [query]
+    return list(query)
+
+
+def _unit(vectors: Matrix) -> Matrix:
+    """Rows of length one. Zero rows stay zero."""
+    norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64))[..., None]
+    units: Matrix = np.divide(vectors, np.where(norms > 0, norms, 1), dtype=np.float32)
+    return units

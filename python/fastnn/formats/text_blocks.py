@@ -1,0 +1,56 @@
+"""Text files in blocks of bounded size, however long their lines are."""
+
+import io
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+
+from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines
+
+BLOCK_CHARACTERS = 1 << 20
+
+_UP_TO_PUNCTUATION = re.compile(r".*[,;。，、；！？]", re.DOTALL)
+
+
+def whole_words(pieces: Iterable[str]) -> Iterator[bytes]:
+    """One text as UTF-8 blocks that end between words. The last block ends the line."""
+    rest = ""
+    for piece in pieces:
+        cut = max(map(piece.rfind, " \n\t")) + 1
+        if not cut and len(piece) == BLOCK_CHARACTERS:  # text without spaces, such as Chinese
+            clause = _UP_TO_PUNCTUATION.match(piece)
+            cut = clause.end() if clause else len(piece)
+        if cut:
+            yield (rest + piece[:cut]).encode()
+            rest = ""
+        rest += piece[cut:]
+    yield (rest + "\n").encode()
+
+
+def corpus_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
+    """The blocks of a file or folder. The next one is unpacked while the caller works on the last."""
+    blocks = (block for file in corpus_files(path) for block in _file_blocks(file, encoding))
+    reader = ThreadPoolExecutor(1)
+    try:
+        coming = reader.submit(next, blocks, b"")
+        while block := coming.result():
+            coming = reader.submit(next, blocks, b"")
+            yield block
+    finally:
+        reader.shutdown(wait=False)
+
+
+def _file_blocks(path: Path, encoding: str) -> Iterator[bytes]:
+    try:
+        with open_binary(path) as stream, io.TextIOWrapper(stream, encoding) as text:
+            first = text.read(BLOCK_CHARACTERS)
+            if "\0" in first.partition("\n")[0]:
+                raise UnicodeError("it holds NUL bytes")
+            yield from whole_words(chain([first], iter(lambda: text.read(BLOCK_CHARACTERS), "")))
+    except (UnicodeError, LookupError) as error:
+        if path.is_file():
+            deque(read_lines(path, encoding), maxlen=0)  # slower, but its error names the line
+        raise ValueError(f"{path} is not {encoding} text ({error}); pass the right encoding=") from None

@@ -1,0 +1,197 @@
+"""Word-vector files: word2vec text and binary, GloVe and fastText .vec."""
+
+import codecs
+import importlib
+import re
+import struct
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import IO
+
+import numpy as np
+
+from fastnn.backend import current_backend
+from fastnn.backend.word_kernels import Matrix
+from fastnn.formats.store import staged_file
+from fastnn.formats.textio import COMPRESSIONS, PathLike, format_suffix, open_binary
+
+SUFFIXES = (".bin", ".txt", ".vec")
+
+_BLOCK_BYTES = 1 << 22
+_LONGEST_ROW = 1 << 24
+_HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t\r]*(?:\n|$)")
+_NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_ENDS_IN_DECIMAL = re.compile(rb"[ \t][-+]?\d*\.\d+(?:[eE][-+]?\d+)?$", re.MULTILINE)
+_FASTTEXT = "a fastText model, not a vector file; load the .vec file that comes with it"
+_OTHER_FILES = {
+    struct.pack("<i", 793712314): _FASTTEXT,
+    b"FiFu": "a finalfusion file; convert it with `finalfusion convert -t word2vec`",
+    b"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"\x1f\x8b": "compressed; add .gz to its name",
+    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], "UTF-16 text; save it as UTF-8"),
+    **dict.fromkeys(
+        [b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"],
+        "a pickle, which fastnn never loads; in gensim, export it with save_word2vec_format",
+    ),
+}
+
+
+def read_vectors(path: PathLike, limit: int | None = None) -> tuple[list[str], Matrix]:
+    """The words and vectors of a file, or of its first `limit` rows. Its content tells its format."""
+    with open_binary(path) as stream:
+        words, matrix = _Reader(path, stream).read(limit)
+    return _without_repeats(path, _decode(path, words), matrix)
+
+
+def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
+    """Writes the word2vec format: binary for .bin, else text; compressed if the name says so."""
+    for word in words:
+        if not word or re.search(r"[ \t\r\n]", word):
+            raise ValueError(
+                f"a vector file cannot hold the word {word!r}, which is empty or has white space in it; "
+                "save to a folder (a name without a suffix), which keeps every word"
+            )
+    binary = format_suffix(path) == ".bin"
+    with staged_file(path) as staged:
+        compression = COMPRESSIONS.get(staged.suffix.lower())
+        with (importlib.import_module(compression).open if compression else open)(staged, "wb") as file:
+            file.write(b"%d %d\n" % matrix.shape)
+            step = max(_BLOCK_BYTES // (4 * matrix.shape[1]), 1)
+            for at in range(0, len(words), step):
+                block = matrix[at : at + step]
+                values = map(bytes, block) if binary else current_backend().format_rows(block).splitlines()
+                rows = zip(map(str.encode, words[at : at + step]), values, strict=True)
+                file.write(b"".join(b"%b %b\n" % row for row in rows))
+
+
+class _Reader:
+    def __init__(self, path: PathLike, stream: IO[bytes]) -> None:
+        self._path, self._stream = path, stream
+        head = stream.read(_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+        self._refuse_other_files(head)
+        header = _HEADER.match(head)
+        self._data = head[header.end() :] if header else head
+        self._line = 1 + (header[0].count(b"\n") if header else 0)
+        first_row = self._data.lstrip().partition(b"\n")[0].split()
+        numbers = len(list(takewhile(_NUMBER.fullmatch, reversed(first_row[1:]))))
+        self._count = int(header[1]) if header else None
+        self._width = int(header[2]) if header else numbers
+        if not self._width or self._count == 0:
+            raise ValueError(
+                f"{path} holds no word vectors: it should begin with their count and width, "
+                "or with a word and its numbers, separated by spaces"
+            )
+        self._binary = numbers < self._width and self._looks_binary()
+
+    def _refuse_other_files(self, head: bytes) -> None:
+        for magic, what in _OTHER_FILES.items():
+            if head.startswith(magic):
+                raise ValueError(f"{self._path} is {what}")
+        # Early fastText models have no magic number. They begin with small settings, as int32.
+        if len(head) >= 24 and all(0 < n < 1 << 16 for n in struct.unpack_from("<6i", head)):
+            raise ValueError(f"{self._path} is {_FASTTEXT}")
+
+    def _looks_binary(self) -> bool:
+        """Whether a first row that is not a word and its numbers is binary, rather than mistyped text."""
+        values = self._data.partition(b" ")[2][: 4 * self._width].partition(b"\n")[0]
+        is_typed = re.search(rb"\d", values) and not re.search(rb"[^\s -~]", values)
+        has_controls = re.search(rb"[\x00-\x08]", self._data[:4096])
+        return self._count is not None and bool(
+            not is_typed or has_controls or format_suffix(self._path) == ".bin"
+        )
+
+    def read(self, limit: int | None) -> tuple[bytes, Matrix]:
+        """The words, each ended by a line feed, and their vectors."""
+        wanted = min((n for n in (self._count, limit) if n is not None), default=None)
+        try:
+            matrix = np.empty((wanted if self._count and wanted else 0, self._width), np.float32)
+        except (MemoryError, ValueError):
+            raise ValueError(
+                f"{self._path} announces {self._count:,} x {self._width:,} numbers, "
+                "more than memory holds; read a part with limit="
+            ) from None
+        words, filled = [], 0
+        for _ in self._refills():
+            if self._count is None:
+                room = filled + len(self._data) // (2 * self._width) + 1
+                matrix.resize((min(room, wanted or room), self._width), refcheck=False)
+            block_words, rows = self._parse(matrix[filled:])
+            words.append(block_words)
+            filled += rows
+            if filled == wanted:
+                break
+        if self._count is None:
+            matrix.resize((filled, self._width), refcheck=False)
+        elif filled < len(matrix):
+            raise ValueError(
+                f"{self._path} ends after {filled:,} of the {self._count:,} vectors that its first line "
+                "announces; get a whole copy"
+            )
+        elif filled == self._count != limit and (self._data + self._stream.read(_BLOCK_BYTES)).strip():
+            raise ValueError(
+                f"{self._path} holds more than the {filled:,} x {self._width} numbers that its first line "
+                "announces; correct that line"
+            )
+        return b"".join(words), matrix
+
+    def _refills(self) -> Iterator[None]:
+        yield
+        while more := self._stream.read(_BLOCK_BYTES):
+            if len(self._data) > _LONGEST_ROW:
+                raise ValueError(f"{self._path} has a row of over 16 MB, so it is not a word-vector file")
+            self._data += more
+            yield
+        if not self._binary:
+            self._data += b"\n"
+            yield
+
+    def _parse(self, out: Matrix) -> tuple[bytes, int]:
+        """Moves the whole rows at hand to `out`."""
+        kernels = current_backend()
+        parse = kernels.parse_binary_vectors if self._binary else kernels.parse_text_vectors
+        words, rows, used = parse(self._data, out)
+        if not self._binary:
+            self._check_text(words, used, stopped_early=rows < len(out))
+        elif not np.isfinite(out[:rows]).all():
+            word = words.split(b"\n")[np.isfinite(out[:rows]).all(axis=1).argmin()]
+            raise ValueError(f"{self._path}: the vector of {_shown(word)} is not finite; the file is damaged")
+        self._data = self._data[used:]
+        return words, rows
+
+    def _check_text(self, words: bytes, used: int, stopped_early: bool) -> None:
+        # A word may have spaces in it, but one that ends in a decimal is a row with too many numbers.
+        if surplus := _ENDS_IN_DECIMAL.search(words):
+            used = self._data.find(words[words.rfind(b"\n", 0, surplus.start()) + 1 : surplus.end()])
+        self._line += self._data.count(b"\n", 0, used)
+        if surplus or (stopped_early and self._data.find(b"\n", used) >= 0):
+            raise ValueError(
+                f"{self._path}, line {self._line}: expected a word and {self._width} finite numbers "
+                f"separated by spaces, but found {_shown(self._data[used:].splitlines()[0])}"
+            )
+
+
+def _shown(text: bytes) -> str:
+    return repr(text[:60].decode(errors="replace") + "..." * (len(text) > 60))
+
+
+def _decode(path: PathLike, words: bytes) -> list[str]:
+    try:
+        text = words.decode()
+    except UnicodeDecodeError as error:
+        first = words[words.rfind(b"\n", 0, error.start) + 1 : words.index(b"\n", error.start)]
+        message = f"{path} has words that are not UTF-8, such as {first[:60]!r}; those bytes read as \\xNN"
+        warnings.warn(message, stacklevel=4)
+        text = words.decode(errors="backslashreplace")  # unlike U+FFFD, this keeps such words apart
+    return text.split("\n")[:-1]
+
+
+def _without_repeats(path: PathLike, words: list[str], matrix: Matrix) -> tuple[list[str], Matrix]:
+    if len(set(words)) == len(words):
+        return words, matrix
+    first_rows: dict[str, int] = {}
+    repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
+    message = f"{path} repeats {len(repeats):,} of its words, such as {repeats[0]!r}; the first vector stays"
+    warnings.warn(message, stacklevel=4)
+    return list(first_rows), matrix[list(first_rows.values())]

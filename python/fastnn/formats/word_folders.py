@@ -1,0 +1,60 @@
+"""The files of word vectors in a saved model's folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from fastnn.backend.word_kernels import Ids, Matrix
+from fastnn.formats.store import read_manifest, write_json
+from fastnn.formats.tensors import write_tensors
+from fastnn.formats.textio import read_json
+
+KIND = "word2vec"
+
+_WORDS = "words.json"
+_VECTORS = "word_vectors.safetensors"
+_TRAINING = "word_training.safetensors"
+
+
+def write_word_folder(
+    folder: Path, words: list[str], matrix: Matrix, splitter: dict[str, Any] | None
+) -> None:
+    write_json(folder / _WORDS, {"splitter": splitter, "words": words})
+    write_tensors(folder / _VECTORS, {"vectors": matrix})
+
+
+def read_word_folder(folder: Path) -> tuple[list[str], Matrix, dict[str, Any] | None]:
+    read_manifest(folder)  # refuses a newer format, or a save that has not finished
+    if not (folder / _WORDS).is_file():
+        raise FileNotFoundError(
+            f"the folder {folder} holds no word vectors that fastnn saved; name a vector file"
+        )
+    match read_json(folder / _WORDS):
+        case {"words": list(words), "splitter": dict() | None as splitter}:
+            return words, _read_tensors(folder / _VECTORS, "vectors")[0], splitter
+    raise ValueError(f"{folder / _WORDS} is damaged; save the model again")
+
+
+def write_training_state(folder: Path, counts: NDArray[np.int64], outputs: Matrix, tree: Ids) -> None:
+    write_tensors(folder / _TRAINING, {"counts": counts, "outputs": outputs, "tree": tree})
+
+
+def read_training_state(folder: Path, shape: tuple[int, ...]) -> tuple[NDArray[np.int64], Matrix, Ids]:
+    """What `write_training_state` wrote, for vectors of this shape."""
+    counts, outputs, tree = _read_tensors(folder / _TRAINING, "counts", "outputs", "tree")
+    if counts.shape != shape[:1] or outputs.shape != shape or tree.shape not in ((0, 2), (shape[0], 2)):
+        raise ValueError(
+            f"{folder / _TRAINING} does not belong to the vectors beside it; save the model again"
+        )
+    return counts, outputs, tree
+
+
+def _read_tensors(path: Path, *names: str) -> list[NDArray[Any]]:
+    try:
+        with safe_open(path, framework="np", backend="pread") as file:
+            return [file.get_tensor(name) for name in names]
+    except SafetensorError as error:
+        raise ValueError(f"{path} is cut off or damaged ({error}); get a whole copy") from None

@@ -1,0 +1,154 @@
+"""A corpus as word numbers in a temporary file, so that memory does not grow with it."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend import current_backend
+from fastnn.backend.word_kernels import SENTENCE_END, Ids, TokenTable
+from fastnn.formats.text_blocks import BLOCK_CHARACTERS, corpus_blocks, whole_words
+from fastnn.formats.textio import PathLike, is_path
+from fastnn.progress import ProgressBar
+from fastnn.text.words import WordSplitter
+
+Corpus = PathLike | Iterable[str] | Iterable[Sequence[str]]
+
+BLOCK_IDS = 1 << 18
+_BYTES_KEPT_IN_MEMORY = 1 << 22
+_CACHED_CHARACTERS = 1 << 24
+
+
+class IdFile:
+    """Ids that are written once and then read any number of times."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115
+        self.size = 0
+
+    def append(self, ids: Ids) -> None:
+        try:
+            self._file.write(ids.data)
+        except OSError as error:
+            raise OSError(
+                f"cannot keep the corpus's word numbers in {tempfile.gettempdir()} ({error.strerror}); "
+                "set TMPDIR to a folder with room for 8 bytes a word"
+            ) from None
+        self.size += len(ids)
+
+    def blocks(self, size: int = BLOCK_IDS) -> Iterator[Ids]:
+        self._file.seek(0)
+        while data := self._file.read(4 * size):
+            yield np.frombuffer(data, np.int32)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class IdCorpus(IdFile):
+    """Every word of a corpus, numbered from 1 in order of appearance, and how often each occurs."""
+
+    def __init__(self, table: TokenTable | None = None) -> None:
+        super().__init__()
+        self.table = current_backend().token_table() if table is None else table
+        self.has_text = False  # whether any of it had to be split
+        self._counts = np.zeros(0, np.int64)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """By word number. That of a sentence end is zero."""
+        if len(self._counts) < len(self.table):
+            self._counts = np.pad(self._counts, (0, len(self.table)))
+        self._counts[SENTENCE_END] = 0
+        return self._counts[: len(self.table)]
+
+    def append(self, ids: Ids) -> None:
+        super().append(ids)
+        np.add.at(self.counts, ids, 1)
+
+    def read(self, corpus: Corpus, splitter: WordSplitter, encoding: str, bar: ProgressBar) -> None:
+        """Adds a corpus in one pass. Strings are split; token lists are taken as they are."""
+        scanner = _TextScanner(self.table, splitter)
+        for block in corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus):
+            if isinstance(block, bytes):
+                self.has_text = True
+                ids = scanner.scan(block)
+            else:
+                ids = self.table.scan_sentences(block)
+            self.append(ids)
+            bar.advance(len(ids))
+
+
+class _TextScanner:
+    """Cuts at ASCII white space natively, and applies the Unicode rules once to each distinct piece."""
+
+    def __init__(self, words: TokenTable, splitter: WordSplitter) -> None:
+        self._words = words
+        self._splitter = splitter
+        self._forget()
+
+    def _forget(self) -> None:
+        self._pieces = current_backend().token_table()
+        self._characters = 0
+        # Piece i stands for the words runs[starts[i] : starts[i + 1]].
+        self._runs = np.array([SENTENCE_END], np.int32)
+        self._starts = np.array([0, 1], np.int32)
+
+    def scan(self, block: bytes) -> Ids:
+        if self._characters > _CACHED_CHARACTERS:  # in Chinese, whole paragraphs are pieces
+            self._forget()
+        known = len(self._pieces)
+        pieces = self._pieces.scan(block)
+        lines = "\n".join([*self._pieces.tokens(known), ""])
+        self._characters += len(lines)
+        ids = self._words.scan(self._splitter.separate(lines).encode())
+        ends = np.flatnonzero(ids == SENTENCE_END)
+        starts = len(self._runs) + ends - np.arange(len(ends))
+        self._starts = np.concatenate([self._starts, starts], dtype=np.int32)
+        self._runs = np.concatenate([self._runs, ids[ids != SENTENCE_END]])
+        return current_backend().gather_runs(pieces, self._starts, self._runs)
+
+
+def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
+    """Blocks of text for the strings among the items, and batches of the token lists."""
+    if isinstance(corpus, bytes | dict) or not isinstance(corpus, Iterable):
+        raise TypeError(
+            f"a corpus is a path, or an iterable of strings or of token lists, not {type(corpus).__name__}"
+        )
+    items = (_sentence(item, number) for number, item in enumerate(corpus))
+    for is_text, run in groupby(items, lambda item: isinstance(item, str)):
+        for batch in _batches(run, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
+            if is_text:
+                text = "\n".join(batch).replace("\r", "\n")
+                starts = range(0, len(text), BLOCK_CHARACTERS)
+                yield from whole_words(text[at : at + BLOCK_CHARACTERS] for at in starts)
+            else:
+                yield batch
+
+
+def _sentence(item: Any, number: int) -> Sequence[str]:
+    if isinstance(item, str | tuple):
+        return item
+    if isinstance(item, list):
+        return item.copy()  # a generator may fill the same list again
+    if isinstance(item, Mapping | Set | bytes | bytearray) or not isinstance(item, Iterable):
+        raise TypeError(
+            f"item {number} of the corpus is a {type(item).__name__}; pass its text, or a list of its words"
+        )
+    return list(item)
+
+
+def _batches(items: Iterable[Sequence[str]], size: int) -> Iterator[list[Any]]:
+    batch: list[Sequence[str]] = []
+    filled = 0
+    for item in items:
+        batch.append(item)
+        filled += len(item) + 1
+        if filled >= size:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,114 @@
+"""From a corpus to a vocabulary, and to the corpus as rows of that vocabulary."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend.word_kernels import NO_ROW, SENTENCE_END, Ids
+from fastnn.formats.textio import is_path
+from fastnn.progress import progress_bar
+from fastnn.text.id_corpus import Corpus, IdCorpus, IdFile
+from fastnn.text.phrases import find_phrases, merge_phrases
+from fastnn.text.words import WordSplitter
+
+_DROPPED = -2
+
+
+class Vocabulary(NamedTuple):
+    """Words by row, and how often each has been seen."""
+
+    words: list[str]
+    counts: NDArray[np.int64]
+
+
+class RowCorpus(IdFile):
+    """Sentences of rows, each ended by NO_ROW. Unknown words and empty sentences are left out."""
+
+    def __init__(self, vocabulary: Vocabulary, splitter: WordSplitter | None) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.splitter = splitter  # None where only token lists came, split by rules that we do not know
+        self.has_neighbours = False
+
+    def fill(self, corpus: IdCorpus, rows: Ids) -> None:
+        after_word = False
+        for block in corpus.blocks():
+            ids = rows.take(block)
+            ids = ids[ids != _DROPPED]
+            is_word = np.concatenate([[after_word], ids != NO_ROW])
+            self.append(ids[is_word[1:] | is_word[:-1]])
+            self.has_neighbours |= bool((is_word[1:] & is_word[:-1]).any())
+            after_word = is_word[-1]
+
+
+def read_corpus(
+    corpus: Corpus,
+    splitter: WordSplitter,
+    known: Vocabulary,
+    *,
+    min_count: int,
+    max_size: int | None = None,
+    phrase_threshold: float | None = None,
+    encoding: str = "utf-8",
+    progress: bool | None = None,
+) -> RowCorpus:
+    """Reads a corpus once. Its frequent new words follow the known ones, the most frequent first."""
+    name = str(corpus) if is_path(corpus) else "the corpus"
+    with ExitStack() as stack, progress_bar("vocabulary", None, progress, "words") as bar:
+        ids = stack.enter_context(closing(IdCorpus()))
+        ids.read(corpus, splitter, encoding, bar)
+        if not ids.counts.any():
+            raise ValueError(f"{name} is empty: it holds no words")
+        if phrase_threshold is not None:
+            splitter = replace(
+                splitter, phrases=splitter.phrases | find_phrases(ids, min_count, phrase_threshold)
+            )
+        rules = _rules_for_queries(splitter, ids.has_text)
+        if splitter.phrases:
+            with closing(ids) as apart:
+                ids = stack.enter_context(closing(IdCorpus(apart.table)))
+                merge_phrases(apart, splitter.phrases, ids)
+        vocabulary, rows = _grow(known, ids, max(min_count, 1), max_size)
+        if not (rows[ids.counts > 0] >= 0).any():
+            raise ValueError(
+                f"no word of {name} is known or reaches min_count={min_count}: the highest count is "
+                f"{ids.counts.max()}; lower min_count or add text"
+            )
+        result = RowCorpus(vocabulary, rules)
+        result.fill(ids, rows)
+    if not result.has_neighbours:
+        result.close()
+        raise ValueError(
+            f"no sentence of {name} has two words that reach min_count={min_count}, so there is nothing to "
+            "learn from; a line or an item should be a whole sentence, not one word"
+        )
+    return result
+
+
+def _rules_for_queries(splitter: WordSplitter, has_text: bool) -> WordSplitter | None:
+    if has_text or splitter.mode == "whitespace":
+        return splitter
+    return replace(splitter, lowercase=False) if splitter.phrases else None
+
+
+def _grow(
+    known: Vocabulary, corpus: IdCorpus, min_count: int, max_size: int | None
+) -> tuple[Vocabulary, Ids]:
+    """The vocabulary with this corpus added, and the row of each of the corpus's word numbers."""
+    tokens, seen = corpus.table.tokens(0), corpus.counts
+    rows = np.full(len(tokens), _DROPPED, np.int32)
+    if known.words:
+        known_rows = {word: row for row, word in enumerate(known.words)}
+        rows[:] = list(map(known_rows.get, tokens, repeat(_DROPPED)))
+    rows[SENTENCE_END] = NO_ROW
+    new = np.flatnonzero((rows == _DROPPED) & (seen >= min_count))
+    room = None if max_size is None else max(max_size - len(known.words), 0)
+    new = new[np.argsort(-seen[new], kind="stable")][:room]
+    rows[new] = len(known.words) + np.arange(len(new))
+    counts = np.pad(known.counts, (0, len(new)))
+    counts[rows[rows >= 0]] += seen[rows >= 0]
+    return Vocabulary([*known.words, *(tokens[i] for i in new.tolist())], counts), rows

@@ -1,0 +1,71 @@
+"""Finding a caller's words in a vocabulary."""
+
+import re
+from functools import cached_property
+
+from fastnn.text.spelling import Speller
+from fastnn.text.words import PHRASE_JOINER, Span, WordSplitter, has_chinese
+
+
+class WordIndex:
+    """The rows of distinct words. `splitter` is None where the corpus was split by someone else."""
+
+    def __init__(self, words: list[str], splitter: WordSplitter | None) -> None:
+        if not set(map(type, words)) <= {str}:
+            if not all(isinstance(word, str) for word in words):
+                raise TypeError("words must be strings; convert them with str()")
+            words = list(map(str, words))
+        self.words = words
+        self.splitter = splitter
+        self._rows = dict(zip(words, range(len(words)), strict=True))
+        if len(self._rows) < len(words):
+            repeated = next(word for row, word in enumerate(words) if self._rows[word] != row)
+            raise ValueError(f"the word {repeated!r} is given twice; each word has one vector")
+        self._speller = Speller(self._rows)
+
+    def find(self, word: str) -> int | None:
+        if not isinstance(word, str):
+            raise TypeError(f"a word is a string, not {word!r:.60}")
+        row = self._rows.get(word)
+        if row is None:
+            row = self._rows.get(PHRASE_JOINER.join(self._rules.normalize(word).split()))
+        return row
+
+    def row(self, word: str) -> int:
+        """As `find`, but an unknown word raises."""
+        row = self.find(word)
+        if row is None:
+            near = self._speller.suggest(self._rules.normalize(word))
+            hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+            raise KeyError(f"{word!r:.80} is not in the vocabulary of {len(self.words):,} words{hint}")
+        return row
+
+    def split(self, text: str) -> list[Span]:
+        if self.splitter is not None:
+            return self.splitter.split(text)
+        return [span for chunk in re.finditer(r"\S+", text) for span in self._fit(chunk[0], chunk.start())]
+
+    @cached_property
+    def _rules(self) -> WordSplitter:
+        if self.splitter is not None:
+            return self.splitter
+        # Markers such as <UNK> do not make a vocabulary a cased one.
+        letters = "".join(word for word in self.words if not word.startswith(("<", "[")))
+        return WordSplitter("words", lowercase=letters == letters.lower())
+
+    def _fit(self, chunk: str, at: int) -> list[Span]:
+        """Cuts a run without spaces as far as it takes to reach words of this vocabulary."""
+        if known := self._spelling(chunk):
+            return [(known, at, at + len(chunk))]
+        spans = []
+        for word, start, end in self._rules.split(chunk):
+            if known := self._spelling(word):
+                spans.append((known, at + start, at + end))
+            elif has_chinese(word) and any(map(self._spelling, word)):
+                spans += [(c, i, i + 1) for i, c in enumerate(word, at + start)]
+            else:
+                spans.append((word, at + start, at + end))
+        return spans
+
+    def _spelling(self, word: str) -> str | None:
+        return next(filter(self._rows.__contains__, (word, word.lower())), None)
