@@ -16,7 +16,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 include_directories(cpp)
 add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 # Left to fuse multiply-adds itself, the compiler could round one formula two ways in two loops.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno $<$<BOOL:${FASTNN_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-ignored-attributes -ffp-contract=off -fno-math-errno $<$<BOOL:${FASTNN_WERROR}>:-Werror>)
 
 file(GLOB common_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/runtime/*.cpp)
 list(FILTER common_sources EXCLUDE REGEX "/module.cpp$")

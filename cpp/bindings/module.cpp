@@ -2,5 +2,9 @@
 
 PYBIND11_MODULE(MODULE_NAME, m) {
   fastnn::bind_runtime(m);
+  fastnn::bind_linear(m);
+  fastnn::bind_attention(m);
+  fastnn::bind_rows(m);
+  fastnn::bind_optimisers(m);
   fastnn::bind_words(m);
 }

@@ -54,6 +54,16 @@ inline void store(float* to, Vec x, int n) {
 #endif
 }
 
+// An address that may lie outside any array, and so may only be prefetched.
+inline const void* displaced(const void* start, int64_t bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + bytes);
+}
+inline void prefetch(const void* start, int64_t bytes) { __builtin_prefetch(displaced(start, bytes)); }
+// The same, for data that should wait in the second-level cache.
+inline void prefetch_far(const void* start, int64_t bytes) {
+  __builtin_prefetch(displaced(start, bytes), 0, 2);
+}
+
 inline int live_lanes(int64_t remaining) { return static_cast<int>(std::min<int64_t>(remaining, kLanes)); }
 
 // Calls body(first index, live lanes) over [0, count), so that a tail needs no formula of its own.
@@ -73,6 +83,12 @@ inline Vec tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }
 inline Vec erf(Vec x) { return Eigen::internal::perf<Packet>(x); }
 inline float sum(Vec x) { return Eigen::internal::predux<Packet>(x); }
 inline float largest(Vec x) { return Eigen::internal::predux_max<Packet>(x); }
+
+// Exactly zero far below zero, where exp gives slow denormals on some instruction sets. Keeps NaN.
+inline Vec exp_or_zero(Vec x) {
+  const auto negligible = x < -80.0f;
+  return negligible ? Vec{} : exp(negligible ? Vec{} : x);
+}
 
 // Correctly rounded, which Eigen's fast square root is not.
 inline Vec sqrt(Vec x) {

@@ -53,7 +53,8 @@ TINY = SubwordTokenizer.from_vocabulary(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[M
 @cache
 def published(name, lowercase=None):
     try:
-        return SubwordTokenizer.load(ModelFiles(name), lowercase)
+        tokenizer = SubwordTokenizer.load(ModelFiles(name))
+        return tokenizer if lowercase is None else tokenizer.with_case(lowercase)
     except FileNotFoundError as error:
         pytest.skip(str(error))
 
@@ -108,7 +109,8 @@ def test_transformers_follows_the_lowercase_override(name, tmp_path):
 @pytest.mark.parametrize("name", [NER, ROBERTA])
 def test_the_lowercase_override_works_both_ways_and_is_saved(name, tmp_path):
     published(name, True).save(tmp_path, None)
-    lowered, restored = (SubwordTokenizer.load(ModelFiles(tmp_path), choice) for choice in (None, False))
+    lowered = SubwordTokenizer.load(ModelFiles(tmp_path))
+    restored = lowered.with_case(False)
     assert (lowered.lowercase, restored.lowercase) == (True, False)
     assert ids(lowered, ["Hello"]) == ids(published(name), ["hello"])
     assert ids(restored, TEXTS) == ids(published(name), TEXTS)

@@ -10,7 +10,7 @@ from functools import cache
 from types import ModuleType
 from typing import cast
 
-from fastnn.backend.kernels import Kernels
+from fastnn.backend.kernels import PRECISIONS, Kernels
 from fastnn.backend.threads import MAX_THREADS, default_threads
 
 _threads = default_threads()
@@ -57,7 +57,9 @@ def use_backend(name: str) -> Iterator[None]:
     elif name == "native" or name in _supported():
         module = _native(instruction_set() if name == "native" else name)
     else:
-        raise ValueError(f"unknown backend {name!r}; choose from reference, native, {', '.join(_supported())}")
+        raise ValueError(
+            f"unknown backend {name!r}; choose from reference, native, {', '.join(_supported())}"
+        )
     token = _chosen.set(cast(Kernels, module))
     try:
         yield
@@ -84,3 +86,16 @@ def release_idle_memory() -> None:
     """Hands the buffers that the kernels keep for reuse back to the system."""
     for module in _loaded:
         module.release_idle_memory()
+
+
+def choose_precision(requested: str, training: bool = False) -> str:
+    """What runs on this processor when the user asks for `requested`."""
+    choices = ("auto", "float32", "int16") if training else ("auto", *PRECISIONS)
+    if requested not in choices:
+        purpose = " for training" if training else ""
+        raise ValueError(f"precision{purpose} must be one of {', '.join(choices)}, not {requested!r}")
+    # Integers only pay where one instruction multiplies several of them.
+    best = "float32" if instruction_set() == "baseline" else "int16"
+    if requested == "auto" or (requested == "int8" and instruction_set() != "avx512"):
+        return best
+    return requested

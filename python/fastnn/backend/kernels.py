@@ -1,9 +1,131 @@
-"""What a backend must provide."""
+"""What a backend must provide. Matrices are float32; the reference also takes float64."""
 
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.backend.word_kernels import WordKernels
 
+Array = NDArray[Any]
+Indices = NDArray[np.int32]
+
+ACTIVATIONS = ("identity", "relu", "gelu", "gelu_tanh", "quick_gelu", "tanh", "sigmoid")
+PRECISIONS = ("float32", "int16", "int8")
+
+
+class Dropout(NamedTuple):
+    """Whether an element is dropped depends only on the key of its row and on its column."""
+
+    rate: float
+    keys: NDArray[np.uint32]
+
 
 class Kernels(WordKernels, Protocol):
-    pass
+    def pack(self, matrix: Array, precision: str) -> Any:
+        """The right operand of `linear`, from (outputs, inputs). A transposed view costs no copy."""
+
+    def linear(
+        self,
+        x: Array,
+        weights: Any,
+        bias: Array | None = None,
+        activation: str = "identity",
+        dropout: Dropout | None = None,
+        residual: Array | None = None,
+        keep: bool = False,
+    ) -> tuple[Array, Array | None]:
+        """dropout(activation(x weights^T + bias)) + residual and, if `keep`, the activation's input."""
+
+    def epilogue(
+        self,
+        x: Array,
+        activation: str = "identity",
+        dropout: Dropout | None = None,
+        residual: Array | None = None,
+    ) -> Array:
+        """dropout(activation(x)) + residual."""
+
+    def epilogue_backward(
+        self, dy: Array, pre_activation: Array | None, activation: str, dropout: Dropout | None
+    ) -> tuple[Array, Array]:
+        """The gradient of the activation's input, and its column sums."""
+
+    def layer_norm(self, x: Array, gain: Array, bias: Array, epsilon: float) -> tuple[Array, Array]:
+        """The normalised rows, and each row's mean and inverse deviation."""
+
+    def layer_norm_backward(
+        self, dy: Array, x: Array, gain: Array, statistics: Array
+    ) -> tuple[Array, Array, Array]:
+        """The gradients of x, the gain and the bias."""
+
+    def gather_rows(self, table: Array, ids: Indices, base: Array | None = None) -> Array:
+        """table[ids] + base."""
+
+    def scatter_rows(self, rows: Array, ids: Indices, count: int) -> Array:
+        """For each id below `count`, the sum of its rows."""
+
+    def squared_norms(self, rows: Array) -> Array:
+        """Each row's sum of squares."""
+
+    def softmax(self, x: Array) -> tuple[Array, Array]:
+        """Each row's probabilities, and the log of its sum of exponentials."""
+
+    def attention(
+        self,
+        qkv: Array,
+        offsets: Indices,
+        heads: int,
+        rows: Indices | None = None,
+        bias: Array | None = None,
+        dropout: Dropout | None = None,
+        keep: bool = False,
+    ) -> tuple[Array, Array | None]:
+        """Self-attention within each sequence, for `rows` or all tokens and, if `keep`, its weights.
+
+        bias: (heads, 2 * reach + 1), indexed by query position - key position + reach.
+        """
+
+    def attention_backward(
+        self,
+        dout: Array,
+        qkv: Array,
+        offsets: Indices,
+        heads: int,
+        rows: Indices | None,
+        bias: Array | None,
+        dropout: Dropout | None,
+    ) -> tuple[Array, Array | None]:
+        """The gradients of qkv and of the bias."""
+
+    def adamw(
+        self,
+        values: Array,
+        mean: Array,
+        square: Array,
+        gradient: Array,
+        scale: float,
+        rate: float,
+        beta1: float,
+        beta2: float,
+        epsilon: float,
+        decay: float,
+        step: int,
+    ) -> None:
+        """One step in place, on `scale * gradient`."""
+
+    def sgd(
+        self,
+        values: Array,
+        velocity: Array | None,
+        gradient: Array,
+        scale: float,
+        rate: float,
+        momentum: float,
+    ) -> None:
+        """One step in place, on `scale * gradient`."""
+
+    def adagrad(
+        self, values: Array, square: Array, gradient: Array, scale: float, rate: float, epsilon: float
+    ) -> None:
+        """One step in place, on `scale * gradient`."""

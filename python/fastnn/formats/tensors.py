@@ -23,10 +23,10 @@ class TensorFiles:
     """A model's tensors. The files stay open, so they outlive a later save to the same folder."""
 
     def __init__(self, files: ModelFiles, subfolder: str = "") -> None:
-        self._shards: dict[str, _Shard] = {}
+        self._shards: dict[str, TensorFile] = {}
         self._model = files.name
         self.shapes: dict[str, tuple[int, ...]] = {}
-        for shard in map(_Shard, _weight_files(files, subfolder)):
+        for shard in map(TensorFile, _weight_files(files, subfolder)):
             self.shapes.update(shard.shapes)
             self._shards.update(dict.fromkeys(shard.shapes, shard))
 
@@ -37,7 +37,9 @@ class TensorFiles:
         return self._shards[name].read(name)
 
 
-def write_tensors(path: PathLike, tensors: Mapping[str, NDArray[Any]]) -> None:
+def write_tensors(
+    path: PathLike, tensors: Mapping[str, NDArray[Any]], notes: Mapping[str, str] | None = None
+) -> None:
     """Writes a safetensors file that transformers opens, and makes the folders on the way."""
     file = Path(path)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +48,7 @@ def write_tensors(path: PathLike, tensors: Mapping[str, NDArray[Any]]) -> None:
     # safetensors ignores strides.
     contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     try:
-        save_file(contiguous, file, metadata={"format": "pt"})
+        save_file(contiguous, file, metadata={"format": "pt", **(notes or {})})
     except SafetensorError as error:
         raise OSError(f"cannot write {path}: {error}") from None
     file.chmod(usual_mode)
@@ -69,7 +71,9 @@ def _weight_files(files: ModelFiles, subfolder: str) -> list[Path]:
     raise files.missing(whole)
 
 
-class _Shard:
+class TensorFile:
+    """One safetensors file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._descriptor = os.open(path, os.O_RDONLY)
@@ -80,6 +84,7 @@ class _Shard:
         except SafetensorError as error:
             raise ValueError(f"{path} {self._likely_fault(error)}") from None
         self._file = opened
+        self.metadata: dict[str, str] = opened.metadata() or {}
         slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
         self.shapes = {name: tuple(part.get_shape()) for name, part in slices.items()}
         self._types = {name: part.get_dtype() for name, part in slices.items()}

@@ -49,8 +49,8 @@ class SubwordTokenizer:
         self.special_ids: frozenset[int] = frozenset(i for i, token in added.items() if token.special)
 
     @classmethod
-    def load(cls, files: ModelFiles, lowercase: bool | None = None) -> "SubwordTokenizer":
-        """Reads tokenizer.json, or else vocab.txt. `lowercase=None` follows the checkpoint."""
+    def load(cls, files: ModelFiles) -> "SubwordTokenizer":
+        """Reads tokenizer.json, or else vocab.txt."""
         settings = layout.read_settings(files)
         path = files.find(layout.TOKENIZER)
         if path is None and settings["tokenizer_class"] not in layout.WORDPIECE_CLASSES:
@@ -58,7 +58,7 @@ class SubwordTokenizer:
         try:
             tokenizer = Tokenizer.from_file(str(path)) if path else None
             tokenizer = tokenizer or _wordpiece(*layout.read_vocabulary(files), settings["unk_token"])
-            _configure(tokenizer, settings, lowercase)
+            _configure(tokenizer, settings, None)
             return cls(tokenizer, settings)
         except OSError:
             raise
@@ -73,6 +73,12 @@ class SubwordTokenizer:
         tokenizer = _wordpiece(vocabulary, [], "[UNK]")
         _configure(tokenizer, settings, lowercase)
         return cls(tokenizer, settings)
+
+    def with_case(self, lowercase: bool) -> "SubwordTokenizer":
+        """A copy that does, or does not, lower-case."""
+        tokenizer, settings = Tokenizer.from_str(self._tokenizer.to_str()), dict(self._settings)
+        _configure(tokenizer, settings, lowercase)
+        return type(self)(tokenizer, settings)
 
     @cached_property
     def size(self) -> int:

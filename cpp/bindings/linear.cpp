@@ -1,0 +1,109 @@
+#include "kernels/linear.h"
+
+#include <map>
+
+#include "bindings/bind.h"
+#include "bindings/dropout.h"
+
+namespace fastnn {
+namespace {
+
+template <class Enum>
+Enum named(const std::map<std::string, Enum>& choices, const std::string& name, const char* what) {
+  const auto found = choices.find(name);
+  if (found == choices.end()) throw py::value_error(std::string("unknown ") + what + ": " + name);
+  return found->second;
+}
+
+const std::map<std::string, Precision> kPrecisions{
+    {"float32", Precision::float32}, {"int16", Precision::int16}, {"int8", Precision::int8}};
+const std::map<std::string, Activation> kActivations{{"identity", Activation::identity},
+                                                     {"relu", Activation::relu},
+                                                     {"gelu", Activation::gelu},
+                                                     {"gelu_tanh", Activation::gelu_tanh},
+                                                     {"quick_gelu", Activation::quick_gelu},
+                                                     {"tanh", Activation::tanh},
+                                                     {"sigmoid", Activation::sigmoid}};
+
+struct Packed {
+  Strips strips;
+  Floats memory;
+};
+
+// A matrix or its transpose is read in place; any other layout is copied into `matrix` first.
+Lines lines_of(py::array_t<float, 0>& matrix) {
+  require_shape(matrix, {kAny, kAny}, "a matrix");
+  const py::ssize_t count = matrix.shape(0), depth = matrix.shape(1);
+  if (!(matrix.flags() & py::array::c_style) && matrix.flags() & py::array::f_style)
+    return {matrix.data(), count, depth, 1, count};
+  matrix = Floats(matrix);
+  return {matrix.data(), count, depth, depth, 1};
+}
+
+Packed pack_matrix(py::array_t<float, 0> matrix, const std::string& precision) {
+  const Lines lines = lines_of(matrix);
+  Strips strips(named(kPrecisions, precision, "precision"), lines.count, lines.depth);
+  Floats memory = new_array({strips.floats()});
+  strips.data = memory.mutable_data();
+  without_gil([&] { pack_in_parallel(lines, strips, Side::right); });
+  return {strips, memory};
+}
+
+Epilogue epilogue_of(const Shape& shape, const std::optional<Floats>& bias, const std::string& activation,
+                     const DropoutArgument& dropout, const std::optional<Floats>& residual) {
+  return {checked(bias, {shape[1]}, "bias"), named(kActivations, activation, "activation"),
+          checked_dropout(dropout, shape[0]), checked(residual, shape, "residual")};
+}
+
+auto run_linear(py::array_t<float, 0> x, const Packed& weights, const std::optional<Floats>& bias,
+                const std::string& activation, const DropoutArgument& dropout,
+                const std::optional<Floats>& residual, bool keep) {
+  require_shape(x, {kAny, weights.strips.depth}, "the input of a linear layer");
+  const Lines lines = lines_of(x);
+  const Shape shape{lines.count, weights.strips.count};
+  Epilogue epilogue = epilogue_of(shape, bias, activation, dropout, residual);
+  Floats y = new_array(shape);
+  std::optional<Floats> pre_activation;
+  if (keep) epilogue.pre_activation = pre_activation.emplace(new_array(shape)).mutable_data();
+  without_gil([&, out = y.mutable_data()] { linear(lines, weights.strips, epilogue, out); });
+  return std::pair(y, pre_activation);
+}
+
+Floats run_epilogue(const Floats& x, const std::string& activation, const DropoutArgument& dropout,
+                    const std::optional<Floats>& residual) {
+  const float* in = checked(x, {kAny, kAny}, "x");
+  const Shape shape = shape_of(x);
+  const Epilogue epilogue = epilogue_of(shape, std::nullopt, activation, dropout, residual);
+  Floats y = new_array(shape);
+  without_gil([&, out = y.mutable_data()] { apply_epilogue(in, epilogue, shape[0], shape[1], out); });
+  return y;
+}
+
+auto run_epilogue_backward(const Floats& dy, const std::optional<Floats>& pre_activation,
+                           const std::string& activation, const DropoutArgument& dropout) {
+  const float* upstream = checked(dy, {kAny, kAny}, "dy");
+  const Shape shape = shape_of(dy);
+  const float* before = checked(pre_activation, shape, "pre_activation");
+  const Epilogue e = epilogue_of(shape, std::nullopt, activation, dropout, std::nullopt);
+  require(before || e.activation == Activation::identity, "an activation's gradient needs its input");
+  const bool unchanged = e.activation == Activation::identity && !dropout;
+  Floats dz = unchanged ? dy : new_array(shape), dbias = new_array({shape[1]});
+  without_gil([&, delta = unchanged ? nullptr : dz.mutable_data(), sums = dbias.mutable_data()] {
+    epilogue_backward(upstream, before, e.activation, e.dropout, shape[0], shape[1], delta, sums);
+  });
+  return std::pair(dz, dbias);
+}
+
+}  // namespace
+
+void bind_linear(py::module_& m) {
+  py::class_<Packed>(m, "Packed", py::module_local());
+  m.def("pack", pack_matrix, "matrix"_a, "precision"_a);
+  m.def("linear", run_linear, "x"_a, "weights"_a, "bias"_a = py::none(), "activation"_a = "identity",
+        "dropout"_a = py::none(), "residual"_a = py::none(), "keep"_a = false);
+  m.def("epilogue", run_epilogue, "x"_a, "activation"_a = "identity", "dropout"_a = py::none(),
+        "residual"_a = py::none());
+  m.def("epilogue_backward", run_epilogue_backward, "dy"_a, "pre_activation"_a, "activation"_a, "dropout"_a);
+}
+
+}  // namespace fastnn

@@ -1,0 +1,92 @@
+#include "kernels/quantise.h"
+#include "kernels/strips.h"
+
+namespace fastnn {
+namespace {
+
+// Lines that lie along memory: transposed a square at a time.
+void gather_rows(const Lines& lines, Vec* out, int64_t stride) {
+  for (int64_t first = 0; first < lines.count; first += kLanes, out += stride) {
+    const int live = live_lanes(lines.count - first);
+    const float* rows[kLanes];
+    for (int i = 0; i < kLanes; ++i)
+      rows[i] = lines.data + (first + std::min(i, live - 1)) * lines.line_stride;
+    const auto kept = lane_numbers() < live;
+    for_lanes(lines.depth, [&](int64_t k, int n) __attribute__((always_inline)) {
+      Vec square[kLanes];
+      for (int i = 0; i < kLanes; ++i) square[i] = load(rows[i] + k, n);
+      transpose(square);
+      for (int i = 0; i < n; ++i) out[k + i] = kept ? square[i] : Vec{};
+    });
+  }
+}
+
+// Lines that lie across memory: each step reads a short run, far from the last.
+void gather_columns(const Lines& lines, Vec* out, int64_t stride) {
+  constexpr int kStepsAhead = 12;
+  const int64_t ahead = kStepsAhead * lines.depth_stride;
+  for (int64_t k = 0; k < lines.depth; ++k) {
+    const float* run = lines.data + k * lines.depth_stride;
+    for_lanes(lines.count, [&](int64_t line, int n) {
+      prefetch(run + line, ahead * sizeof(float));
+      out[line / kLanes * stride + k] = load(run + line, n);
+    });
+  }
+}
+
+// How many lines to gather at once: long runs for memory, but few enough to stay in the cache.
+int64_t group_size(const Lines& lines) {
+  if (lines.depth_stride == 1) return kLanes;
+  return std::clamp<int64_t>(65536 / std::max<int64_t>(lines.depth, 1) / 32 * 32, 32, 128);
+}
+
+void pack_group(const Lines& lines, const Strips& out, int64_t first, Side side) {
+  const Lines group = lines.slice(first, std::min(group_size(lines), lines.count - first));
+  Vec* target = strip(out, first / kLanes);
+  if (out.precision == Precision::float32) return gather(group, target, out.stride());
+
+  thread_local Scratch scratch;
+  const int64_t padded = out.steps * (out.precision == Precision::int16 ? 2 : 4);
+  const Strips floats = reserve_strips(scratch, Precision::float32, group.count, padded);
+  gather(group, strip(floats, 0), floats.stride());
+  for (int64_t s = 0; s < strip_count(floats); ++s, target += out.stride()) {
+    Vec* values = strip(floats, s);
+    for (int64_t k = lines.depth; k < padded; ++k) values[k] = Vec{};
+    if (out.precision == Precision::int16) {
+      quantise_int16(values, out.steps, target);
+    } else {
+      quantise_int8(values, out.steps, target, side);
+    }
+  }
+}
+
+}  // namespace
+
+Strips::Strips(Precision wanted, int64_t count, int64_t depth)
+    : data(nullptr),
+      precision(depth > kMaxIntegerDepth ? Precision::float32 : wanted),
+      count(count),
+      depth(depth),
+      steps(depth) {
+  if (precision == Precision::int16) steps = ceil_div(depth, 2);
+  if (precision == Precision::int8) steps = round_up(depth, kRotation) / 4;
+}
+
+int64_t Strips::floats() const { return strip_count(*this) * stride() * kLanes; }
+
+void gather(const Lines& lines, Vec* out, int64_t stride) {
+  (lines.depth_stride == 1 ? gather_rows : gather_columns)(lines, out, stride);
+}
+
+void pack(const Lines& lines, const Strips& out, Side side) {
+  for (int64_t first = 0; first < lines.count; first += group_size(lines))
+    pack_group(lines, out, first, side);
+}
+
+void pack_in_parallel(const Lines& lines, const Strips& out, Side side) {
+  const int64_t group = group_size(lines);
+  parallel_rows(ceil_div(lines.count, group), group * lines.depth,
+                [&](int64_t i) { pack_group(lines, out, i * group, side); });
+}
+
+}  // namespace fastnn

@@ -1,0 +1,127 @@
+#include "kernels/quantise.h"
+
+#include <array>
+#include <limits>
+
+#include "runtime/random.h"
+
+namespace fastnn {
+namespace {
+
+constexpr float kSmallest = 1e-30f;
+// No dot product of two lines this long passes 2^31, by Cauchy-Schwarz, even after rounding.
+constexpr float kLongestLine = 46000.0f;
+// Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
+constexpr float kRounder = 12582912.0f;
+
+Bits round_product(Vec x, Vec factor) { return (Bits)fma(x, factor, splat(kRounder)); }
+
+// Compares bit patterns, in which NaN ranks above every number and so is never lost.
+IntVec wider(IntVec widest, Vec x) {
+  const IntVec magnitude = (IntVec)x & 0x7fffffff;
+  return magnitude > widest ? magnitude : widest;
+}
+
+// Brings each line into [-1, 1]: `shrink` does it, and `size` undoes it.
+struct Range {
+  Vec size, shrink;
+
+  Range(const Vec* values, int64_t count) {
+    IntVec even{}, odd{};
+    for (int64_t k = 0; k < count; k += 2) {
+      even = wider(even, values[k]);
+      odd = wider(odd, values[k + 1]);
+    }
+    const Vec widest = (Vec)wider(even, (Vec)odd);
+    const auto finite = widest <= std::numeric_limits<float>::max();
+    size = finite ? widest : splat(std::numeric_limits<float>::quiet_NaN());
+    shrink = (finite & (widest >= kSmallest)) ? 1.0f / widest : Vec{};
+  }
+};
+
+template <int kSize>
+[[gnu::always_inline]] inline void hadamard(Vec (&x)[kSize]) {
+#pragma GCC unroll 4
+  for (int half = 1; half < kSize; half *= 2) {
+#pragma GCC unroll 16
+    for (int i = 0; i < kSize; ++i) {
+      if (i & half) continue;
+      const Vec a = x[i], b = x[i + half];
+      x[i] = a + b;
+      x[i + half] = a - b;
+    }
+  }
+}
+
+// Without these, a line's mean would pile up in the first value of each block.
+const std::array<float, kRotation> kSigns = [] {
+  std::array<float, kRotation> signs{};
+  for (uint32_t i = 0; i < kRotation; ++i) signs[i] = mix32(i) & 1 ? -1.0f : 1.0f;
+  return signs;
+}();
+
+// Spreads each outlier over its block. Done to both operands, it multiplies their product by kRotation.
+IntVec rotate_block(Vec* block, Vec shrink, IntVec widest) {
+  for (int first = 0; first < kRotation; first += 16) {
+    Vec x[16];
+    for (int i = 0; i < 16; ++i) x[i] = block[first + i] * shrink * kSigns[first + i];
+    hadamard(x);
+    for (int i = 0; i < 16; ++i) block[first + i] = x[i];
+  }
+  for (int first = 0; first < 16; ++first) {
+    Vec x[kRotation / 16];
+    IntVec widest_here{};
+    for (int i = 0; i < kRotation / 16; ++i) x[i] = block[first + 16 * i];
+    hadamard(x);
+    for (int i = 0; i < kRotation / 16; ++i) {
+      block[first + 16 * i] = x[i];
+      widest_here = wider(widest_here, x[i]);
+    }
+    widest = wider(widest, (Vec)widest_here);
+  }
+  return widest;
+}
+
+}  // namespace
+
+void quantise_int16(const Vec* values, int64_t steps, Vec* out) {
+  const Range range(values, 2 * steps);
+  Vec even{}, odd{};
+  for (int64_t k = 0; k < steps; ++k) {
+    const Vec a = values[2 * k] * range.shrink, b = values[2 * k + 1] * range.shrink;
+    even = fma(a, a, even);
+    odd = fma(b, b, odd);
+  }
+  const Vec norm = sqrt(even + odd);
+  const Vec levels = norm > kLongestLine / 32767.0f ? kLongestLine / norm : splat(32767.0f);
+  const Vec factor = levels * range.shrink;
+  for (int64_t k = 0; k < steps; ++k) {
+    out[k] = (Vec)((round_product(values[2 * k], factor) & 0xffff) | round_product(values[2 * k + 1], factor)
+                                                                         << 16);
+  }
+  out[steps] = range.size / levels;
+}
+
+void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
+  const Range range(values, 4 * steps);
+  IntVec widest{};
+  for (int64_t k = 0; k < 4 * steps; k += kRotation) widest = rotate_block(values + k, range.shrink, widest);
+  const Vec levels = (Vec)widest > 0.0f ? 127.0f / (Vec)widest : splat(1.0f);
+  const IntVec offsets = (IntVec)(Bits{} + 0x80808080u);
+  IntVec excess{};
+  for (int64_t k = 0; k < steps; ++k) {
+    Bits cell{};
+    for (int i = 0; i < 4; ++i) cell |= (round_product(values[4 * k + i], levels) & 0xff) << (8 * i);
+    if (side == Side::left) {
+      out[k] = (Vec)((IntVec)cell ^ offsets);
+    } else {
+      out[k] = (Vec)cell;
+      excess = dot_int8(excess, offsets, (IntVec)cell);
+    }
+  }
+  out[steps] = range.size / (side == Side::left ? levels * float{kRotation} : levels);
+  // What the left side's offset of 128 adds to every product with this line.
+  out[steps + 1] = (Vec)excess;
+}
+
+}  // namespace fastnn

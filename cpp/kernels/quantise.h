@@ -1,0 +1,18 @@
+// From a strip of floats to a strip of integers. Each lane is one line, with a scale of its own.
+#pragma once
+
+#include "kernels/packing.h"
+#include "runtime/vec.h"
+
+namespace fastnn {
+
+// int8 lines are rotated in blocks of this many values, and padded to a multiple of it.
+constexpr int kRotation = 128;
+
+// values: 2 * steps vectors.
+void quantise_int16(const Vec* values, int64_t steps, Vec* out);
+
+// values: 4 * steps vectors, overwritten by their rotation.
+void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side);
+
+}  // namespace fastnn

@@ -1,0 +1,18 @@
+// Looking rows up, and the sum that is its gradient. Embeddings and pooling are made of these.
+#pragma once
+
+#include <cstdint>
+
+namespace fastnn {
+
+// out[i] = table[ids[i]] + base[i]; base may be null.
+void gather_rows(const float* table, const int32_t* ids, const float* base, int64_t count, int64_t width,
+                 float* out);
+
+// out (targets, width): out[t] is the sum, in order, of the rows whose id is t.
+void scatter_rows(const float* rows, const int32_t* ids, int64_t count, int64_t width, int64_t targets,
+                  float* out);
+
+void squared_norms(const float* rows, int64_t count, int64_t width, float* out);
+
+}  // namespace fastnn

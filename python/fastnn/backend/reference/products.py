@@ -1,0 +1,57 @@
+"""The linear layer, with the rounding of each precision."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnn.backend.hashing import mix32
+from fastnn.backend.kernels import Array, Dropout
+from fastnn.backend.reference.elementwise import epilogue
+
+__all__ = ["linear", "pack"]
+
+MAX_INTEGER_DEPTH = 65536
+_BLOCK = 128
+_SIGNS = 1 - 2.0 * (mix32(np.arange(_BLOCK, dtype=np.uint32)) & 1)
+_ROTATION = _SIGNS[:, None] * reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 7) / np.sqrt(_BLOCK)
+
+
+class Packed(NamedTuple):
+    """Each row is `values * scales`. Integers are held in float64, where their sums are exact."""
+
+    values: Array
+    scales: Array
+    precision: str
+
+
+def pack(matrix: Array, precision: str) -> Packed:
+    rows, depth = matrix.shape
+    if precision == "float32" or depth > MAX_INTEGER_DEPTH:
+        return Packed(matrix.astype(np.float64), np.ones((rows, 1)), "float32")
+    size = np.abs(matrix).max(axis=1, keepdims=True, initial=0).astype(np.float64)
+    size[~np.isfinite(size)] = np.nan
+    unit = np.divide(matrix, size, out=np.zeros(matrix.shape), where=size >= 1e-30)
+    if precision == "int16":
+        levels = 46000 / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 46000 / 32767)
+    else:
+        unit = np.pad(unit, ((0, 0), (0, -depth % _BLOCK)))
+        unit = (unit.reshape(-1, _BLOCK) @ _ROTATION).reshape(unit.shape)
+        levels = 127 / np.abs(unit).max(axis=1, keepdims=True, initial=1e-30)
+    return Packed(np.rint(unit * levels), size / levels, precision)
+
+
+def linear(
+    x: Array,
+    weights: Packed,
+    bias: Array | None = None,
+    activation: str = "identity",
+    dropout: Dropout | None = None,
+    residual: Array | None = None,
+    keep: bool = False,
+) -> tuple[Array, Array | None]:
+    left = pack(x, weights.precision)
+    z = (left.values @ weights.values.T * weights.scales.T * left.scales).astype(x.dtype)
+    if bias is not None:
+        z = z + bias
+    return epilogue(z, activation, dropout, residual), z if keep else None

@@ -1,0 +1,41 @@
+"""The kernels that treat a matrix one row at a time."""
+
+import numpy as np
+
+from fastnn.backend.kernels import Array, Indices
+
+__all__ = ["gather_rows", "layer_norm", "layer_norm_backward", "scatter_rows", "softmax", "squared_norms"]
+
+
+def layer_norm(x: Array, gain: Array, bias: Array, epsilon: float) -> tuple[Array, Array]:
+    mean = x.mean(axis=1, keepdims=True)
+    scale = 1 / np.sqrt(((x - mean) ** 2).mean(axis=1, keepdims=True) + epsilon)
+    return (x - mean) * scale * gain + bias, np.hstack([mean, scale])
+
+
+def layer_norm_backward(dy: Array, x: Array, gain: Array, statistics: Array) -> tuple[Array, Array, Array]:
+    mean, scale = statistics[:, :1], statistics[:, 1:]
+    unit, dunit = (x - mean) * scale, dy * gain
+    dx = dunit - dunit.mean(axis=1, keepdims=True) - unit * (dunit * unit).mean(axis=1, keepdims=True)
+    return dx * scale, (dy * unit).sum(axis=0), dy.sum(axis=0)
+
+
+def gather_rows(table: Array, ids: Indices, base: Array | None = None) -> Array:
+    return table[ids] if base is None else table[ids] + base
+
+
+def scatter_rows(rows: Array, ids: Indices, count: int) -> Array:
+    table = np.zeros((count, rows.shape[1]), rows.dtype)
+    np.add.at(table, ids, rows)
+    return table
+
+
+def squared_norms(rows: Array) -> Array:
+    return np.asarray((rows * rows).sum(axis=1))
+
+
+def softmax(x: Array) -> tuple[Array, Array]:
+    peak = x.max(axis=-1, keepdims=True, initial=-np.inf)
+    weights = np.exp(x - peak)
+    total = weights.sum(axis=-1, keepdims=True)
+    return weights / total, (peak + np.log(total))[..., 0]

@@ -1,0 +1,98 @@
+"""What Bert and every task share: an encoder, a rule for long text, a precision and a history."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypedDict, TypeVar
+
+from fastnn.backend import choose_precision
+from fastnn.encoders.protocol import Encoder
+from fastnn.encoders.runner import windowing_for
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.store import staged_folder
+from fastnn.formats.textio import PathLike
+from fastnn.training.recipe import RecipeOptions
+
+M = TypeVar("M", bound="Model")
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The arguments of both `load` and `train` on how a model reads and computes."""
+
+    precision: str
+    long_text: str | None
+    max_length: int | None
+    lowercase: bool | None
+
+
+class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
+    """The arguments that every `train` takes."""
+
+    validation: Any
+    encoding: str
+
+
+def check_options(options: Mapping[str, Any], allowed: type) -> None:
+    """Python checks no names that go to **options."""
+    known = allowed.__annotations__.keys()
+    if unknown := options.keys() - known:
+        raise TypeError(f"unexpected argument {min(unknown)!r}; the options are {', '.join(sorted(known))}")
+
+
+class Model:
+    kind: ClassVar[str]  # names the class in a saved folder
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        precision: str = "auto",
+        long_text: str | None = None,
+        max_length: int | None = None,
+    ) -> None:
+        """The model owns `encoder`, and sets its precision."""
+        self.encoder = encoder
+        self.windowing = windowing_for(encoder, max_length, "windows" if long_text is None else long_text)
+        self.precision = choose_precision(precision)
+        self.history: list[dict[str, float]] = []
+        encoder.network.set_precision(self.precision)
+
+    @property
+    def max_length(self) -> int | None:
+        """The window, in tokens with the special ones. None where the encoder needs none."""
+        return self.windowing.max_length
+
+    def save(self, folder: PathLike) -> None:
+        """Writes the whole model, with float32 weights. Other files in the folder are kept."""
+        settings = {
+            "long_text": self.windowing.long_text,
+            "max_length": self.max_length,
+            "history": self.history,
+        }
+        with staged_folder(folder, self.kind, settings | self._settings()) as staged:
+            self._write(staged)
+
+    def _settings(self) -> dict[str, Any]:
+        """What the manifest must hold because the ecosystem's files cannot."""
+        return {}
+
+    def _write(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    def _loaded(self: M, files: ModelFiles | None) -> M:
+        """The last step of `load`."""
+        if files and files.manifest and files.manifest.kind == self.kind:
+            self.history = list(files.manifest.settings.get("history", []))
+        self.encoder.network.prepare()
+        return self
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(width={self.encoder.width}, max_length={self.max_length}, precision={self.precision!r})"
+
+
+def reading_options(
+    files: ModelFiles | None, options: ReadingOptions, max_length: int | None = None
+) -> dict[str, Any]:
+    """The constructor's arguments: the caller's choices, else those saved with the model, else `max_length`."""
+    saved = files.manifest.settings if files and files.manifest else {}
+    chosen = {"long_text": saved.get("long_text"), "max_length": saved.get("max_length", max_length)}
+    given = {key: options.get(key) for key in ("precision", "long_text", "max_length")}
+    return chosen | {key: value for key, value in given.items() if value is not None}

@@ -1,0 +1,27 @@
+"""Heads and their settings, for encoders whose ecosystem has no place for them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.store import write_json
+from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
+from fastnn.parameter import Parameter
+
+_FOLDER = "heads"
+
+
+def write_heads(folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any]) -> None:
+    if heads or config:
+        write_tensors(folder / _FOLDER / WEIGHTS, {name: value.read() for name, value in heads.items()})
+        write_json(folder / _FOLDER / "config.json", dict(config))
+
+
+def read_heads(files: ModelFiles) -> tuple[dict[str, Parameter], dict[str, Any]]:
+    if not files.find(f"{_FOLDER}/config.json"):
+        return {}, {}
+    tensors = TensorFiles(files, _FOLDER)
+    return {name: Parameter(tensors.read(name)) for name in tensors.shapes}, files.json(
+        f"{_FOLDER}/config.json"
+    )

@@ -1,0 +1,86 @@
+"""All that a task may know about an encoder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend.kernels import Indices
+from fastnn.nn.module import Module
+from fastnn.nn.noise import Noise
+from fastnn.parameter import Parameter
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+from fastnn.text.tokens import Template, Tokens
+
+
+class Tokenizer(Protocol):
+    @property
+    def template(self) -> Template: ...
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]: ...
+
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
+        """The tokens of each list of words, and each token's word. Every word has a token."""
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float: ...
+
+
+@dataclass(frozen=True, slots=True)
+class HeadStyle:
+    """How heads on this encoder are built, where its ecosystem fixes that."""
+
+    activation: str = "tanh"  # of the "summary" layer under a sequence head
+    input_dropout: float = 0.0  # before that layer
+    sequence_dropout: float = 0.0  # after it
+    token_dropout: float = 0.0
+    span_dropout: float = 0.0
+    deviation: float | None = None  # of new weights
+
+
+@runtime_checkable
+class Encoder(Protocol):
+    """Turns text into a vector for each token."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def network(self) -> Module:
+        """The parameters that `states` reads."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def length_limit(self) -> int | None:
+        """The longest sequence that the encoder can read, with its special tokens."""
+
+    @property
+    def max_length(self) -> int | None:
+        """The window that it uses unless told otherwise."""
+
+    @property
+    def head_style(self) -> HeadStyle: ...
+
+    @property
+    def heads(self) -> Mapping[str, Parameter]:
+        """The heads that were stored with it, as "ROLE.weight" and "ROLE.bias".
+
+        The roles are "summary" and "sequence" (a text's label), "token" and "span".
+        """
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        """The settings that were stored with it, such as "id2label"."""
+
+    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+        """(tokens, width), or only the ascending `rows` of that. `noise` has a key for each window."""
+
+    def write(
+        self, folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any], max_length: int | None
+    ) -> None:
+        """Puts itself, these heads (and no others) and these settings into a staged folder."""

@@ -1,0 +1,80 @@
+"""Word vectors as an encoder: a token's state is its word's vector."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn import ops
+from fastnn.backend.kernels import Indices
+from fastnn.encoders.own_heads import read_heads, write_heads
+from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.word_vectors import WordVectors
+from fastnn.formats.hub import ModelFiles
+from fastnn.nn.layers import Embedding
+from fastnn.nn.noise import Noise
+from fastnn.parameter import Parameter
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+from fastnn.text.tokens import Template, Tokens
+
+
+class KnownWords:
+    """A tokenizer that leaves out the words that have no vector."""
+
+    template = Template()
+
+    def __init__(self, vectors: WordVectors) -> None:
+        self.vectors = vectors
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
+        results = []
+        for text in texts:
+            found = ((self.vectors.find(word), start, end) for word, start, end in self.vectors.split(text))
+            known = np.array([entry for entry in found if entry[0] is not None], np.int64).reshape(-1, 3)
+            places = (known[:, 1:], np.ones(len(known), bool)) if spans else ()
+            results.append(Tokens(known[:, 0].astype(np.int32), *places))
+        return results
+
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
+        raise ValueError("word vectors alone cannot label every word; use a BERT base")
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        """The share of the texts that have letters but no known word."""
+        lost = sum(
+            not len(row) and any(map(str.isalpha, text)) for text, row in zip(texts, tokens, strict=True)
+        )
+        return lost / max(len(texts), 1)
+
+
+class WordEncoder:
+    """Implements `Encoder`."""
+
+    length_limit = max_length = None
+    head_style = HeadStyle()
+
+    def __init__(self, vectors: WordVectors) -> None:
+        self.tokenizer = KnownWords(vectors)
+        self.width = vectors.vector_size
+        self.network = Embedding(len(vectors), self.width)
+        self.network.weight = Parameter.deferred(vectors.matrix.shape, vectors.matrix.view)
+        self.heads: Mapping[str, Parameter] = {}
+        self.config: Mapping[str, Any] = {}
+
+    @classmethod
+    def read(cls, files: ModelFiles) -> "WordEncoder":
+        encoder = cls(WordVectors.read_from(files.folder))
+        encoder.heads, encoder.config = read_heads(files)
+        return encoder
+
+    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+        return ops.gather_rows(self.network.weight, batch.ids if rows is None else batch.ids[rows])
+
+    def write(
+        self, folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any], max_length: int | None
+    ) -> None:
+        vectors = self.tokenizer.vectors
+        WordVectors(vectors.words, self.network.weight.read(), vectors.splitter).write_into(folder)
+        write_heads(folder, heads, config)

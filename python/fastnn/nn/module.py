@@ -1,0 +1,67 @@
+"""The base of every layer and model."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fastnn.parameter import Parameter
+
+
+class Module:
+    """Owns parameters: its own attributes, and those of the modules, lists and dicts that it holds."""
+
+    def members(self) -> Iterator[tuple[str, "Module | Parameter"]]:
+        """Every module and parameter below this one, by dotted name. A shared one appears once."""
+        return _walk(self, "", {id(self)})
+
+    def parameters(self) -> dict[str, Parameter]:
+        return {name: member for name, member in self.members() if isinstance(member, Parameter)}
+
+    def modules(self) -> list["Module"]:
+        """This module and all below it."""
+        return [self, *(member for _, member in self.members() if isinstance(member, Module))]
+
+    def adopt(self, values: Mapping[str, Parameter]) -> list[str]:
+        """Takes each parameter's values from its namesake, and returns the names that have none."""
+        parameters = self.parameters()
+        for name in parameters.keys() & values.keys():
+            parameters[name].adopt(values[name])
+        return [name for name in parameters if name not in values]
+
+    def set_precision(self, precision: str) -> None:
+        """Sets how the products of this module and of all below it are computed."""
+        for module in self.modules():
+            if isinstance(module, Multiplier):
+                module.precision = precision
+
+    def prepare(self) -> None:
+        """Reads and packs now what inference would fetch on first use."""
+        packed = set()
+        for module in self.modules():
+            if isinstance(module, Multiplier):
+                for matrix in module.matrices():
+                    matrix.packed(module.precision)
+                    packed.add(id(matrix))
+        for parameter in self.parameters().values():
+            if id(parameter) not in packed:
+                _ = parameter.data
+
+
+class Multiplier(Module):
+    """A layer that multiplies by matrices of its own."""
+
+    precision = "float32"
+
+    def matrices(self) -> list[Parameter]:
+        raise NotImplementedError
+
+
+def _walk(holder: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Module | Parameter]]:
+    fields = vars(holder) if isinstance(holder, Module) else holder
+    for key, value in fields.items() if isinstance(fields, dict) else enumerate(fields):
+        if not isinstance(value, Module | Parameter | list | tuple | dict) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, Module | Parameter):
+            yield f"{prefix}{key}", value
+        if not isinstance(value, Parameter):
+            yield from _walk(value, f"{prefix}{key}.", seen)

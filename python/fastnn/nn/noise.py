@@ -1,0 +1,35 @@
+"""The randomness of dropout, as an argument. Without it, a model runs as it does in inference."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend.hashing import GOLDEN, mix32
+from fastnn.backend.kernels import Array, Dropout, Indices
+
+
+class Noise:
+    """A key for each row. What a row drops depends on its key, and not on the batch around it."""
+
+    def __init__(self, keys: NDArray[np.uint32]) -> None:
+        self._keys = keys
+
+    @classmethod
+    def draw(cls, rng: "np.random.Generator", rows: int) -> "Noise":
+        return cls(rng.integers(2**32, size=rows, dtype=np.uint32))
+
+    def next_keys(self) -> NDArray[np.uint32]:
+        self._keys = mix32(self._keys + GOLDEN)
+        return self._keys
+
+    def select(self, rows: Indices | slice) -> "Noise":
+        """Noise for some of the rows."""
+        return Noise(~self.next_keys()[rows])
+
+    def spread(self, lengths: Array) -> "Noise":
+        """Noise for the parts of each row, such as the tokens of each sequence."""
+        places = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        return Noise(np.repeat(self.next_keys(), lengths) ^ mix32(places.astype(np.uint32) + GOLDEN))
+
+
+def draw_dropout(noise: Noise | None, rate: float) -> Dropout | None:
+    return Dropout(rate, noise.next_keys()) if noise is not None and rate > 0 else None

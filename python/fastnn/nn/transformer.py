@@ -1,0 +1,98 @@
+"""The transformer's layers, over sequences laid end to end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Array, Indices
+from fastnn.nn.initial import Seed, generator
+from fastnn.nn.layers import LayerNorm, Linear
+from fastnn.nn.module import Module
+from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.tensor import Tensor
+
+
+@dataclass(frozen=True, slots=True)
+class Sequences:
+    """How the rows of a matrix attend to each other."""
+
+    offsets: Indices
+    bias: Tensor | None = None  # added to the scores, by head and distance
+    kept_weights: list[Array] | None = None  # receives each layer's attention weights
+
+
+class MultiHeadAttention(Module):
+    """Scaled dot-product self-attention in several heads, and the projection that joins them."""
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        *,
+        dropout: float = 0.0,
+        rng: Seed = None,
+        deviation: float | None = None,
+    ) -> None:
+        if heads < 1 or width % heads:
+            raise ValueError(f"the width, {width}, must divide by the number of heads, {heads}")
+        rng = generator(rng)
+        self.qkv = Linear(width, 3 * width, rng=rng, deviation=deviation)
+        self.out = Linear(width, width, rng=rng, deviation=deviation)
+        self.heads, self.dropout = heads, dropout
+
+    def mix(self, x: Tensor, sequences: Sequences, rows: Indices | None, noise: Noise | None) -> Tensor:
+        """The heads side by side, before their projection."""
+        dropout = draw_dropout(noise, self.dropout)
+        return ops.attention(
+            self.qkv(x), sequences.offsets, self.heads, rows, sequences.bias, dropout, sequences.kept_weights
+        )
+
+
+class TransformerLayer(Module):
+    """Attention, add and norm; feed-forward, add and norm."""
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden_size: int | None = None,
+        *,
+        activation: str = "gelu",
+        dropout: float = 0.0,
+        attention_dropout: float = 0.0,
+        epsilon: float = 1e-5,
+        rng: Seed = None,
+        deviation: float | None = None,
+    ) -> None:
+        rng, hidden_size = generator(rng), hidden_size or 4 * width
+        self.attention = MultiHeadAttention(
+            width, heads, dropout=attention_dropout, rng=rng, deviation=deviation
+        )
+        self.attention_norm = LayerNorm(width, epsilon)
+        self.up = Linear(width, hidden_size, rng=rng, deviation=deviation)
+        self.down = Linear(hidden_size, width, rng=rng, deviation=deviation)
+        self.output_norm = LayerNorm(width, epsilon)
+        self.activation, self.dropout = activation, dropout
+
+    def unpadded(
+        self, x: Tensor, sequences: Sequences, rows: Indices | None = None, noise: Noise | None = None
+    ) -> Tensor:
+        """(tokens, width) -> (rows, width). Other tokens than `rows` serve only as keys and values."""
+        if rows is not None and noise is not None:
+            noise = noise.select(rows)
+        mixed = self.attention.mix(x, sequences, rows, noise)
+        if rows is not None:
+            x = ops.gather_rows(x, rows)
+        x = self.attention_norm(
+            self.attention.out(mixed, dropout=draw_dropout(noise, self.dropout), residual=x)
+        )
+        hidden = self.up(x, activation=self.activation)
+        return self.output_norm(self.down(hidden, dropout=draw_dropout(noise, self.dropout), residual=x))
+
+
+def sinusoidal_positions(length: int, width: int) -> Array:
+    """(length, width): sin(p / 10000^(2i / width)) at 2i, and the cosine of the same angle at 2i + 1."""
+    columns = np.arange(width)
+    angles = np.arange(length)[:, None] / 10000 ** (columns // 2 * 2 / width)
+    return np.where(columns % 2, np.cos(angles), np.sin(angles)).astype(np.float32)

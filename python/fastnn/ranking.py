@@ -1,0 +1,56 @@
+"""Exact nearest neighbours, in memory that does not grow with the number of vectors."""
+
+import operator
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend import current_backend
+from fastnn.backend.kernels import Array
+from fastnn.tensor import Tensor
+
+METRICS = ("cosine", "dot", "euclidean")
+_CHUNK_FLOATS = 1 << 22
+
+
+def best_first(scores: Array, count: int | None = None) -> Array:
+    """The indices of the highest scores of a vector. Equal scores keep their order, and NaN comes last."""
+    if count is not None and operator.index(count) < 1:
+        raise ValueError(f"top_k must be at least 1, not {count}")
+    candidates = np.arange(len(scores))
+    if count is not None and count < len(scores):
+        candidates = np.flatnonzero(~(-scores > np.partition(-scores, count - 1)[count - 1]))
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+
+
+def nearest(
+    queries: Array, vectors: Array, count: int | None, metric: str = "cosine"
+) -> list[tuple[Array, Array]]:
+    """For each query, the indices and scores of its best vectors. "euclidean" scores minus the distance."""
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
+    if vectors.ndim != 2 or vectors.shape[1] != queries.shape[1]:
+        raise ValueError(
+            f"the vectors have shape {vectors.shape}, but (any, {queries.shape[1]}) is needed; make them with the same model"
+        )
+    best = [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(queries)
+    step = max(1, _CHUNK_FLOATS // max(queries.shape))
+    for start in range(0, len(vectors), step):
+        chunk = np.asarray(vectors[start : start + step], np.float32)
+        for query, fresh in enumerate(_scores(queries, chunk, metric).T):
+            indices = np.concatenate([best[query][0], np.arange(start, start + len(chunk))])
+            scores = np.concatenate([best[query][1], fresh])
+            order = best_first(scores, count)
+            best[query] = indices[order], scores[order]
+    return best
+
+
+def _scores(queries: Array, vectors: Array, metric: str) -> Array:
+    """(vectors, queries)."""
+    if metric == "dot":
+        return ops.product(vectors, queries, "float32")
+    kernels = current_backend()
+    if metric == "euclidean":  # from the differences, since expanding the square cancels near zero
+        return np.stack([-np.sqrt(kernels.squared_norms(vectors - query)) for query in queries], axis=1)
+    lengths = np.maximum(np.sqrt(kernels.squared_norms(vectors)), 1e-12)[:, None]
+    return np.asarray(ops.product(vectors, ops.normalize(Tensor(queries)).data, "float32") / lengths)

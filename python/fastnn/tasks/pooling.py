@@ -1,0 +1,60 @@
+"""From the states of tokens to one vector for each window, and from windows to one for each text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Array
+from fastnn.encoders.protocol import Encoder
+from fastnn.nn.noise import Noise
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+from fastnn.text.windows import Window
+
+
+def pool(
+    encoder: Encoder,
+    batch: Batch,
+    modes: Sequence[str],
+    noise: Noise | None = None,
+    skip_prompt: bool = False,
+) -> Tensor:
+    """(windows, width * modes), in sentence-transformers' modes. An empty window gives zeros."""
+    starts = np.zeros(len(batch), np.int32)
+    if skip_prompt:
+        prefix = len(encoder.tokenizer.template.prefix)
+        starts[:] = [window.text_at if window.text_at > prefix else 0 for window in batch.windows]
+    places = batch.positions - starts[batch.owners]
+    read = places == 0 if tuple(modes) == ("cls",) else places >= 0
+    rows = np.flatnonzero(read).astype(np.int32)
+    states = encoder.states(batch, None if read.all() else rows, noise)
+    owners, places = batch.owners[rows], places[rows]
+    counts = np.maximum(batch.lengths - starts, 1)
+
+    def summed(weights: Array | None = None) -> Tensor:
+        return ops.scatter_rows(states if weights is None else states * weights[:, None], owners, len(batch))
+
+    def by_mode(mode: str) -> Tensor:
+        if mode == "max":
+            return ops.segment_max(states, owners, len(batch))
+        if mode == "weightedmean":
+            weights = batch.positions[rows] + 1
+            return summed(weights) / np.maximum(np.bincount(owners, weights, len(batch)), 1)[:, None]
+        if mode in ("cls", "lasttoken"):
+            return summed(places == (0 if mode == "cls" else counts[owners] - 1))
+        divisors: Array = counts if mode == "mean" else np.sqrt(counts)
+        return summed() / Tensor(divisors[:, None])
+
+    return ops.concatenate([by_mode(mode) for mode in modes], axis=1)
+
+
+def average_windows(values: Tensor, texts: Sequence[Sequence[Window]]) -> Tensor:
+    """(windows, width) -> (texts, width): each text's rows, weighted by their tokens."""
+    if len(values) == len(texts):
+        return values
+    owners = np.repeat(np.arange(len(texts), dtype=np.int32), [len(windows) for windows in texts])
+    weights = np.array([max(window.weight, 1) for windows in texts for window in windows])
+    return ops.scatter_rows(
+        values * (weights / np.bincount(owners, weights)[owners])[:, None], owners, len(texts)
+    )

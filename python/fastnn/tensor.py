@@ -1,0 +1,180 @@
+"""The values that operations exchange, and their plain arithmetic."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastnn.backend import current_backend
+from fastnn.backend.kernels import Array
+from fastnn.tape import Backward, current_tape, is_followed
+
+TensorLike = Union["Tensor", ArrayLike]
+Axes = int | tuple[int, ...] | None
+
+_float_type: ContextVar[DTypeLike] = ContextVar("float_type", default=np.float32)
+
+
+@contextmanager
+def in_float64() -> Iterator[None]:
+    """New tensors hold float64, which only the reference backend computes on."""
+    token = _float_type.set(np.float64)
+    try:
+        yield
+    finally:
+        _float_type.reset(token)
+
+
+class Tensor:
+    """An array of floats that the tape can follow. `numpy.asarray` reads it."""
+
+    __slots__ = ("_data",)
+    __array_ufunc__ = None  # makes `array + tensor` call the tensor's method
+
+    def __init__(self, data: ArrayLike) -> None:
+        self._data: Array = np.asarray(data, _float_type.get())
+
+    @property
+    def data(self) -> Array:
+        return self._data
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._data.shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.data!r})"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if is_followed(self):
+            raise TypeError(
+                "this tensor is being differentiated, and a NumPy array would drop its gradient; "
+                "use the tensor's own operations or nn.record, or read .data to drop it on purpose"
+            )
+        return np.asarray(self.data, dtype, copy=copy)
+
+    def __float__(self) -> float:
+        return float(np.asarray(self).item())
+
+    def __add__(self, other: TensorLike) -> "Tensor":
+        return _binary(self, other, np.add, lambda dy, a, b: (dy, dy))
+
+    def __sub__(self, other: TensorLike) -> "Tensor":
+        return _binary(self, other, np.subtract, lambda dy, a, b: (dy, -dy))
+
+    def __mul__(self, other: TensorLike) -> "Tensor":
+        return _binary(self, other, np.multiply, lambda dy, a, b: (dy * b, dy * a))
+
+    def __truediv__(self, other: TensorLike) -> "Tensor":
+        return _binary(self, other, np.divide, lambda dy, a, b: (dy / b, -dy * a / b / b))
+
+    def __matmul__(self, other: TensorLike) -> "Tensor":
+        right = as_tensor(other)
+        if len(right.shape) == 1:
+            return (self @ right.reshape(-1, 1)).sum(-1)
+        if len(self.shape) == 1:
+            return (self.reshape(1, -1) @ right).sum(-2)
+        return _binary(self, right, _product, lambda dy, a, b: (_product(dy, b.mT), _product(a.mT, dy)))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: TensorLike) -> "Tensor":
+        return as_tensor(other) - self
+
+    def __rtruediv__(self, other: TensorLike) -> "Tensor":
+        return as_tensor(other) / self
+
+    def __rmatmul__(self, other: TensorLike) -> "Tensor":
+        return as_tensor(other) @ self
+
+    def __neg__(self) -> "Tensor":
+        return self * -1.0
+
+    def __pow__(self, exponent: float) -> "Tensor":
+        x = self.data
+        return record(x**exponent, (self,), lambda dy: (dy * exponent * x ** (exponent - 1),))
+
+    def __getitem__(self, index: Any) -> "Tensor":
+        def backward(dy: Array) -> tuple[Array]:
+            dx = np.zeros(self.shape, dy.dtype)
+            np.add.at(dx, index, dy)
+            return (dx,)
+
+        return record(self.data[index], (self,), backward)
+
+    def reshape(self, *shape: Any) -> "Tensor":
+        return record(self.data.reshape(*shape), (self,), lambda dy: (dy.reshape(self.shape),))
+
+    def swapaxes(self, first: int, second: int) -> "Tensor":
+        return record(self.data.swapaxes(first, second), (self,), lambda dy: (dy.swapaxes(first, second),))
+
+    @property
+    def T(self) -> "Tensor":
+        return record(self.data.T, (self,), lambda dy: (dy.T,))
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
+        kept = self.data.sum(axis, keepdims=True)
+        total = kept if keepdims else kept.squeeze(axis)
+        return record(total, (self,), lambda dy: (np.broadcast_to(dy.reshape(kept.shape), self.shape),))
+
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
+        total = self.sum(axis, keepdims)
+        return total / (self.data.size / max(total.data.size, 1))
+
+
+def as_tensor(value: TensorLike) -> Tensor:
+    return value if isinstance(value, Tensor) else Tensor(value)
+
+
+def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward) -> Tensor:
+    """Defines an operation. `backward` maps the gradient of `value` to one gradient for each input."""
+    output = Tensor(value)
+    tape = current_tape()
+    if tape is not None and any(map(tape.follows, inputs)):
+        tape.note(output, inputs, backward)
+    return output
+
+
+def _binary(
+    left: Tensor,
+    other: TensorLike,
+    function: Callable[[Array, Array], Array],
+    gradients: Callable[[Array, Array, Array], tuple[Array, Array]],
+) -> Tensor:
+    right = as_tensor(other)
+    a, b = left.data, right.data
+
+    def backward(dy: Array) -> tuple[Array, Array]:
+        da, db = gradients(dy, a, b)
+        return _unbroadcast(da, a.shape), _unbroadcast(db, b.shape)
+
+    return record(function(a, b), (left, right), backward)
+
+
+def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
+    if gradient.shape == shape:
+        return gradient
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    return np.reshape(gradient.sum(tuple(axis for axis, size in enumerate(padded) if size == 1)), shape)
+
+
+def _product(a: Array, b: Array) -> Array:
+    """a @ b on our own kernel: NumPy's would sum in a varying order, on threads of its own."""
+    if a.shape[-1] != b.shape[-2]:
+        raise ValueError(f"cannot multiply matrices of shapes {a.shape} and {b.shape}")
+    kernels = current_backend()
+    if a.ndim == b.ndim == 2:
+        return kernels.linear(a, kernels.pack(b.T, "float32"))[0]
+    stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = np.broadcast_to(a, stack + a.shape[-2:]), np.broadcast_to(b, stack + b.shape[-2:])
+    out = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
+    for index in np.ndindex(stack):
+        out[index] = _product(a[index], b[index])
+    return out

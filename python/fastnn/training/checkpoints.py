@@ -1,0 +1,100 @@
+"""The state of a run on disk: the point to resume from, and the best epoch's weights."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn.formats.store import staged_file
+from fastnn.formats.tensors import TensorFile, write_tensors
+from fastnn.optim import Optimizer
+from fastnn.parameter import Parameter
+
+STATE = "fastnn-resume.safetensors"
+BEST = "fastnn-best.safetensors"
+_VERSION = 1
+
+
+@dataclass(slots=True)
+class Position:
+    """How far a run has come."""
+
+    step: int = 0
+    losses: list[float] = field(default_factory=list)  # of this epoch's steps
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int | None = None  # an index into `history`
+
+
+def digest(value: Any) -> str:
+    """A hash of nested containers, dataclasses, arrays and plain values."""
+    hasher = hashlib.sha256()
+
+    def feed(item: Any) -> None:
+        if isinstance(item, Parameter):
+            item = item.read()
+        if is_dataclass(item):
+            item = [getattr(item, member.name) for member in fields(item)]
+        if isinstance(item, Mapping):
+            item = list(item.items())
+        if isinstance(item, np.ndarray):
+            hasher.update(f"{item.dtype}{item.shape}".encode())
+            hasher.update(np.ascontiguousarray(item).data)
+        elif isinstance(item, list | tuple):
+            hasher.update(b"[%d" % len(item))
+            for member in item:
+                feed(member)
+        else:
+            hasher.update(ascii(item).encode() + b",")
+
+    feed(value)
+    return hasher.hexdigest()
+
+
+def save_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
+    with staged_file(path) as staged:
+        write_tensors(staged, {name: parameter.read() for name, parameter in parameters.items()})
+
+
+def load_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
+    stored = TensorFile(path)
+    for name, parameter in parameters.items():
+        parameter.assign(stored.read(name))
+
+
+class Checkpoint:
+    """One file that is replaced whole, so that a kill at any moment leaves a state to resume from."""
+
+    def __init__(self, folder: Path, run: Mapping[str, Any]) -> None:
+        """`run` holds all that decides the result, as JSON values."""
+        self._path, self._run = folder / STATE, dict(run)
+
+    def save(self, optimizer: Optimizer, position: Position) -> None:
+        weights = {name: parameter.read() for name, parameter in optimizer.parameters.items()}
+        notes = {"version": _VERSION, "run": self._run, "position": asdict(position)}
+        with staged_file(self._path) as staged:
+            write_tensors(staged, weights | optimizer.state, {"fastnn": json.dumps(notes)})
+
+    def resume(self, optimizer: Optimizer) -> Position:
+        """Restores the weights and the optimiser, if there is a saved state."""
+        if not self._path.exists():
+            return Position()
+        stored = TensorFile(self._path)
+        notes = json.loads(stored.metadata.get("fastnn", "{}"))
+        if notes.get("version") != _VERSION:
+            raise ValueError(f"{self._path} is not a checkpoint that this fastnn reads; use another folder")
+        if changed := [key for key, value in self._run.items() if notes["run"].get(key) != value]:
+            raise ValueError(
+                f"the checkpoint in {self._path.parent} is of a run with other {', '.join(changed)}; "
+                "repeat that call to resume it, or name an empty folder"
+            )
+        load_weights(self._path, optimizer.parameters)
+        position = Position(**notes["position"])
+        optimizer.state = {
+            name: np.array(stored.read(name)) for name in stored.shapes.keys() - optimizer.parameters.keys()
+        }
+        optimizer.steps = position.step
+        return position

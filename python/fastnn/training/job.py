@@ -1,0 +1,53 @@
+"""What a model hands to the training loop."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from fastnn.nn.noise import Noise
+from fastnn.tensor import Tensor
+
+E = TypeVar("E")
+
+
+class Job(Generic[E]):
+    """Examples and their loss."""
+
+    splittable = True
+    """False where an example's loss depends on the others in its batch."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[E]:
+        """The examples of one step. Whatever is random in them comes from `rng`."""
+        raise NotImplementedError
+
+    def tokens(self, example: E) -> int:
+        """The example's size, by which a large step is cut into parts that fit into memory."""
+        raise NotImplementedError
+
+    def loss(self, part: Sequence[E], whole: Sequence[E], noise: Noise | None) -> Tensor:
+        """The part's share of the mean loss of the whole step. `noise` has a key for each example."""
+        raise NotImplementedError
+
+    def identity(self) -> Any:
+        """The data and settings, as nested values and arrays. A checkpoint resumes only if they are equal."""
+        raise NotImplementedError
+
+
+class FixedJob(Job[E]):
+    """A job whose examples are held in memory and are the same in each epoch."""
+
+    def __init__(self, examples: Sequence[E]) -> None:
+        self.examples = examples
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[E]:
+        return [self.examples[index] for index in indices]
+
+    def identity(self) -> Any:
+        return self.examples

@@ -1,0 +1,171 @@
+"""Shuffled steps, validation, the best epoch and checkpoints."""
+
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn import optim
+from fastnn.backend import release_idle_memory
+from fastnn.nn.module import Module
+from fastnn.parameter import Parameter
+from fastnn.progress import progress_bar
+from fastnn.training.checkpoints import BEST, Checkpoint, Position, digest, load_weights, save_weights
+from fastnn.training.job import Job
+from fastnn.training.recipe import Recipe
+from fastnn.training.step import loss_and_gradients, mean_loss
+
+_LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
+_SECONDS_BETWEEN_SAVES = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Validation:
+    """Held-out examples, and the metrics on them. `best_by` defaults to the last metric."""
+
+    job: Job[Any]
+    metrics: Callable[[], Mapping[str, float]]
+    best_by: str | None = None
+
+
+class _Group(Module):
+    def __init__(self, members: Iterable[Module | Parameter]) -> None:
+        self.parts = list(members)
+
+
+def fit(
+    modules: Iterable[Module],
+    job: Job[Any],
+    recipe: Recipe,
+    validation: Validation | None = None,
+    frozen: Iterable[Parameter] = (),
+) -> list[dict[str, float]]:
+    """Trains the modules in place, each in its own precision, and returns a dict for each epoch."""
+    if len(job) == 0 or (validation and len(validation.job) == 0):
+        raise ValueError(f"there are no examples to {'validate' if len(job) else 'train'} on")
+    with ExitStack() as cleanup:
+        cleanup.callback(release_idle_memory)
+        folder = recipe.checkpoints or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
+        return _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser()).finish()
+
+
+class _Run:
+    def __init__(
+        self,
+        model: Module,
+        job: Job[Any],
+        recipe: Recipe,
+        validation: Validation | None,
+        frozen: Iterable[Parameter],
+        folder: Path,
+    ) -> None:
+        self.job, self.recipe, self.validation, self.folder = job, recipe, validation, folder
+        self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
+        self.total = recipe.total_steps(len(job))
+        self.optimizer = _optimizer(model, recipe)
+        fixed = set(map(id, frozen))
+        self.optimizer.parameters = {
+            name: p for name, p in self.optimizer.parameters.items() if id(p) not in fixed
+        }
+        self.checkpoint = Checkpoint(folder, self._description(model)) if recipe.checkpoints else None
+        self.position = self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
+        self.saved_at, self.save_seconds = time.monotonic(), 0.0
+
+    def _description(self, model: Module) -> dict[str, Any]:
+        ignored = ("progress", "checkpoints", "checkpoint_steps")
+        return {key: value for key, value in asdict(self.recipe).items() if key not in ignored} | {
+            "data or task settings": digest(self.job.identity()),
+            "validation": digest(self.validation and self.validation.job.identity()),
+            "starting weights": digest([model.parameters(), list(self.optimizer.parameters)]),
+            "precision": digest([getattr(module, "precision", None) for module in model.modules()]),
+        }
+
+    def finish(self) -> list[dict[str, float]]:
+        position, size = self.position, self.recipe.step_size
+        with progress_bar("Training", self.total, self.recipe.progress, "steps", position.step) as bar:
+            while position.step < self.total:
+                epoch, done = divmod(position.step, self.steps_per_epoch)
+                order = np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(len(self.job))
+                for start in range(done * size, len(order), size)[: self.total - position.step]:
+                    self._step(order[start : start + size].tolist())
+                    bar.advance(loss=float(np.mean(position.losses[-20:])))
+                    ends_epoch = start + size >= len(order) or position.step == self.total
+                    if ends_epoch:
+                        self._end_epoch()
+                    self._save_if_due(ends_epoch)
+        if position.best_epoch not in (None, len(position.history) - 1):
+            load_weights(self.folder / BEST, self.optimizer.parameters)
+        self.optimizer.state.clear()
+        return position.history
+
+    def _step(self, indices: list[int]) -> None:
+        recipe, position = self.recipe, self.position
+        rng = np.random.default_rng([recipe.seed, 1, position.step])
+        with np.errstate(all="ignore"):  # overflow is reported below, with its likely cause
+            loss, gradients = loss_and_gradients(
+                self.job,
+                self.job.draw(indices, rng),
+                self.optimizer.parameters,
+                rng if recipe.dropout else None,
+            )
+            norm = optim.gradient_norm(gradients)
+        self._require_finite(loss + norm)
+        self.optimizer.learning_rate = recipe.rate(position.step, self.total)
+        self.optimizer.step(
+            gradients, recipe.max_gradient_norm / norm if 0 < recipe.max_gradient_norm < norm else 1.0
+        )
+        position.step += 1
+        position.losses.append(loss)
+
+    def _require_finite(self, value: float) -> None:
+        if not math.isfinite(value):
+            raise ValueError(
+                f"the loss stopped being finite at step {self.position.step + 1}; "
+                f"lower learning_rate, which is {self.recipe.learning_rate:g}"
+            )
+
+    def _end_epoch(self) -> None:
+        position, parameters = self.position, self.optimizer.parameters
+        self._require_finite(optim.gradient_norm({name: p.data for name, p in parameters.items()}))
+        scores = {"loss": float(np.mean(position.losses))}
+        position.losses = []
+        position.history.append(scores)
+        if self.validation is None:
+            return
+        scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size)
+        self._require_finite(scores["validation_loss"])
+        scores.update(self.validation.metrics())
+        key = self.validation.best_by or next(reversed(scores))
+        sign = -1 if key in _LOWER_IS_BETTER else 1
+        # Of equal scores, as on a small set that is all right early, the lower loss wins.
+        ranks = [(sign * epoch[key], -epoch["validation_loss"]) for epoch in position.history]
+        position.best_epoch = ranks.index(max(ranks))
+        if position.best_epoch == len(ranks) - 1 and position.step < self.total:
+            save_weights(self.folder / BEST, parameters)
+
+    def _save_if_due(self, ends_epoch: bool) -> None:
+        if self.checkpoint is None:
+            return
+        started, step = time.monotonic(), self.position.step
+        if self.recipe.checkpoint_steps:
+            due = step % self.recipe.checkpoint_steps == 0
+        else:  # saving takes at most a tenth of the time
+            due = started - self.saved_at >= max(
+                10 * self.save_seconds, 0 if ends_epoch else _SECONDS_BETWEEN_SAVES
+            )
+        if due or step == self.total:
+            self.checkpoint.save(self.optimizer, self.position)
+            self.saved_at = time.monotonic()
+            self.save_seconds = self.saved_at - started
+
+
+def _optimizer(model: Module, recipe: Recipe) -> optim.Optimizer:
+    if recipe.optimizer == "adamw":
+        return optim.AdamW(model, weight_decay=recipe.weight_decay)
+    return optim.SGD(model) if recipe.optimizer == "sgd" else optim.Adagrad(model)

@@ -1,0 +1,52 @@
+"""The loss and gradients of one step, in memory that does not depend on the batch size."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from fastnn.backend.kernels import Array
+from fastnn.nn.noise import Noise
+from fastnn.parameter import Parameter
+from fastnn.tape import Tape
+from fastnn.text.batch import in_groups
+from fastnn.training.job import Job
+
+E = TypeVar("E")
+
+PART_TOKENS = 2048
+"""The most that goes through one backward pass: for bert-base, 1.2 GB of activations."""
+
+
+def _parts(job: Job[E], examples: Sequence[E]) -> Iterator[slice]:
+    if not job.splittable:
+        yield slice(None)
+        return
+    for part in in_groups(range(len(examples)), lambda index: job.tokens(examples[index]), PART_TOKENS):
+        yield slice(part[0], part[-1] + 1)
+
+
+def loss_and_gradients(
+    job: Job[E], examples: Sequence[E], parameters: Mapping[str, Parameter], rng: np.random.Generator | None
+) -> tuple[float, dict[str, Array]]:
+    """Dropout applies if `rng` is given, and is the same however the step is cut into parts."""
+    keys = None if rng is None else rng.integers(2**32, size=len(examples), dtype=np.uint32)
+    loss = 0.0
+    totals: dict[int, Array] = {}
+    for part in _parts(job, examples):
+        with Tape(parameters.values()) as tape:
+            value = job.loss(examples[part], examples, None if keys is None else Noise(keys[part]))
+        loss += float(value)
+        tape.accumulate(value, np.ones_like(value.data), totals)
+    return loss, {name: totals[id(value)] for name, value in parameters.items() if id(value) in totals}
+
+
+def mean_loss(job: Job[E], batch_size: int) -> float:
+    """The loss over a whole job, with no dropout, and the same random draws at each call."""
+    rng, total = np.random.default_rng(0), 0.0
+    for start in range(0, len(job), batch_size):
+        examples = job.draw(range(start, min(start + batch_size, len(job))), rng)
+        total += len(examples) * sum(
+            float(job.loss(examples[part], examples, None)) for part in _parts(job, examples)
+        )
+    return total / len(job)
