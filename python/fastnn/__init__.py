@@ -9,15 +9,25 @@ if TYPE_CHECKING:
     from fastnn.backend import get_threads as get_threads
     from fastnn.backend import set_threads as set_threads
     from fastnn.backend import use_backend as use_backend
+    from fastnn.diagnosis import diagnose as diagnose
     from fastnn.encoders.bert.model import Bert as Bert
+    from fastnn.encoders.elmo.model import Elmo as Elmo
     from fastnn.encoders.runner import UnreadableTextWarning as UnreadableTextWarning
     from fastnn.encoders.word2vec import Word2Vec as Word2Vec
     from fastnn.encoders.word_vectors import WordVectors as WordVectors
+    from fastnn.gradients import check_gradients as check_gradients
+    from fastnn.gradients import value_and_grad as value_and_grad
+    from fastnn.loading import load as load
     from fastnn.results import Answer as Answer
     from fastnn.results import Entity as Entity
     from fastnn.results import Hit as Hit
     from fastnn.results import Prediction as Prediction
+    from fastnn.sklearn import MLPClassifier as MLPClassifier
+    from fastnn.tasks.answerer import Answerer as Answerer
+    from fastnn.tasks.classifier import Classifier as Classifier
     from fastnn.tasks.embedder import Embedder as Embedder
+    from fastnn.tasks.reranker import Reranker as Reranker
+    from fastnn.tasks.tagger import Tagger as Tagger
 
 __version__ = "0.1.0"
 
@@ -31,6 +41,15 @@ _EXPORTS = {
     "encoders.word_vectors": ("WordVectors",),
     "results": ("Answer", "Entity", "Hit", "Prediction"),
     "tasks.embedder": ("Embedder",),
+    "tasks.answerer": ("Answerer",),
+    "tasks.classifier": ("Classifier",),
+    "tasks.reranker": ("Reranker",),
+    "tasks.tagger": ("Tagger",),
+    "loading": ("load",),
+    "encoders.elmo.model": ("Elmo",),
+    "gradients": ("check_gradients", "value_and_grad"),
+    "diagnosis": ("diagnose",),
+    "sklearn": ("MLPClassifier",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_SUBMODULES, *_HOMES])

@@ -31,7 +31,8 @@ def nearest(
         raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
     if vectors.ndim != 2 or vectors.shape[1] != queries.shape[1]:
         raise ValueError(
-            f"the vectors have shape {vectors.shape}, but (any, {queries.shape[1]}) is needed; make them with the same model"
+            f"the vectors have shape {vectors.shape}, but (any, {queries.shape[1]}) is needed; "
+            "make them with the same model"
         )
     best = [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(queries)
     step = max(1, _CHUNK_FLOATS // max(queries.shape))

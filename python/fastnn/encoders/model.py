@@ -85,13 +85,13 @@ class Model:
         return self
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(width={self.encoder.width}, max_length={self.max_length}, precision={self.precision!r})"
+        return f"{type(self).__name__}(max_length={self.max_length}, precision={self.precision!r})"
 
 
 def reading_options(
     files: ModelFiles | None, options: ReadingOptions, max_length: int | None = None
 ) -> dict[str, Any]:
-    """The constructor's arguments: the caller's choices, else those saved with the model, else `max_length`."""
+    """The constructor's arguments: the caller's choices, else the saved ones, else `max_length`."""
     saved = files.manifest.settings if files and files.manifest else {}
     chosen = {"long_text": saved.get("long_text"), "max_length": saved.get("max_length", max_length)}
     given = {key: options.get(key) for key in ("precision", "long_text", "max_length")}

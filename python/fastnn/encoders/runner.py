@@ -92,7 +92,8 @@ def warn_if_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Seque
         for group in chain([(texts, tokens)], suspects)
     ):
         warnings.warn(
-            "the model's vocabulary cannot read much of a text, so its result means little; use a model for that language",
+            "the model's vocabulary cannot read much of a text, so its result means little; "
+            "use a model for that language",
             UnreadableTextWarning,
             stacklevel=2,
         )

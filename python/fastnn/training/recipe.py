@@ -79,9 +79,8 @@ class Recipe:
             raise TypeError(f"{name} must be a {'whole ' * (kind is numbers.Integral)}number, not {value!r}")
         number: Any = value
         if not least <= number <= most:
-            raise ValueError(
-                f"{name} must be {f'at least {least}' if most > 1 else f'from {least} to {most}'}, not {value}"
-            )
+            bounds = f"at least {least}" if most > 1 else f"from {least} to {most}"
+            raise ValueError(f"{name} must be {bounds}, not {value}")
         object.__setattr__(self, name, int(number) if kind is numbers.Integral else float(number))
 
     @property

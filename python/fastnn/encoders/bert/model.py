@@ -56,7 +56,7 @@ class Bert(Model):
         return pretrain(cls, corpus, options)
 
     def evaluate(self, data: Any, encoding: str = "utf-8") -> dict[str, float]:
-        """ "mlm_loss", "mlm_accuracy" and, with that head, "nsp_accuracy". The masks are the same each time."""
+        """The keys are "mlm_loss", "mlm_accuracy" and, with that head, "nsp_accuracy". Masks are seeded."""
         from fastnn.encoders.bert.pretraining import evaluate
 
         return evaluate(self, self._heads_for_masks(), data, encoding)
@@ -164,7 +164,8 @@ class Bert(Model):
     def _heads_for_masks(self) -> PretrainingHeads:
         if not self._heads.has_masked or self.encoder.tokenizer.mask_id is None:
             raise ValueError(
-                "this model has no masked-word head; use one such as google-bert/bert-base-uncased, or add one with Bert.train(corpus, base=...)"
+                "this model has no masked-word head; use one such as google-bert/bert-base-uncased, "
+                "or add one with Bert.train(corpus, base=...)"
             )
         return self._heads
 
@@ -176,8 +177,8 @@ class Bert(Model):
         first, *others = self.windowing.single(ids)
         if others:
             raise ValueError(
-                f"a text of {len(ids)} tokens does not fit max_length={self.max_length}, and attention does not "
-                'cross windows; shorten it, or load the model with long_text="truncate"'
+                f"a text of {len(ids)} tokens does not fit max_length={self.max_length}, and attention "
+                'does not cross windows; shorten it, or load the model with long_text="truncate"'
             )
         return first
 
@@ -191,7 +192,8 @@ class Bert(Model):
             window = self.windowing.around(ids, position)
             if position >= window.stop:
                 raise ValueError(
-                    f'a mask at token {position} is cut off by max_length={self.max_length}; use long_text="windows"'
+                    f"a mask at token {position} is cut off by max_length={self.max_length}; "
+                    'use long_text="windows"'
                 )
             served.setdefault(window.start, (window, []))[1].append(window.text_at + position - window.start)
         return list(served.values())
