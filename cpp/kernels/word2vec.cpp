@@ -13,7 +13,7 @@ namespace fastnn {
 namespace {
 
 constexpr int64_t kJobSize = 8192;
-constexpr int kLookAhead = 3;        // centre words between a prefetch and the use of its row
+constexpr int kLookAhead = 2;        // centre words between a prefetch and the use of its row
 constexpr float kCurvature = 0.1f;   // roughly that of the loss along a row, in its steepest direction
 constexpr float kLargestScore = 30;  // keeps exp finite and gradients clear of denormals
 constexpr float kLn2 = 0.69314718f;
@@ -128,10 +128,7 @@ class Learner {
     const Rows outputs{plan_.outputs.data() + centre.decisions_begin,
                        centre.decisions_end - centre.decisions_begin};
     const int count = inputs.count * outputs.count;
-    for (int k = 0; k < outputs.count; ++k) {
-      const float sign = 2 * (decisions[k] & 1) - 1;
-      for (int at = k; at < count; at += outputs.count) signs_[at] = sign;
-    }
+    set_signs(decisions, outputs.count, inputs.count);
     partial_dots(tiles_, inputs, outputs, dots_);
     for (int at = 0; at < count; at += kLanes) {
       const Vec sign = load(signs_ + at), limit = splat(kLargestScore);
@@ -141,6 +138,17 @@ class Learner {
     }
     combine_rows<false>(tiles_, {errors_.data(), inputs.count}, outputs, steps_, outputs.count, 1);
     combine_rows<true>(tiles_, outputs, inputs, steps_, 1, outputs.count);
+  }
+
+  // +1 where the answer is yes and -1 where it is no, once for each input.
+  void set_signs(const int32_t* decisions, int count, int inputs) {
+    if (model_.negative) {  // always one yes, then the noise
+      if (std::exchange(signs_count_, count) == count) return;
+      inputs = model_.group;
+    }
+    for (int i = 0; i < inputs; ++i) {
+      for (int k = 0; k < count; ++k) signs_[i * count + k] = 2 * (decisions[k] & 1) - 1;
+    }
   }
 
   // Adds errors_[k * error_step] to context word first + k.
@@ -162,6 +170,7 @@ class Learner {
   std::vector<char> trainable_;
   float *mean_, *signs_, *steps_;
   Vec* dots_;
+  int signs_count_ = 0;
   LogSum loss_;
 };
 

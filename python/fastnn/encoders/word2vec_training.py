@@ -14,7 +14,9 @@ from fastnn.encoders.word2vec_tables import Counts, grow_tree, keep_thresholds, 
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.id_corpus import IdFile
 
-_DECAY_SHARE = 0.5  # the rate holds, then falls in a straight line over this last part of the training
+# The rate holds, then falls in a straight line over this last share of the training. Skip-gram on a
+# tree takes many more decisions a word than the others, and needs longer to settle.
+_DECAY_SHARE, _LONG_DECAY_SHARE = 0.4, 0.7
 _FINAL_RATE = 0.004  # of the first: 0.025 falls to 0.0001
 # Context words that share an update all push the same rows. Past this total rate they overshoot.
 _GROUP_RATE = 0.25
@@ -79,7 +81,8 @@ class Trainer:
 
     def _rate(self, epoch: int, epochs: int, share_of_epoch: float) -> float:
         remaining = 1 - (epoch + share_of_epoch) / epochs
-        return self._settings.learning_rate * min(max(remaining / _DECAY_SHARE, _FINAL_RATE), 1)
+        decay = _DECAY_SHARE if self._model.cbow or self._model.negative else _LONG_DECAY_SHARE
+        return self._settings.learning_rate * min(max(remaining / decay, _FINAL_RATE), 1)
 
     def _epoch(
         self,
@@ -108,6 +111,14 @@ class Trainer:
 
     def _diverged(self) -> ValueError:
         return ValueError(f"training diverged at learning_rate={self._settings.learning_rate:g}; lower it")
+
+
+def random_vectors(counts: Counts, width: int, rng: np.random.Generator) -> Matrix:
+    """Starting vectors. Long ones get learning under way, but only a frequent word outgrows their noise."""
+    vectors = rng.random((len(counts), width), np.float32)
+    vectors -= 0.5
+    vectors *= (np.clip(counts / 200, 0.1, 1.6) / math.sqrt(width)).astype(np.float32)[:, None]
+    return vectors
 
 
 def _padded(values: Matrix, rows: int, width: int) -> Matrix:
