@@ -13,7 +13,7 @@ namespace fastnn {
 namespace {
 
 constexpr int64_t kJobSize = 8192;
-constexpr int kLookAhead = 2;        // centre words between a prefetch and the use of its row
+constexpr int kLookAhead = 3;        // centre words between a prefetch and the use of its row
 constexpr float kCurvature = 0.1f;   // roughly that of the loss along a row, in its steepest direction
 constexpr float kLargestScore = 30;  // keeps exp finite and gradients clear of denormals
 constexpr float kLn2 = 0.69314718f;
@@ -79,12 +79,10 @@ class Learner {
   WordLoss run(float first_rate, float slope) {
     int64_t predictions = 0;
     const int count = plan_.centres.size();
-    for (int i = 0, fetched = 0; i < count; ++i) {
-      for (const int end = plan_.centres[std::min(i + kLookAhead, count - 1)].fetches_end; fetched < end;
-           ++fetched) {
-        for (int at = 0; at < model_.width; at += kRowAlignment)
-          prefetch_to_write(plan_.fetches[fetched] + at);
-      }
+    for (int i = 0; i < count; ++i) {
+      fetch_limit_ = plan_.centres[std::min(i + kLookAhead, count - 1)].fetches_end;
+      while (fetched_ < plan_.centres[std::min(i + 1, count - 1)].fetches_end) fetch_next();
+      fetch_next();
       const Centre& centre = plan_.centres[i];
       const Rows context = gather_context(i);
       if (!context.count) continue;
@@ -96,6 +94,13 @@ class Learner {
   }
 
  private:
+  // Called between the steps of an update: a burst of prefetches would stall the arithmetic.
+  void fetch_next() {
+    if (fetched_ == fetch_limit_) return;
+    const float* row = plan_.fetches[fetched_++];
+    for (int at = 0; at < model_.width; at += kRowAlignment) prefetch_to_write(row + at);
+  }
+
   Rows gather_context(int i) {
     const int first = plan_.centres[i].first, count = plan_.centres[i].last - first;
     const auto neighbour = [&](int k) { return first + k + (first + k >= i); };
@@ -129,7 +134,9 @@ class Learner {
                        centre.decisions_end - centre.decisions_begin};
     const int count = inputs.count * outputs.count;
     set_signs(decisions, outputs.count, inputs.count);
+    fetch_next();
     partial_dots(tiles_, inputs, outputs, dots_);
+    fetch_next();
     for (int at = 0; at < count; at += kLanes) {
       const Vec sign = load(signs_ + at), limit = splat(kLargestScore);
       const Vec odds_against = quick_exp(min(max(-sign * lane_sums(dots_ + at), -limit), limit));
@@ -137,7 +144,9 @@ class Learner {
       loss_.add_log_of(lane_numbers() < count - at ? 1 + odds_against : splat(1));
     }
     combine_rows<false>(tiles_, {errors_.data(), inputs.count}, outputs, steps_, outputs.count, 1);
+    fetch_next();
     combine_rows<true>(tiles_, outputs, inputs, steps_, 1, outputs.count);
+    fetch_next();
   }
 
   // +1 where the answer is yes and -1 where it is no, once for each input.
@@ -170,7 +179,7 @@ class Learner {
   std::vector<char> trainable_;
   float *mean_, *signs_, *steps_;
   Vec* dots_;
-  int signs_count_ = 0;
+  int signs_count_ = 0, fetched_ = 0, fetch_limit_ = 0;
   LogSum loss_;
 };
 

@@ -8,8 +8,10 @@
 namespace fastnn {
 namespace {
 
-constexpr int kBusyInputs = 256;
-constexpr int kBusyOutputs = 512;
+constexpr int kBusyWords = 128;
+constexpr int kBusyNodes = 512;
+// CBOW does little arithmetic for each row that it fetches, so neighbours share their noise words.
+constexpr int kCbowNoiseSharing = 4;
 
 int32_t* draw_noise(const WordTraining& model, int32_t row, uint32_t key, int32_t* out) {
   *out++ = 2 * row + 1;
@@ -59,9 +61,9 @@ void WordPlan::draw(const WordTraining& model, const int32_t* rows, int count, u
   subsample(model, rows, count, seed);
   choose_decisions(model, seed);
   // Frequent words come first, and the nodes near the root of the tree last.
-  const int32_t busy = std::min<int64_t>(kBusyOutputs, model.words);
+  const int32_t busy = std::min<int64_t>(model.negative ? kBusyWords : kBusyNodes, model.words);
   output_rows.open(model.outputs, model.width, model.negative ? 0 : model.words - busy, busy, copy_busy_rows);
-  input_rows.open(model.inputs, model.width, 0, std::min<int64_t>(kBusyInputs, model.words), copy_busy_rows);
+  input_rows.open(model.inputs, model.width, 0, std::min<int64_t>(kBusyWords, model.words), copy_busy_rows);
   locate_rows(model);
   output_rows.copy_used_rows();
   input_rows.copy_used_rows();
@@ -93,8 +95,9 @@ void WordPlan::choose_decisions(const WordTraining& model, uint32_t seed) {
   for (Centre& centre : centres) {
     centre.decisions_begin = end;
     if (model.negative) {
-      end = draw_noise(model, centre.row, mix32(seed + centre.position) + 2, &decisions[end]) -
-            decisions.data();
+      const int drawn_at =
+          model.cbow ? centre.position / kCbowNoiseSharing * kCbowNoiseSharing : centre.position;
+      end = draw_noise(model, centre.row, mix32(seed + drawn_at) + 2, &decisions[end]) - decisions.data();
     } else {
       for (int32_t step = model.table[2 * centre.row]; step != kNoRow; step = model.table[step | 1]) {
         decisions.push_back(step);

@@ -226,6 +226,11 @@ def test_starting_from_published_vectors(tmp_path, trainer, freeze):
     assert purity(vectors) == 1
 
 
+def test_a_word_starts_from_its_variant_in_a_cased_base():
+    base = WordVectors(["A0"], np.ones((1, 20)))
+    assert_allclose(train(base=base, learning_rate=1e-12).vectors["a0"], base["A0"])
+
+
 def test_evaluate_tells_the_kinds_of_data_apart(tmp_path):
     model = train()
     assert model.evaluate(iter([("a1", "a2", 9), ("a1", "b2", 1)]))["spearman"] == pytest.approx(1)

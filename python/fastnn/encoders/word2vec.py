@@ -10,7 +10,7 @@ import numpy as np
 
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.word2vec_settings import Settings
-from fastnn.encoders.word2vec_training import State, Trainer, random_vectors
+from fastnn.encoders.word2vec_training import State, Trainer
 from fastnn.encoders.word_evaluation import first_rows
 from fastnn.encoders.word_vectors import WordVectors, check_count
 from fastnn.formats.store import read_manifest, staged_folder
@@ -191,11 +191,13 @@ def _fit(
     rng = np.random.default_rng(None if settings.seed is None else [settings.seed, len(history)])
     with closing(_read(corpus, settings, start, state, encoding, progress)) as text:
         words, counts = text.vocabulary
-        trainer = Trainer(settings, _first_vectors(text.vocabulary, start, settings.vector_size, rng), state, counts)
+        known = np.empty((0, settings.vector_size), np.float32) if start is None else start.matrix
+        trainer = Trainer(settings, known, state, counts)
+        trainer.start_vectors(len(known), {} if start is None else _case_variants(words, start), rng)
         losses = trainer.run(text, epochs, rng, progress)
     # Token lists say nothing of how their text was split, so the vocabulary's own rules stand.
     splitter = text.splitter or (None if start is None else start.splitter)
-    matrix, state = trainer.results()
+    matrix, state = trainer.finish()
     return WordVectors(words, matrix, splitter), state, history + [{"loss": loss} for loss in losses]
 
 
@@ -220,14 +222,8 @@ def _read(
     )
 
 
-def _first_vectors(vocabulary: Vocabulary, start: WordVectors | None, width: int, rng: np.random.Generator) -> Matrix:
-    """Those of `start`, then random ones. A new word that `start` has in another case begins as that."""
-    known = 0 if start is None else len(start)
-    new = random_vectors(vocabulary.counts[known:], width, rng)
-    if start is None:
-        return new
+def _case_variants(words: list[str], start: WordVectors) -> dict[int, Matrix]:
+    """By row, the vectors of the new words that `start` has in another letter case."""
     variants = first_rows(start.words)
-    for row, word in enumerate(vocabulary.words[known:]):
-        if word.upper() in variants:
-            new[row] = start.matrix[variants[word.upper()]]
-    return np.concatenate([start.matrix, new])
+    rows = {row: variants.get(words[row].upper()) for row in range(len(start), len(words))}
+    return {row: start.matrix[found] for row, found in rows.items() if found is not None}

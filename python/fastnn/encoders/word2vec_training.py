@@ -38,7 +38,7 @@ class State(NamedTuple):
 
 
 class Trainer:
-    """Works on its own copy of the weights. `counts` may cover more words than `state` does."""
+    """Works on its own copy of the weights. `counts` may cover more words than `inputs` and `state` do."""
 
     def __init__(self, settings: Settings, inputs: Matrix, state: State, counts: Counts) -> None:
         hierarchical = settings.objective == "hierarchical"
@@ -46,8 +46,8 @@ class Trainer:
         self._counts = counts
         self._tree = grow_tree(state.tree, counts) if hierarchical else state.tree
         self._model = WordTraining(
-            inputs=_padded(inputs, *inputs.shape),
-            outputs=_padded(state.outputs, *inputs.shape),
+            inputs=_padded(inputs, len(counts), settings.vector_size),
+            outputs=_padded(state.outputs, len(counts), settings.vector_size),
             keep=keep_thresholds(counts, settings.sample),
             table=self._tree if hierarchical else noise_table(counts, settings.noise_exponent),
             negative=0 if hierarchical else settings.negative,
@@ -57,6 +57,18 @@ class Trainer:
             frozen=settings.frozen,
         )
         self._decisions = 1 + (math.log2(len(counts)) if hierarchical else settings.negative)
+
+    def start_vectors(self, first_new: int, given: dict[int, Matrix], rng: np.random.Generator) -> None:
+        """Fills the rows from `first_new` on: at random, but for those that are given."""
+        width, new = self._settings.vector_size, self._model.inputs[first_new:]
+        # Long vectors get learning under way, but only a frequent word outgrows their noise.
+        spread = np.clip(self._counts[first_new:, None] / 200, 0.1, 1.6) / math.sqrt(width)
+        rng.random(dtype=np.float32, out=new)
+        new -= 0.5
+        new *= spread.astype(np.float32)
+        new[:, width:] = 0
+        for row, vector in given.items():
+            self._model.inputs[row, :width] = vector
 
     def run(
         self, corpus: IdFile, epochs: int, rng: np.random.Generator, progress: bool | None
@@ -72,11 +84,12 @@ class Trainer:
         """The mean loss of a prediction, without learning anything."""
         return self._epoch(corpus, lambda _: 0, np.random.default_rng(0), False, ProgressBar())
 
-    def results(self) -> tuple[Matrix, State]:
+    def finish(self) -> tuple[Matrix, State]:
+        """Hands over the weights. The trainer cannot be used after this."""
         weights = self._model.inputs, self._model.outputs
         if not all(np.isfinite([matrix.min(), matrix.max()]).all() for matrix in weights):
             raise self._diverged()
-        inputs, outputs = (matrix[:, : self._settings.vector_size].copy() for matrix in weights)
+        inputs, outputs = (_without_padding(matrix, self._settings.vector_size) for matrix in weights)
         return inputs, State(self._counts, outputs, self._tree)
 
     def _rate(self, epoch: int, epochs: int, share_of_epoch: float) -> float:
@@ -113,14 +126,6 @@ class Trainer:
         return ValueError(f"training diverged at learning_rate={self._settings.learning_rate:g}; lower it")
 
 
-def random_vectors(counts: Counts, width: int, rng: np.random.Generator) -> Matrix:
-    """Starting vectors. Long ones get learning under way, but only a frequent word outgrows their noise."""
-    vectors = rng.random((len(counts), width), np.float32)
-    vectors -= 0.5
-    vectors *= (np.clip(counts / 200, 0.1, 1.6) / math.sqrt(width)).astype(np.float32)[:, None]
-    return vectors
-
-
 def _padded(values: Matrix, rows: int, width: int) -> Matrix:
     """`values` in the corner of a zero matrix whose rows are whole cache lines."""
     stride = -(-width // ROW_ALIGNMENT) * ROW_ALIGNMENT
@@ -128,4 +133,12 @@ def _padded(values: Matrix, rows: int, width: int) -> Matrix:
     start = -memory.ctypes.data // memory.itemsize % ROW_ALIGNMENT
     matrix = memory[start : start + rows * stride].reshape(rows, stride)
     matrix[: len(values), :width] = values
+    return matrix
+
+
+def _without_padding(padded: Matrix, width: int) -> Matrix:
+    """Closes the gaps between rows in place, since a copy would raise the peak of memory by half."""
+    matrix = padded.reshape(-1)[: len(padded) * width].reshape(-1, width)
+    for at in range(0, len(padded), 256):
+        matrix[at : at + 256] = padded[at : at + 256, :width]
     return matrix

@@ -17,6 +17,7 @@ __all__ = [
 ]
 
 _LARGEST_SCORE = 30
+_CBOW_NOISE_SHARING = 4  # neighbouring positions that draw the same noise words
 _WORD = 2**32
 
 
@@ -55,10 +56,10 @@ def train_words(
     for sentence in _sentences(model, rows, seed):
         words = rows[sentence]
         for i, position in enumerate(sentence):
-            key = _mix(seed + position)
-            reach = 1 + _mix(key + 1) * model.window // _WORD
+            reach = 1 + _mix(_mix(seed + position) + 1) * model.window // _WORD
             context = np.concatenate([words[max(i - reach, 0) : i], words[i + 1 : i + 1 + reach]])
-            decisions = np.array(list(_decisions(model, int(words[i]), key + 2)), int)
+            drawn_at = position - position % _CBOW_NOISE_SHARING if model.cbow else position
+            decisions = np.array(list(_decisions(model, int(words[i]), _mix(seed + drawn_at) + 2)), int)
             rate = first_rate + (last_rate - first_rate) * position / len(rows)
             size = JOB_SIZE if model.cbow else model.group
             for group in (context[at : at + size] for at in range(0, len(context), size)):
