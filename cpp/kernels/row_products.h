@@ -4,7 +4,6 @@
 #include <type_traits>
 #include <utility>
 
-#pragma GCC diagnostic ignored "-Wignored-attributes"  // a packet as a template argument, in vec.h
 #include "runtime/vec.h"
 
 namespace fastnn {

@@ -67,8 +67,7 @@ def test_neighbours(vectors):
 def test_a_batch_equals_its_queries(vectors):
     positives, negatives = ["king", ["king", "woman"], vectors["apple"]], [[], "man", []]
     singly = [vectors.most_similar(*query, topn=3) for query in zip(positives, negatives, strict=True)]
-    together = vectors.most_similar_batch(positives, negatives, topn=3)
-    assert [dict(found) for found in together] == [pytest.approx(dict(found)) for found in singly]
+    assert vectors.most_similar_batch(positives, negatives, topn=3) == singly
     assert vectors.most_similar_batch([]) == []
 
 

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import Matrix
 from fastnn.formats.word_questions import Analogy, WordPair
 from fastnn.metrics import pearson, spearman
 
+Rows = NDArray[np.intp]
+
+_SCORES_AT_ONCE = 1 << 22
 _CANDIDATES = 5  # an answer is the first of this many that is no case variant of a given word
 
 
@@ -19,13 +23,8 @@ def score_analogies(
     lookup = first_rows(keys, fold)
     asked = np.array([[lookup.get(_key(word, fold), -1) for word in words] for _, words in analogies])
     answerable = (asked >= 0).all(axis=1)
-    given, expected = asked[answerable, :3], asked[answerable, 3]
-    a, b, c = given.T
-    found, _ = nearest(units[b] + units[c] - units[a], units, min(_CANDIDATES + 3, len(units)))
-    variants = np.array([lookup[_key(word, fold)] for word in keys])[found]
-    ranks = np.cumsum((found[:, :, None] != given[:, None]).all(axis=2), axis=1)
-    allowed = (variants[:, :, None] != given[:, None]).all(axis=2) & (ranks <= _CANDIDATES)
-    correct = allowed.any(axis=1) & (variants[np.arange(len(found)), allowed.argmax(axis=1)] == expected)
+    variants = np.array([lookup[_key(word, fold)] for word in keys])
+    correct = _answers(asked[answerable, :3], units, variants) == asked[answerable, 3]
     sections = np.array([section for section, _ in analogies])[answerable]
     return {
         "accuracy": float(correct.sum() / max(len(correct), 1)),
@@ -50,15 +49,25 @@ def score_pairs(keys: Sequence[str], units: Matrix, pairs: list[WordPair], fold:
     }
 
 
-def nearest(queries: Matrix, units: Matrix, count: int) -> tuple[NDArray[np.intp], Matrix]:
-    """For each query, the rows with the largest dot products, and those products."""
-    rows, best = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), np.float32)
-    for at in range(0, len(queries), 64):
-        for i, scores in enumerate(queries[at : at + 64] @ units.T, at):
-            top = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-            rows[i] = top[np.argsort(-scores[top], kind="stable")[:count]]
-            best[i] = scores[rows[i]]
-    return rows, best
+def _answers(given: Rows, units: Matrix, variants: Rows) -> Rows:
+    """For each row (a, b, c), the word nearest to b + c - a that is no case variant of them; else -1."""
+    kernels = current_backend()
+    packed = kernels.pack(units, "float32")
+    answers = np.full(len(given), -1)
+    step = max(_SCORES_AT_ONCE // len(units), 24)
+    for at in range(0, len(given), step):
+        block = given[at : at + step]
+        a, b, c = units[block.T]
+        scores = kernels.linear(b + c - a, packed)[0]
+        np.put_along_axis(scores, block, -np.inf, axis=1)
+        for i, (words, row) in enumerate(zip(block.tolist(), scores, strict=True)):
+            for _ in range(_CANDIDATES):
+                best = row.argmax()
+                if variants[best] not in words:
+                    answers[at + i] = variants[best]
+                    break
+                row[best] = -np.inf
+    return answers
 
 
 def first_rows(words: Sequence[str], fold: bool = True) -> dict[str, int]:

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.backend.word_kernels import Matrix
-from fastnn.encoders.word_evaluation import nearest, score_analogies, score_pairs
+from fastnn.encoders.word_evaluation import score_analogies, score_pairs
 from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
+from fastnn.ranking import best_first, nearest
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import Span, WordSplitter
 
@@ -162,9 +163,9 @@ class WordVectors:
             queries[i] = plus.sum(axis=0) - minus.sum(axis=0)
             given.append(rows)
         units = self._first_units(restrict_vocab)
-        count = min(check_count("topn", topn, 0) + max(map(len, given), default=0), len(units))
-        found, cosines = nearest(_unit(queries), units, max(count, 1))
-        return [self._neighbours(*each, topn) for each in zip(found, cosines.clip(-1, 1), given, strict=True)]
+        count = check_count("topn", topn) + max(map(len, given), default=0)
+        ranked = zip(nearest(_unit(queries), units, count, "dot"), given, strict=True)
+        return [self._neighbours(found, cosines.clip(-1, 1), rows, topn) for (found, cosines), rows in ranked]
 
     def most_similar_cosmul(
         self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
@@ -174,7 +175,7 @@ class WordVectors:
         units = self._first_units(restrict_vocab)
         above, below = (((1 + _unit(terms) @ units.T) / 2).prod(axis=0) for terms in (plus, minus))
         scores = above / (below + 1e-6)
-        found = np.argsort(-scores, kind="stable")[: check_count("topn", topn, 0) + len(given)]
+        found = best_first(scores, check_count("topn", topn) + len(given))
         return self._neighbours(found, scores[found], given, topn)
 
     def doesnt_match(self, words: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastnn.backend.hashing import mix32
 from fastnn.backend.word_kernels import JOB_SIZE, NO_ROW, SENTENCE_END, Ids, Matrix, WordTraining
 
 __all__ = [
@@ -73,10 +74,7 @@ def train_words(
 
 
 def _mix(counter: int) -> int:
-    x = counter % _WORD
-    x = (x ^ x >> 16) * 0x7FEB352D % _WORD
-    x = (x ^ x >> 15) * 0x846CA68B % _WORD
-    return x ^ x >> 16
+    return int(mix32(np.array([counter % _WORD], np.uint32))[0])
 
 
 def _sentences(model: WordTraining, rows: Ids, seed: int) -> Iterator[list[int]]:
