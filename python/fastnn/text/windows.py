@@ -111,7 +111,7 @@ class Windowing:
         """Whether a text that does not fit is to be cut short."""
         if self.long_text == "error":
             raise ValueError(
-                f"a text of {length} tokens is too long for max_length={self.max_length} with the special ones; "
+                f"a text of {length} tokens is too long for max_length={self.max_length}; "
                 'pass long_text="windows" to read it in parts, or "truncate"'
             )
         return self.long_text == "truncate"

@@ -1,0 +1,157 @@
+"""From plain text to a pre-trained BERT."""
+
+import json
+import math
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastnn.backend import choose_precision
+from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.bert.masking import Masker
+from fastnn.encoders.bert.new_encoder import FIXED_POSITIONS, Architecture, new_encoder
+from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
+from fastnn.encoders.bert.pretraining_job import PretrainingJob
+from fastnn.encoders.loading import open_encoder
+from fastnn.encoders.model import TrainingOptions, check_options, reading_options
+from fastnn.nn.module import Module
+from fastnn.text.sentences import Document, read_documents
+from fastnn.text.subword import UNREADABLE_THRESHOLD
+from fastnn.text.token_file import TokenFile
+from fastnn.training.loop import Validation, fit
+from fastnn.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from fastnn.encoders.bert.model import Bert
+
+MASK_RATE = 0.15
+_USUAL_STEPS = 10_000  # by default, a small corpus is repeated towards this many
+
+
+class PretrainingOptions(TrainingOptions, total=False):
+    base: Any
+    layers: int
+    hidden_size: int
+    heads: int
+    vocab_size: int
+    positions: str
+    activation: str
+    mask_rate: float
+    next_sentence: bool | None
+
+
+def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Bert":
+    check_options(options, PretrainingOptions)
+    rng = np.random.default_rng([Recipe.choose(options).seed, 2])
+    precision = choose_precision(options.get("precision", "auto"), training=True)
+    rate, encoding = options.get("mask_rate", MASK_RATE), options.get("encoding", "utf-8")
+    if not 0 < rate < 1:
+        raise ValueError(f"mask_rate must be above 0 and below 1, not {rate}")
+    with tempfile.TemporaryFile("w+", prefix="fastnn-") as spool:
+        encoder, documents = _start(read_documents(corpus, encoding), spool, options, rng)
+        model = cls(encoder, **reading_options(None, options))
+        heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
+        heads.masked.set_precision(precision)
+        pairs = _wants_pairs(encoder, options.get("next_sentence"))
+        job = _job(model, heads, documents, rate, pairs)
+    validation = None
+    if options.get("validation") is not None:
+        held_out = _job(
+            model, heads, read_documents(options["validation"], encoding), rate, pairs, "the validation text"
+        )
+        validation = Validation(held_out, held_out.metrics, "validation_loss")
+    modules: list[Module] = [encoder.network, heads.masked, *[heads.next] * pairs]
+    frozen = [encoder.network.positions.weight] if encoder.config.get(FIXED_POSITIONS) else []
+    model.history = fit(modules, job, _recipe(options, encoder, len(job)), validation, frozen)
+    encoder.heads = heads.stored(with_next=pairs)
+    return model
+
+
+def evaluate(model: "Bert", heads: PretrainingHeads, data: Any, encoding: str) -> dict[str, float]:
+    return _job(
+        model, heads, read_documents(data, encoding), MASK_RATE, heads.has_next, "the text", True
+    ).metrics()
+
+
+def _start(
+    documents: Iterator[Document], spool: IO[str], options: Mapping[str, Any], rng: np.random.Generator
+) -> tuple[BertEncoder, Iterator[Document]]:
+    """The encoder, and the documents to train it on."""
+    shape = {
+        field.name: options[field.name]
+        for field in fields(Architecture)
+        if options.get(field.name) is not None
+    }
+    if options.get("base") is not None:
+        if fixed := shape.keys() - {"max_length", "lowercase"}:
+            raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
+        encoder, _ = open_encoder(options["base"], options.get("lowercase"), training=True)
+        if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
+            raise ValueError("the base of Bert.train must be a BERT model with a mask token")
+        return encoder, documents
+
+    # The vocabulary takes one pass and tokenising another, which a generator or a pipe cannot give.
+    def first_pass() -> Iterator[str]:
+        for document in documents:
+            spool.write(json.dumps([document.number, document]) + "\n")
+            yield from document
+        if not spool.tell():
+            raise ValueError("the corpus has no text")
+
+    def second_pass() -> Iterator[Document]:
+        spool.seek(0)
+        for number, sentences in map(json.loads, spool):
+            document = Document(number)
+            document += sentences
+            yield document
+
+    return new_encoder(Architecture(**shape), first_pass(), rng), second_pass()
+
+
+def _wants_pairs(encoder: BertEncoder, requested: bool | None) -> bool:
+    possible = "next_sentence" in encoder.family.heads
+    if requested and not possible:
+        raise ValueError(f"{encoder.family.class_name} has no next-sentence head; pass next_sentence=False")
+    return possible if requested is None else requested
+
+
+def _job(
+    model: "Bert",
+    heads: PretrainingHeads,
+    documents: Iterator[Document],
+    rate: float,
+    pairs: bool,
+    name: str = "the corpus",
+    pairs_optional: bool = False,
+) -> PretrainingJob:
+    tokenizer = model.encoder.tokenizer
+    corpus = TokenFile(documents, tokenizer, model.windowing.room(pairs))
+    if len(corpus) == 0:
+        raise ValueError(f"{name} has no document of two or more tokens")
+    if corpus.unreadable_share > UNREADABLE_THRESHOLD:
+        raise ValueError(
+            f"the vocabulary cannot read {corpus.unreadable_share:.0%} of {name}; "
+            "use a model for its language, or a larger vocab_size"
+        )
+    if pairs and len(corpus.document(0)) == len(corpus):
+        if not pairs_optional:
+            raise ValueError(
+                f"{name} is a single document, so no sentence can come from another; "
+                "put blank lines between documents, or pass next_sentence=False"
+            )
+        pairs = False
+    return PretrainingJob(
+        model.encoder.network, heads, Masker(corpus, tokenizer, model.windowing, rate, pairs)
+    )
+
+
+def _recipe(options: Mapping[str, Any], encoder: BertEncoder, passages: int) -> Recipe:
+    if options.get("base") is not None:
+        return Recipe.choose(options, epochs=3, learning_rate=5e-5)
+    epochs = min(math.ceil(_USUAL_STEPS * Recipe().batch_size / passages), 20)
+    # Wider and deeper models diverge at lower rates.
+    size = encoder.width / 256 * math.sqrt(encoder.network.settings.layers / 4)
+    return Recipe.choose(options, epochs=epochs, learning_rate=min(1e-3 / size, 2e-3))
