@@ -1,0 +1,59 @@
+"""The `fastnn` command. The library is imported only once the arguments are known to be good."""
+
+import importlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+import fastnn
+from fastnn.cli.messages import describe, tell
+from fastnn.cli.parser import Request, UsageError, parse
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line and returns its exit status."""
+    try:
+        return _run(parse(sys.argv[1:] if arguments is None else arguments))
+    except UsageError as error:
+        tell(f"fastnn: error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _drop_pending_output()
+        return 128 + signal.SIGPIPE
+
+
+def _run(request: Request) -> int:
+    told: set[str] = set()
+
+    def warn_once(warning: Warning | str, *_: object) -> None:
+        if str(warning) not in told:
+            told.add(str(warning))
+            tell(f"fastnn: warning: {describe(warning, request.command.options)}")
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = warn_once  # type: ignore[assignment]
+            if "threads" in request.given:
+                fastnn.set_threads(request.given["threads"])
+            module, function = request.command.handler.split(".")
+            getattr(importlib.import_module(f"fastnn.cli.{module}"), function)(request)
+    except BrokenPipeError:
+        raise
+    except (ValueError, TypeError, KeyError, OSError, ImportError, MemoryError) as error:
+        tell(f"fastnn: error: {describe(error, request.command.options)}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_pending_output()
+        return 1
+    return 0
+
+
+def _drop_pending_output() -> None:
+    """Python flushes standard output as it exits, and would report the same failure again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,198 @@
+"""Every command: its arguments, its help and the function that runs it."""
+
+from typing import NamedTuple
+
+from fastnn.cli import options as o
+from fastnn.cli.options import Options
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Command(NamedTuple):
+    name: str
+    handler: str  # "module.function" in this package, imported only to run it
+    summary: str
+    example: str  # what follows the name
+    arguments: Options
+    groups: dict[str, Options]  # by their headings in the help
+
+    @property
+    def options(self) -> Options:
+        return {name: option for group in self.groups.values() for name, option in group.items()}
+
+
+_MODEL = {"model": o.text("MODEL", "a hub name, or the path of a saved model")}
+_FILE = {"file": o.text("FILE", "one text a line (default: standard input)", nargs="?")}
+_CORPUS = {"data": o.text("CORPUS", "a text file, plain or compressed, or a folder of .txt files")}
+_TABLE = "a .csv, .tsv or .jsonl file of"
+
+
+def _on_lines(
+    name: str, handler: str, summary: str, example: str, own: Options, **asked: o.Option
+) -> Command:
+    groups = {"options": own, "input": o.INPUT, "model": o.READING}
+    return Command(name, handler, summary, example, _MODEL | asked | _FILE, groups)
+
+
+def _training(
+    kind: str,
+    summary: str,
+    example: str,
+    data: Options,
+    model: Options,
+    loop: Options = o.LOOP,
+    output: str = "the folder to save to",
+) -> Command:
+    files = {"output": o.text("OUT", output, required=True)} | o.INPUT
+    groups = {"options": files, "model": model, "training": loop}
+    return Command(f"train {kind}", "training.train", summary, example, data, groups)
+
+
+def _task(kind: str, summary: str, example: str, data: str, own: Options) -> Command:
+    return _training(kind, summary, f"{example} -o {kind}", {"data": o.text("DATA", data)}, own | o.READING)
+
+
+COMMANDS = [
+    Command("demo", "demo.demo", "Train word vectors on Python's docstrings, then search them", "", {}, {}),
+    Command("info", "reports.info", "Show the version, instruction set and threads", "", {}, {}),
+    _training(
+        "word2vec",
+        "Learn word vectors from plain text",
+        "corpus.txt -o vectors.bin --vector-size 200",
+        _CORPUS,
+        o.WORD2VEC | o.VOCABULARY | o.BASE,
+        o.SCHEDULE,
+        "a .bin, .txt or .vec file for the vectors; any other name is a folder for the whole model",
+    ),
+    _training(
+        "elmo",
+        "Pre-train ELMo on plain text",
+        "corpus.txt -o elmo --validation held-out.txt",
+        _CORPUS,
+        o.ELMO | o.VOCABULARY,
+    ),
+    _training(
+        "bert",
+        "Pre-train BERT on plain text, with blank lines between documents",
+        "documents.txt -o bert --layers 4 --checkpoints bert-steps",
+        _CORPUS,
+        o.BERT | o.READING,
+    ),
+    _task(
+        "classifier",
+        "Learn to label texts, or pairs of texts",
+        f"reviews.csv --base {MINILM}",
+        f"{_TABLE} texts and labels",
+        o.BASE | o.COLUMNS | o.CLASSIFIER,
+    ),
+    _task(
+        "tagger",
+        "Learn to tag words or find entities",
+        "train.conll --base google-bert/bert-base-cased",
+        "a CoNLL or CoNLL-U file",
+        o.BASE | o.TAGGER,
+    ),
+    _task(
+        "answerer",
+        "Learn to find the answer to a question in a text",
+        "squad.json --base distilbert/distilbert-base-uncased",
+        "a SQuAD JSON file",
+        o.BERT_BASE,
+    ),
+    _task(
+        "embedder",
+        "Learn to give similar texts similar vectors",
+        f"pairs.csv --base {MINILM}",
+        f"{_TABLE} pairs of texts, with or without scores",
+        o.BERT_BASE | o.COLUMNS | o.PROMPTS,
+    ),
+    _task(
+        "reranker",
+        "Learn to score a text against a query",
+        "judged.csv --base cross-encoder/ms-marco-MiniLM-L6-v2",
+        f"{_TABLE} queries, texts and scores",
+        o.BERT_BASE | o.COLUMNS,
+    ),
+    Command(
+        "evaluate",
+        "reports.evaluate",
+        "Score a model on held-out data",
+        "classifier test.csv",
+        _MODEL
+        | {"data": o.text("DATA", "as for training; for word vectors, analogies or scored word pairs")},
+        {"input": o.ENCODING | o.COLUMNS, "model": o.READING},
+    ),
+    Command(
+        "similar",
+        "reports.similar",
+        "List the words nearest to a word, or to a sum of words",
+        "vectors.bin king woman --negative man",
+        {
+            "vectors": o.text("VECTORS", "a file of word vectors, or a saved folder"),
+            "positive": o.text("WORD", "their vectors are added", nargs="+"),
+        },
+        {
+            "options": {
+                "negative": o.text("WORD", "subtract this word; may be repeated", action="append"),
+                "topn": o.count("words to list (default: 10)"),
+                "restrict_vocab": o.count("search only this many of the most frequent words"),
+                "limit": o.count("read only this many rows of the file"),
+            }
+        },
+    ),
+    _on_lines(
+        "embed",
+        "vectors.embed",
+        "Turn each line into a vector",
+        f"{MINILM} texts.txt -o vectors.npy",
+        {
+            "output": o.text("OUT", "a .npy file, with a row for each line (default: print the vectors)"),
+            "normalize": o.switch("scale each vector to length 1 (default: as the model says)"),
+            "prompt": o.text("TEXT", 'goes before each text, such as "passage: " for e5'),
+        },
+    ),
+    _on_lines(
+        "classify",
+        "predictions.classify",
+        "Label each line",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english reviews.txt",
+        {
+            "threshold": o.number("with several labels to a text, the lowest score to list (default: 0.5)"),
+            "pairs": o.mode("each line is two texts, with a tab between them"),
+        },
+    ),
+    _on_lines("tag", "predictions.tag", "Find the entities in each line", "dslim/bert-base-NER news.txt", {}),
+    _on_lines(
+        "fill-mask",
+        "predictions.fill_mask",
+        "Guess the word for each [MASK] in each line",
+        "google-bert/bert-base-uncased gaps.txt --top-k 3",
+        {"top_k": o.count("guesses for each mask (default: 5)")},
+    ),
+    _on_lines(
+        "answer",
+        "predictions.answer",
+        "Find the answer to a question in each line",
+        'distilbert/distilbert-base-cased-distilled-squad "Who signed it?" letter.txt --whole',
+        {
+            "top_k": o.count("list this many answers for each text"),
+            "whole": o.mode("read all of the input as one text"),
+        },
+        question=o.text("QUESTION", "what to ask"),
+    ),
+    _on_lines(
+        "search",
+        "vectors.search",
+        "List the lines nearest in meaning to a query",
+        f'{MINILM} "late delivery" tickets.txt --top-k 5',
+        {
+            "top_k": o.count("lines to list (default: 10)"),
+            "metric": o.choice("cosine dot euclidean", "how vectors are compared (default: cosine)"),
+            "vectors": o.text("FILE", "the .npy file that `fastnn embed` made of these lines"),
+            "rerank": o.text("MODEL", "a reranker, which puts the best candidates in their final order"),
+            "candidates": o.count("lines that the reranker reads (default: 100)"),
+        }
+        | o.PROMPTS,
+        query=o.text("QUERY", "what to look for"),
+    ),
+]

@@ -1,0 +1,148 @@
+"""Options, by the names of the library's arguments. None has a default: those live in the library."""
+
+import json
+from argparse import ArgumentTypeError, BooleanOptionalAction
+from typing import Any
+
+Option = dict[str, Any]  # the keywords of argparse's add_argument
+Options = dict[str, Option]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def text(metavar: str, help: str, **more: Any) -> Option:
+    return {"metavar": metavar, "help": help, **more}
+
+
+def whole(help: str) -> Option:
+    return text("N", help, type=int)
+
+
+def count(help: str) -> Option:
+    return text("N", help, type=_at_least_one)
+
+
+def number(help: str) -> Option:
+    return text("X", help, type=float)
+
+
+def choice(choices: str, help: str) -> Option:
+    return {"choices": choices.split(), "help": help}
+
+
+def switch(help: str) -> Option:
+    """An option that has an opposite, --no-NAME."""
+    return {"action": BooleanOptionalAction, "help": help}
+
+
+def mode(help: str) -> Option:
+    return {"action": "store_true", "help": help}
+
+
+def _at_least_one(value: str) -> int:
+    if not value.isdecimal() or int(value) < 1:
+        raise ArgumentTypeError(f"{value!r} is not a whole number from 1 up")
+    return int(value)
+
+
+def _class_weight(value: str) -> Any:
+    try:
+        return value if value == "balanced" else dict(json.loads(value))
+    except (ValueError, TypeError):
+        raise ArgumentTypeError('write balanced, or JSON such as {"spam": 5, "ham": 1}') from None
+
+
+GENERAL: Options = {
+    "threads": count("threads to compute on (default: OMP_NUM_THREADS, or all usable cores)"),
+    "json": mode("print JSON Lines on a terminal too"),
+}
+ENCODING: Options = {"encoding": text("NAME", "of the input, such as gbk or utf-16 (default: utf-8)")}
+PROGRESS: Options = {"progress": switch("draw a progress bar (default: on a terminal)")}
+INPUT = ENCODING | PROGRESS
+
+READING: Options = {
+    "precision": choice("auto float32 int16 int8", "of the matrix products; int8 does not train"),
+    "long_text": choice("windows truncate error", "what to do past --max-length (default: windows)"),
+    "max_length": count("tokens in a window"),
+    "lowercase": switch("lower-case the text (default: as the model says)"),
+}
+PROMPTS: Options = {
+    "query_prompt": text("TEXT", 'goes before a query, such as "query: " for e5'),
+    "document_prompt": text("TEXT", 'goes before each text, such as "passage: "'),
+}
+COLUMNS: Options = {
+    "text_column": text("NAME", "the column of the texts; give it twice for pairs", action="append"),
+    "label_column": text("NAME", "the column of the labels or scores"),
+}
+
+SCHEDULE: Options = {
+    "epochs": count("passes over the data"),
+    "learning_rate": number("the highest learning rate"),
+    "seed": whole("the same seed gives the same model"),
+}
+LOOP: Options = SCHEDULE | {
+    "batch_size": count("examples in a batch"),
+    "max_steps": count("stop after this many steps"),
+    "validation": text("FILE", "held-out data; the best epoch is kept"),
+    "checkpoints": text("FOLDER", "save there on the way; the same command resumes"),
+    "checkpoint_steps": count("steps between those saves"),
+    "optimizer": choice("adamw sgd adagrad", "the update rule"),
+    "warmup": number("the share of the steps over which the learning rate rises"),
+    "weight_decay": number("AdamW's decay"),
+    "max_gradient_norm": number("clip gradients to this norm; 0 turns that off"),
+    "accumulation_steps": count("batches to a step"),
+    "dropout": switch("apply the model's dropout (default: yes)"),
+}
+VOCABULARY: Options = {
+    "tokenize": choice("words whitespace characters", "how text is split (default: words)"),
+    "min_count": whole("rarer words are left out"),
+    "max_vocab_size": count("keep only this many of the most frequent words"),
+}
+BASE: Options = {
+    "base": text("MODEL", "the model to start from: a hub name, a folder or a vector file"),
+    "freeze": switch("keep the weights of the base as they are"),
+}
+BERT_BASE = BASE | {"base": text("MODEL", "the model to start from: a hub name or a folder", required=True)}
+
+WORD2VEC: Options = {
+    "architecture": choice("skipgram cbow", "what predicts what (default: skipgram)"),
+    "objective": choice("negative hierarchical", "negative sampling (default) or hierarchical softmax"),
+    "vector_size": count("numbers in a vector (default: 100)"),
+    "window": count("context words on each side (default: 5)"),
+    "negative": whole("noise words for each prediction (default: 5)"),
+    "noise_exponent": number("noise words are drawn by their count to this power"),
+    "sample": number("words with a larger share of the corpus are thinned out; 0 keeps all"),
+    "lowercase": switch("lower-case the text (default: unless --tokenize whitespace)"),
+    "phrases": switch('merge pairs such as "new york" into new_york'),
+    "phrase_threshold": number("from 0 to 1; higher merges fewer"),
+}
+ELMO: Options = {
+    "layers": count("LSTM layers in each direction (default: 2)"),
+    "cell_size": count("the width of an LSTM's cell (default: 1024)"),
+    "projection_size": count("the width of its output (default: 128)"),
+    "embeddings": text("KIND", "characters (default), words, or the path of word vectors"),
+    "precision": READING["precision"],
+}
+BERT: Options = {
+    "base": text("MODEL", "go on pre-training this model"),
+    "layers": count("transformer layers (default: 4)"),
+    "hidden_size": count("the width of a token's vector (default: 256)"),
+    "heads": count("attention heads (default: 4)"),
+    "vocab_size": count("word pieces to learn (default: 8000)"),
+    "positions": choice("learned sinusoidal", "position vectors (default: learned)"),
+    "activation": choice("gelu relu", "of the feed-forward layers (default: gelu)"),
+    "mask_rate": number("the share of tokens to predict (default: 0.15)"),
+    "next_sentence": switch("also learn whether one sentence follows another; needs two documents"),
+}
+CLASSIFIER: Options = {
+    "problem": choice("single multi regression", "where the labels do not settle it"),
+    "class_weight": text("WEIGHTS", 'balanced, or JSON such as {"spam": 5, "ham": 1}', type=_class_weight),
+}
+TAGGER: Options = {
+    "window_size": count("on word vectors: the words that the network sees at once (default: 5)"),
+    "hidden_size": count("on word vectors: the width of its hidden layer"),
+    "activation": text("NAME", "on word vectors: of that layer, such as tanh or relu"),
+    "loss": choice("cross-entropy max-margin", "what training lowers"),
+}

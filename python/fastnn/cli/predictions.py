@@ -1,0 +1,115 @@
+"""The commands that give one result for each line: classify, tag, fill-mask and answer."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import chain, count
+from typing import Any
+
+import fastnn
+from fastnn.cli.lines import Lines
+from fastnn.cli.options import READING
+from fastnn.cli.output import Marked, Output, Record
+from fastnn.cli.parser import Request
+from fastnn.results import Answer, Prediction
+
+_CONTEXT_SHOWN = 60  # characters on each side of an answer
+
+
+def classify(request: Request) -> None:
+    def rows(record: Record) -> list[list[Any]]:
+        found = record.get("labels", [record]) or [{}]
+        return [
+            [item.get("label"), item.get("score"), record["text"] if item is found[0] else None]
+            for item in found
+        ]
+
+    output, numbers = Output(request, ["label", "score", "text"], rows), count(1)
+    with Lines(request) as lines:
+        model = fastnn.Classifier.load(request.given["model"], **request.pick(*READING))
+        for block in lines.blocks(printing=True):
+            texts: list[Any] = block
+            if "pairs" in request.given:
+                texts = [_pair(line, f"{lines.name}, line {next(numbers)}") for line in block]
+            output.write(map(_classified, block, model.predict(texts, **request.pick("threshold"))))
+
+
+def _pair(line: str, place: str) -> tuple[str, str]:
+    if line.strip() and line.count("\t") != 1:
+        raise ValueError(f"{place}: a pair is two texts with one tab between them")
+    first, _, second = line.partition("\t")
+    return first, second
+
+
+def _classified(text: str, result: Any) -> Record:
+    if isinstance(result, Prediction):
+        return {"text": text, **result._asdict()}
+    if isinstance(result, list):
+        return {"text": text, "labels": _records(result)}
+    return {"text": text, "score": float(result)}
+
+
+def tag(request: Request) -> None:
+    output = Output(request, ["text"], lambda record: [[Marked(record["text"], record["entities"])]])
+    with Lines(request) as lines:
+        model = fastnn.Tagger.load(request.given["model"], **request.pick(*READING))
+        for block in lines.blocks(printing=True):
+            results = zip(block, model.predict(block), strict=True)
+            output.write({"text": text, "entities": _records(found)} for text, found in results)
+
+
+def fill_mask(request: Request) -> None:
+    def rows(record: Record) -> Iterator[list[Any]]:
+        for number, guesses in enumerate(record["masks"] or [[]]):
+            listed = ", ".join(f"{guess['label']} {guess['score']:.2f}" for guess in guesses)
+            yield [None if number else record["text"], listed]
+
+    output = Output(request, ["text", "guesses"], rows)
+    with Lines(request) as lines:
+        model = fastnn.Bert.load(request.given["model"], **request.pick(*READING))
+        for block in lines.blocks(printing=True):
+            masked = [
+                text for text in block if "[MASK]" in text or model.encoder.tokenizer.mask_token in text
+            ]
+            guesses: dict[str, Any] = dict(
+                zip(masked, model.fill_mask(masked, **request.pick("top_k")), strict=True)
+            )
+            if any(text.strip() and text not in guesses for text in block):
+                warnings.warn("a line has no [MASK], so it gets no guesses", stacklevel=1)
+            output.write(
+                {"text": text, "masks": list(map(_records, guesses.get(text, [])))} for text in block
+            )
+
+
+def answer(request: Request) -> None:
+    output = Output(request, ["answer", "score", "context"], _answer_rows)
+    with Lines(request) as lines:
+        model = fastnn.Answerer.load(request.given["model"], **request.pick(*READING))
+        blocks = lines.blocks(printing="whole" not in request.given)
+        if "whole" in request.given:
+            blocks = iter([["\n".join(chain.from_iterable(blocks))]])
+        for block in blocks:
+            results = model.answer(request.given["question"], block, **request.pick("top_k"))
+            output.write(map(_answered, block, results))
+
+
+def _answered(context: str, result: Any) -> Record:
+    if isinstance(result, list):
+        return {"answers": _records(result), "context": context}
+    return {**(result._asdict() if result else dict.fromkeys(Answer._fields)), "context": context}
+
+
+def _answer_rows(record: Record) -> Iterator[list[Any]]:
+    context = record["context"]
+    for found in record.get("answers", [record]) or [{}]:
+        if found.get("text") is None:
+            yield ["(none)", None, context[: 2 * _CONTEXT_SHOWN]]
+            continue
+        start, end = max(found["start"] - _CONTEXT_SHOWN, 0), found["end"] + _CONTEXT_SHOWN
+        before = "..." * (start > 0) + context[start : found["start"]]
+        shown = before + context[found["start"] : end] + "..." * (end < len(context))
+        mark = {"start": len(before), "end": len(before) + len(found["text"])}
+        yield [found["text"], found["score"], Marked(shown, [mark])]
+
+
+def _records(results: Any) -> list[Record]:
+    return [result._asdict() for result in results]

@@ -1,0 +1,46 @@
+"""The commands that print one short table: info, evaluate and similar."""
+
+import platform
+from typing import Any
+
+import fastnn
+from fastnn import backend
+from fastnn.cli.options import COLUMNS, READING
+from fastnn.cli.output import Output
+from fastnn.cli.parser import Request
+
+
+def info(request: Request) -> None:
+    facts = {
+        "version": fastnn.__version__,
+        "python": platform.python_version(),
+        "instruction_set": backend.instruction_set(),
+        "precision": backend.choose_precision("auto"),
+        "threads": backend.get_threads(),
+    }
+    Output(request, ["fastnn", "value"], dict.items).write([facts])
+
+
+def evaluate(request: Request) -> None:
+    model: Any = fastnn.load(request.given["model"], **request.pick(*READING))
+    data, options = request.given["data"], request.pick("encoding", *COLUMNS)
+    scorer = model.evaluate if hasattr(model, "evaluate") else _word_scorer(model, request)
+    Output(request, ["metric", "value"], dict.items).write([scorer(data, **options)])
+
+
+def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
+    from fastnn.formats.word_questions import kind_of_questions
+
+    kind = kind_of_questions(request.given["data"], request.given.get("encoding", "utf-8"))
+    if kind not in ("analogies", "pairs"):
+        raise ValueError(
+            f"{request.given['data']} holds neither analogies (four words a line) "
+            "nor word pairs (two words and a score), which is what word vectors are scored on"
+        )
+    return vectors.evaluate_analogies if kind == "analogies" else vectors.evaluate_pairs
+
+
+def similar(request: Request) -> None:
+    vectors = fastnn.WordVectors.load(request.given["vectors"], **request.pick("limit"))
+    found = vectors.most_similar(**request.pick("positive", "negative", "topn", "restrict_vocab"))
+    Output(request, ["word", "score"]).write({"word": word, "score": score} for word, score in found)

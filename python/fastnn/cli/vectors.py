@@ -1,0 +1,118 @@
+"""The commands on the vectors of texts: embed and search."""
+
+import heapq
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+import fastnn
+from fastnn.backend.kernels import Array
+from fastnn.cli.lines import Lines
+from fastnn.cli.messages import remark
+from fastnn.cli.options import PROMPTS, READING
+from fastnn.cli.output import Output, Record
+from fastnn.cli.parser import Request
+from fastnn.formats.store import check_writable, staged_file
+from fastnn.ranking import nearest
+
+_TOP_K = 10
+_CANDIDATES = 100
+
+
+def embed(request: Request) -> None:
+    path, options = request.given.get("output"), request.pick("normalize", "prompt")
+    with Lines(request) as lines:
+        if path is not None:
+            _check_output(path, lines)
+        model = fastnn.Embedder.load(request.given["model"], **request.pick(*READING))
+        blocks = lines.blocks(printing=path is None)
+        if path is None:
+            output = Output(request, ["vector", "text"], _vector_rows)
+            for block in blocks:
+                results = zip(block, model.encode(block, **options), strict=True)
+                output.write({"text": text, "vector": vector.tolist()} for text, vector in results)
+            return
+        rows = _write_npy(path, model.encode_stream(chain.from_iterable(blocks), **options), model.width)
+    remark(f"Saved an array of shape ({rows}, {model.width}) to {path}")
+
+
+def _check_output(path: str, lines: Lines) -> None:
+    check_writable(path, folder=False)
+    target = Path(path).expanduser()
+    if target.exists() and os.path.samestat(target.stat(), lines.status):
+        raise ValueError(f"the output {path} would overwrite the input; choose another name")
+    if target.suffix.lower() != ".npy":
+        raise ValueError(f"the output is a NumPy file, so end its name in .npy, unlike {path}")
+
+
+def _vector_rows(record: Record) -> list[list[str]]:
+    return [[" ".join(f"{value:7.4f}" for value in record["vector"][:4]) + " ...", record["text"]]]
+
+
+def _write_npy(path: str, blocks: Iterable[Array], width: int) -> int:
+    """NumPy leaves room in a header for the rows to grow, so it can be written again at the end."""
+    header = npy.header_data_from_array_1_0(np.empty((0, width), np.float32))
+    rows = 0
+    with staged_file(path) as staged, staged.open("wb") as file:
+        npy.write_array_header_1_0(file, header)
+        for block in blocks:
+            file.write(block.tobytes())
+            rows += len(block)
+        file.seek(0)
+        npy.write_array_header_1_0(file, header | {"shape": (rows, width)})
+    return rows
+
+
+def search(request: Request) -> None:
+    given = request.given
+    top_k = given.get("top_k", _TOP_K)
+    if "candidates" in given and "rerank" not in given:
+        raise ValueError("--candidates is the number of lines for --rerank to read; name a reranker too")
+    with Lines(request) as lines:
+        model = fastnn.Embedder.load(given["model"], **request.pick(*READING, *PROMPTS))
+        reranker = None
+        if "rerank" in given:
+            reranker = fastnn.Reranker.load(given["rerank"], **request.pick("precision", "long_text"))
+        kept = max(top_k, given.get("candidates", _CANDIDATES)) if reranker else top_k
+        best = heapq.nlargest(kept, _hits(request, model, lines, kept), itemgetter("score"))
+    if reranker:
+        ranked = reranker.rank(given["query"], [hit["text"] for hit in best], top_k)
+        best = [best[hit.index] | {"score": hit.score} for hit in ranked]
+    Output(request, ["line", "score", "text"]).write(best)
+
+
+def _hits(request: Request, model: "fastnn.Embedder", lines: Lines, count: int) -> Iterator[Record]:
+    """The best lines of each block. Blank lines are counted, but never found."""
+    query = model.encode_query([request.given["query"]])
+    path = request.given.get("vectors")
+    stored = None if path is None else _read_npy(path)
+    start = 0
+    for block in lines.blocks(printing=False):
+        rows = [row for row, text in enumerate(block, start) if text.strip()]
+        texts = [block[row - start] for row in rows]
+        start += len(block)
+        if stored is not None and start > len(stored):
+            continue  # only to count the lines for the error
+        vectors = model.encode_document(texts) if stored is None else stored[rows]
+        [(found, scores)] = nearest(query, vectors, count, **request.pick("metric"))
+        for at, score in zip(found.tolist(), scores.tolist(), strict=True):
+            yield {"index": rows[at], "line": rows[at] + 1, "score": score, "text": texts[at]}
+    if stored is not None and start != len(stored):
+        raise ValueError(
+            f"{path} has {len(stored):,} rows, but {lines.name} has {start:,} lines; run fastnn embed again"
+        )
+
+
+def _read_npy(path: str) -> Array:
+    try:
+        vectors = npy.open_memmap(Path(path).expanduser(), "r")
+    except ValueError as error:
+        raise ValueError(f"{path} is not a whole .npy file ({error}); make one with fastnn embed") from None
+    if vectors.ndim != 2 or vectors.dtype.kind != "f":
+        raise ValueError(f"{path} holds no matrix of vectors; make one with fastnn embed")
+    return vectors

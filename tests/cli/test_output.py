@@ -1,0 +1,33 @@
+import json
+import re
+
+from fastnn.cli.output import Marked, _cell, _json_line
+
+HOSTILE = "[bold]cat[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b2J\u202e\u2028\x85 我"
+
+
+def test_a_table_shows_markup_and_escape_codes_as_text(run, models):
+    shown = run("search", models["encoder"], "cat", stdin=HOSTILE, terminal=True).out
+    plain = re.sub(r"\x1b\[\d*m", "", shown)
+    assert "[bold]cat[/red] :smile: \\x1b]0;title\\x07\\x1b[2J\\x9b2J\\u202e" in plain
+    assert plain.replace("\n", "").isprintable()
+
+
+def test_errors_show_escape_codes_as_text(run):
+    assert "\\x1b[2J" in run("similar", "\x1b[2J\n.bin", "cat").error()
+
+
+def test_json_keeps_any_text_on_one_line(run, models):
+    outcome = run("search", models["encoder"], "cat", stdin=HOSTILE)
+    assert [record["text"] for record in outcome.records] == [HOSTILE]
+    assert outcome.out.rstrip("\n").isprintable() and "我" in outcome.out
+
+
+def test_json_has_no_nan():
+    assert json.loads(_json_line({"a": [float("nan"), {"b": float("inf")}]})) == {"a": [None, {"b": None}]}
+
+
+def test_highlights_stay_in_place_after_an_escape_code():
+    cell = _cell(Marked("\x1b in Paris.", [{"start": 5, "end": 10, "label": "LOC"}]))
+    assert cell.plain == "\\x1b in Paris [LOC]."
+    assert cell.plain[cell.spans[0].start : cell.spans[0].end] == "Paris"
