@@ -9,6 +9,7 @@ void bind_linear(pybind11::module_& m);
 void bind_attention(pybind11::module_& m);
 void bind_rows(pybind11::module_& m);
 void bind_optimisers(pybind11::module_& m);
+void bind_sequences(pybind11::module_& m);
 void bind_words(pybind11::module_& m);
 
 }  // namespace fastnn

@@ -4,6 +4,7 @@
 
 #include "bindings/bind.h"
 #include "bindings/dropout.h"
+#include "bindings/packed.h"
 
 namespace fastnn {
 namespace {
@@ -24,11 +25,6 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::id
                                                      {"quick_gelu", Activation::quick_gelu},
                                                      {"tanh", Activation::tanh},
                                                      {"sigmoid", Activation::sigmoid}};
-
-struct Packed {
-  Strips strips;
-  Floats memory;
-};
 
 // A matrix or its transpose is read in place; any other layout is copied into `matrix` first.
 Lines lines_of(py::array_t<float, 0>& matrix) {

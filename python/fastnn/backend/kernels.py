@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.backend.sequence_kernels import SequenceKernels
 from fastnn.backend.word_kernels import WordKernels
 
 Array = NDArray[Any]
@@ -21,7 +22,7 @@ class Dropout(NamedTuple):
     keys: NDArray[np.uint32]
 
 
-class Kernels(WordKernels, Protocol):
+class Kernels(SequenceKernels, WordKernels, Protocol):
     def pack(self, matrix: Array, precision: str) -> Any:
         """The right operand of `linear`, from (outputs, inputs). A transposed view costs no copy."""
 

@@ -5,4 +5,5 @@ from fastnn.backend.reference.optimisers import *  # noqa: F403
 from fastnn.backend.reference.products import *  # noqa: F403
 from fastnn.backend.reference.rows import *  # noqa: F403
 from fastnn.backend.reference.self_attention import *  # noqa: F403
+from fastnn.backend.reference.sequences import *  # noqa: F403
 from fastnn.backend.reference.words import *  # noqa: F403
