@@ -45,6 +45,15 @@ class HeadStyle:
 class Encoder(Protocol):
     """Turns text into a vector for each token."""
 
+    heads: Mapping[str, Parameter]
+    """The heads that were stored with it, or that of its task, as "ROLE.weight" and "ROLE.bias".
+
+    The roles are "summary" and "sequence" (a text's label), "token" and "span".
+    """
+
+    config: Mapping[str, Any]
+    """The settings that go with them, such as "id2label"."""
+
     @property
     def tokenizer(self) -> Tokenizer: ...
 
@@ -65,17 +74,6 @@ class Encoder(Protocol):
 
     @property
     def head_style(self) -> HeadStyle: ...
-
-    @property
-    def heads(self) -> Mapping[str, Parameter]:
-        """The heads that were stored with it, as "ROLE.weight" and "ROLE.bias".
-
-        The roles are "summary" and "sequence" (a text's label), "token" and "span".
-        """
-
-    @property
-    def config(self) -> Mapping[str, Any]:
-        """The settings that were stored with it, such as "id2label"."""
 
     def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
         """(tokens, width), or only the ascending `rows` of that. `noise` has a key for each window."""

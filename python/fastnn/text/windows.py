@@ -129,8 +129,10 @@ class Windowing:
         at, end = len(head), len(head) + stop - start
         ids = np.empty((end + len(self.template.suffix), *text.shape[1:]), np.int32)
         ids[at:end] = text[start:stop]
-        if len(ids) > stop - start:
-            ids[:at], ids[end:] = head, self.template.suffix
+        if head:
+            ids[:at] = head
+        if self.template.suffix:
+            ids[end:] = self.template.suffix
         own_start = (start + ranges[index - 1][1]) // 2 if index else start
         own_stop = (ranges[index + 1][0] + stop) // 2 if index + 1 < len(ranges) else stop
         second_at = at if pair and self.template.second_segment else len(ids)
