@@ -1,6 +1,7 @@
 """From whatever a user names as a model or a base, to an encoder that the caller owns."""
 
 import copy
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastnn.encoders.model import Model
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import is_path
+from fastnn.parameter import Parameter
 
 
 def open_encoder(
@@ -25,7 +27,7 @@ def open_encoder(
     elif files is not None and (files.find("config.json") or files.manifest is None):
         encoder = BertEncoder.read(files)
     else:
-        encoder = _word_encoder(source, files)
+        encoder = _word_encoder(source, files, training)
     if isinstance(encoder, BertEncoder):
         encoder.choose_case(lowercase, training)
     elif lowercase is not None:
@@ -33,14 +35,45 @@ def open_encoder(
     return encoder, files
 
 
-def _word_encoder(source: Any, files: ModelFiles | None) -> Encoder:
-    # Imported late, to keep it out of BERT's start-up.
+def _word_encoder(source: Any, files: ModelFiles | None, training: bool) -> Encoder:
+    # Imported late, to keep them out of BERT's start-up.
+    from fastnn.encoders.learnt_words import VOCABULARY, LearntWords
     from fastnn.encoders.word_encoder import WordEncoder
     from fastnn.encoders.word_vectors import WordVectors
 
+    if source is None and training:
+        return LearntWords(None)
     if files is not None:
-        return WordEncoder.read(files)
+        return LearntWords.read(files) if files.find(VOCABULARY) else WordEncoder.read(files)
     vectors = WordVectors.load(source) if is_path(source) else getattr(source, "vectors", source)
     if not isinstance(vectors, WordVectors):
         raise TypeError(f"expected a model, or the name or path of one, not a {type(source).__name__}")
     return WordEncoder(vectors)
+
+
+def learning_words(
+    encoder: Encoder, texts: Iterable[str | Sequence[str]], freeze: bool | None, seed: int
+) -> Encoder:
+    """Word vectors made ready to learn from these texts or lists of words. Other encoders stay."""
+    if isinstance(encoder, BertEncoder):
+        return encoder
+    from fastnn.encoders.learnt_words import LearntWords
+    from fastnn.encoders.word_encoder import WordEncoder
+
+    if isinstance(encoder, WordEncoder):
+        encoder = LearntWords(encoder.tokenizer.vectors)
+    if isinstance(encoder, LearntWords):
+        encoder.extend(texts, bool(freeze), seed)
+    return encoder
+
+
+def fixed_parameters(encoder: Encoder, freeze: bool | None) -> list[Parameter]:
+    """What training must leave alone. ELMo is frozen by default, but its mix of layers never is."""
+    network = encoder.network
+    mix = getattr(network, "mix", None)
+    if not (mix is not None if freeze is None else freeze):
+        return []
+    if isinstance(getattr(network, "words", None), Parameter):  # word vectors still learn spellings
+        return [network.parameters()["words"]]
+    learnt = set(map(id, mix.parameters().values())) if mix else set()
+    return [parameter for parameter in network.parameters().values() if id(parameter) not in learnt]

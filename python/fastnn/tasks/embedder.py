@@ -1,9 +1,9 @@
 """Texts to vectors, and search among them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,32 +12,45 @@ from typing_extensions import Unpack
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.loading import open_encoder
-from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
-from fastnn.encoders.protocol import Encoder
+from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_layout
 from fastnn.nn.noise import Noise
+from fastnn.parameter import Parameter
 from fastnn.ranking import nearest
 from fastnn.results import Hit
 from fastnn.tasks.embedding_head import EmbeddingHead
 from fastnn.tasks.pooling import average_windows, pool
+from fastnn.tasks.source import Source
+from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
-from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
+
+if TYPE_CHECKING:
+    from fastnn.formats.columns import Column, TextColumns
 
 Texts = str | Iterable[str]
 
 
-class Embedder(Model):
+class Embedder(Task):
     """One vector for each text, from a BERT checkpoint or as the mean of word vectors."""
 
     kind = "embedder"
+    head: EmbeddingHead
+    layout: SentenceLayout
 
-    def __init__(self, encoder: Encoder, layout: SentenceLayout, **options: Any) -> None:
-        super().__init__(encoder, **options)
-        self.head = EmbeddingHead(encoder.width * len(layout.pooling), layout.steps)
-        self.layout = replace(layout, steps=[])
+    def __init__(self, source: Source, query_prompt: str | None, document_prompt: str | None) -> None:
+        layout = read_layout(source.files) if source.files else SentenceLayout()
+        if isinstance(source.given, Embedder):
+            layout = source.given._whole_layout()
+        if layout.lowercase and source.options.get("lowercase") is None:
+            source.encoder, _ = open_encoder(source.given, lowercase=True)
+        head = EmbeddingHead(source.encoder.width * len(layout.pooling), layout.steps)
+        super().__init__(source, head, {}, layout.max_length)
+        self.layout = replace(layout, steps=[], lowercase=False)
+        given = {"query": query_prompt, "document": document_prompt}
         self.prompts: dict[str, str] = dict(layout.settings.get("prompts") or {})
+        self.prompts |= {name: prompt for name, prompt in given.items() if prompt is not None}
 
     @classmethod
     def load(
@@ -52,16 +65,43 @@ class Embedder(Model):
 
         The prompts, such as e5's "query: " and "passage: ", replace those that the checkpoint declares.
         """
-        check_options(options, ReadingOptions)
-        encoder, files = open_encoder(name_or_path, options.get("lowercase"))
-        layout = read_layout(files) if files else SentenceLayout()
-        if layout.lowercase and options.get("lowercase") is None:
-            encoder, files = open_encoder(name_or_path, lowercase=True)
-        limit = layout.max_length and min(layout.max_length, encoder.length_limit or layout.max_length)
-        model = cls(encoder, layout, **reading_options(files, options, limit))
-        given = {"query": query_prompt, "document": document_prompt}
-        model.prompts |= {name: prompt for name, prompt in given.items() if prompt is not None}
-        return model._loaded(files)
+        return cls(Source.open(name_or_path, cls.kind, options), query_prompt, document_prompt)._prepared()
+
+    @classmethod
+    def train(
+        cls,
+        data: Any,
+        *,
+        base: Any,
+        text_column: "TextColumns" = None,
+        label_column: "Column | None" = None,
+        query_prompt: str | None = None,
+        document_prompt: str | None = None,
+        freeze: bool | None = None,
+        **options: Unpack[TrainingOptions],
+    ) -> "Embedder":
+        """Learns from (query, document) rows by in-batch negatives, or from (a, b, score) by CoSENT."""
+        from fastnn.tasks.embedder_training import train
+
+        return train(
+            cls, data, base, (text_column, label_column), (query_prompt, document_prompt), freeze, options
+        )
+
+    def evaluate(
+        self,
+        data: Any,
+        text_column: "TextColumns" = None,
+        label_column: "Column | None" = None,
+        encoding: str = "utf-8",
+    ) -> dict[str, float]:
+        """The "pearson" and "spearman" of cosines against scores.
+
+        Pairs without scores give the "mrr" and "ndcg" at 10 of searching all documents for each query.
+        """
+        from fastnn.formats.tables import read_pairs
+        from fastnn.tasks.embedder_training import scores
+
+        return scores(self, read_pairs(data, text_column, label_column, encoding))
 
     @property
     def width(self) -> int:
@@ -70,7 +110,7 @@ class Embedder(Model):
 
     def encode(self, texts: Texts, normalize: bool | None = None, prompt: str | None = None) -> Array:
         """float32 (texts, width), or (width,) for a string. `normalize=None` follows the checkpoint."""
-        blocks = list(self.encode_stream(runner.as_batch(texts), normalize, prompt))
+        blocks = list(self.encode_stream(texts, normalize, prompt))
         vectors = np.concatenate([np.empty((0, self.width), np.float32), *blocks])
         return vectors[0] if isinstance(texts, str) else vectors
 
@@ -78,12 +118,9 @@ class Embedder(Model):
         self, texts: Iterable[str], normalize: bool | None = None, prompt: str | None = None
     ) -> Iterator[Array]:
         """`encode` in consecutive blocks of rows, for input of any length."""
-        if prompt is None:
-            prompt = self.prompts.get(self.layout.settings.get("default_prompt_name") or "", "")
-        for chunk in runner.chunks(texts):
-            tokens = runner.tokenize(self.encoder.tokenizer, [prompt + text for text in chunk])
-            windows = self.windows(tokens, prompt)
-            pooled = np.concatenate([self.pool(batch).data for batch in runner.batches(windows)])
+        for chunk in runner.chunks(runner.as_batch(texts)):
+            windows = self._windows(chunk, prompt)
+            pooled = np.concatenate([self._pool(batch).data for batch in runner.batches(windows)])
             yield self.head(average_windows(Tensor(pooled), windows), normalize).data.copy()
 
     @property
@@ -126,21 +163,30 @@ class Embedder(Model):
         hits = [list(map(Hit, indices.tolist(), scores.tolist())) for indices, scores in found]
         return hits[0] if isinstance(query, str) else hits
 
-    def windows(self, tokens: Sequence[Tokens], prompt: str) -> list[list[Window]]:
-        """The windows of texts that were tokenised with the prompt in front."""
-        if not prompt:
-            return [self.windowing.single(row.ids) for row in tokens]
+    def _windows(
+        self, texts: Sequence[str], prompt: str | None, training: bool = False
+    ) -> list[list[Window]]:
+        if prompt is None:
+            prompt = self.prompts.get(self.layout.settings.get("default_prompt_name") or "", "")
+        tokens = self._tokenize([prompt + text for text in texts], training=training)
         # A prompt's closing space may join the first word, and then counts as text.
-        lead = len(self.encoder.tokenizer.tokenize([prompt.rstrip()])[0])
+        lead = len(self.encoder.tokenizer.tokenize([prompt.rstrip()])[0]) if prompt else 0
         return [self.windowing.single(row.ids, lead=min(lead, len(row))) for row in tokens]
 
-    def pool(self, batch: Batch, noise: Noise | None = None) -> Tensor:
+    def _pool(self, batch: Batch, noise: Noise | None = None) -> Tensor:
         """One vector for each window."""
         return pool(self.encoder, batch, self.layout.pooling, noise, not self.layout.include_prompt)
 
-    def _write(self, folder: Path) -> None:
-        kept = {name: value for name, value in self.encoder.heads.items() if name.startswith("pooler.")}
-        self.encoder.write(folder, kept, {}, self.max_length)
+    def _heads(self) -> Mapping[str, Parameter]:
+        """The pooler, unused, which transformers expects of a bare encoder."""
+        heads = self.encoder.heads
+        roles = ("pooler.",) if "sequence.weight" in heads else ("pooler.", "summary.")
+        return {name: value for name, value in heads.items() if name.startswith(roles)}
+
+    def _whole_layout(self) -> SentenceLayout:
         settings = {**self.layout.settings, "prompts": self.prompts}
-        layout = replace(self.layout, steps=self.head.stored(), max_length=self.max_length, settings=settings)
-        write_layout(folder, layout, self.encoder.width)
+        return replace(self.layout, steps=self.head.stored(), max_length=self.max_length, settings=settings)
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        write_layout(folder, self._whole_layout(), self.encoder.width)

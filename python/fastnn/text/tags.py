@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Span(NamedTuple):
     end: int
 
 
+@lru_cache(maxsize=4096)
 def _parse(tag: str) -> tuple[str, str]:
     """The role (B, I, E, S or O) and the entity type."""
     match = _TAG.fullmatch(tag)

@@ -1,0 +1,119 @@
+"""From a task's examples to the training loop, with defaults that suit the base and the data."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.encoders.loading import fixed_parameters
+from fastnn.encoders.model import TrainingOptions
+from fastnn.nn.noise import Noise
+from fastnn.tasks.heads import is_bert
+from fastnn.tasks.source import Source
+from fastnn.tasks.task import Task
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch, in_groups
+from fastnn.text.windows import Window
+from fastnn.training.job import FixedJob
+from fastnn.training.loop import Validation, fit
+from fastnn.training.recipe import Recipe
+from fastnn.training.step import PART_TOKENS
+
+_SMALL_DATA = 2000  # examples; below it, smaller batches make more steps
+_MOST_EPOCHS = 20
+
+
+class Example(NamedTuple):
+    windows: Sequence[Window]
+    target: Any
+    weight: float = 1.0  # what it adds to the divisor of the mean loss
+
+
+SummedLoss = Callable[[Sequence[Example], Noise | None], Tensor]
+
+
+class TaskJob(FixedJob[Example]):
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        summed_loss: SummedLoss,
+        settings: Any = None,
+        splittable: bool = True,
+    ) -> None:
+        """`settings` is whatever else decides the loss."""
+        super().__init__(examples)
+        self._summed_loss, self._settings, self.splittable = summed_loss, settings, splittable
+
+    def tokens(self, example: Example) -> int:
+        return sum(map(len, example.windows))
+
+    def loss(self, part: Sequence[Example], whole: Sequence[Example], noise: Noise | None) -> Tensor:
+        return self._summed_loss(part, noise) / (sum(example.weight for example in whole) or 1.0)
+
+    def identity(self) -> Any:
+        return self.examples, self._settings
+
+
+def over_windows(
+    forward: Callable[[Batch, Noise | None], Tensor], items: Sequence[Sequence[Window]], noise: Noise | None
+) -> Tensor:
+    """A row for each window of each item. Beyond one part's tokens, time is traded for memory."""
+    windows = list(chain.from_iterable(items))
+    noise = noise.spread(np.array(list(map(len, items)))) if noise else None
+
+    def run(rows: slice, own: Noise | None) -> Tensor:
+        return forward(Batch(windows[rows]), copy.copy(own))  # a second run must drop the same units
+
+    groups = in_groups(range(len(windows)), lambda index: len(windows[index]), PART_TOKENS)
+    parts = [slice(group[0], group[-1] + 1) for group in groups]
+    *earlier, last = (partial(run, part, noise.select(part) if noise else None) for part in parts)
+    return ops.concatenate([*map(ops.recompute, earlier), last()])
+
+
+def head_seed(options: TrainingOptions) -> int:
+    """The seed of new weights. Checks the loop's options on the way, before any long work."""
+    return Recipe.choose(options).seed
+
+
+def require_bert(source: Source, task: str) -> None:
+    if not is_bert(source.encoder):
+        raise ValueError(f"{task} trains on a BERT base; pass one, such as google-bert/bert-base-uncased")
+
+
+def fit_task(
+    task: Task,
+    job: TaskJob,
+    validation: Validation | None,
+    options: TrainingOptions,
+    freeze: bool | None,
+    tuned: bool,
+    labels: int = 2,
+) -> None:
+    """`tuned` says that the base does this task already, and should not forget how."""
+    fixed = fixed_parameters(task.encoder, freeze)
+    defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels)
+    recipe = Recipe.choose(options, **defaults)
+    if not job.splittable and recipe.step_size < 2:
+        raise ValueError("this loss compares the pairs of a batch, so batch_size must be at least 2")
+    task.history = fit([task.encoder.network, task.head], job, recipe, validation, fixed)
+
+
+def _defaults(
+    task: Task, examples: int, options: TrainingOptions, frozen: bool, tuned: bool, labels: int
+) -> Mapping[str, Any]:
+    batch_size = 16 if examples < _SMALL_DATA else 32
+    per_epoch = math.ceil(examples / Recipe.choose(options, batch_size=batch_size).step_size)
+    if frozen or not is_bert(task.encoder):
+        rate, steps, epochs = 2e-3, 1500, 5
+    else:
+        # Narrow models want higher rates, and a new head needs steps in proportion to its labels.
+        rate = min(5e-5 * (768 / task.encoder.width) ** 2, 1e-3) * (0.4 if tuned else 1)
+        steps, epochs = (100, 1) if tuned else (max(250, 20 * labels), 3 if examples < 50_000 else 2)
+        rate *= min(1, (2000 / (epochs * per_epoch)) ** 0.5)
+    epochs = min(max(epochs, math.ceil(steps / per_epoch)), _MOST_EPOCHS)
+    return {"batch_size": batch_size, "learning_rate": rate, "epochs": epochs}

@@ -1,0 +1,163 @@
+"""How well a text suits a query, from reading both together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from typing_extensions import Unpack
+
+from fastnn import metrics, ops
+from fastnn.backend import current_backend
+from fastnn.backend.kernels import Array
+from fastnn.encoders import runner
+from fastnn.encoders.model import ReadingOptions, TrainingOptions
+from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.sentence_layout import SETTINGS, TORCH_ACTIVATIONS, read_layout, torch_activation
+from fastnn.formats.tables import read_pairs
+from fastnn.nn.noise import Noise
+from fastnn.ranking import best_first
+from fastnn.results import Hit
+from fastnn.tasks import heads
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
+from fastnn.tasks.labels import label_config, require_several
+from fastnn.tasks.losses import binary_losses
+from fastnn.tasks.sequence import SequenceTask
+from fastnn.tasks.source import Source
+from fastnn.tensor import Tensor
+from fastnn.text.windows import Window
+from fastnn.training.loop import Validation
+
+Pair = tuple[str, str]
+
+
+class Reranker(SequenceTask):
+    """A cross-encoder. `activation` is what it puts on its logits unless told otherwise."""
+
+    kind = "reranker"
+    pairs = True
+
+    def __init__(self, source: Source, head: heads.SequenceHead, activation: str) -> None:
+        config = {"sentence_transformers": {"activation_fn": TORCH_ACTIVATIONS[activation]}}
+        window = read_layout(source.files).max_length if source.files else None
+        super().__init__(source, head, label_config(["LABEL_0"]) | config | {"problem_type": None}, window)
+        self.activation = activation
+
+    @classmethod
+    def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Reranker":
+        """Opens a hub name or a folder that has a head with one score."""
+        source = Source.open(name_or_path, cls.kind, options)
+        if (outputs := heads.stored_outputs(source, "sequence", "reranking")) != 1:
+            raise ValueError(f"{source.name} has {outputs} labels and not one score; load it as a Classifier")
+        require_bert(source, "a Reranker")
+        head = heads.SequenceHead(source.encoder, 1)
+        heads.fill(head, source)
+        return cls(source, head, _stored_activation(source))._prepared()
+
+    @classmethod
+    def train(
+        cls,
+        data: Any,
+        *,
+        base: Any,
+        text_column: TextColumns = None,
+        label_column: Column | None = None,
+        freeze: bool | None = None,
+        **options: Unpack[TrainingOptions],
+    ) -> "Reranker":
+        """Learns from (query, text, score) rows or a file. Scores beyond 0 to 1 are scaled into it."""
+        seed, columns = head_seed(options), (text_column, label_column, options.get("encoding", "utf-8"))
+        pairs, scores = _read_scored(data, *columns)
+        require_several(np.unique(scores).tolist(), "score")
+        source = Source.open(base, cls.kind, options, training=True)
+        require_bert(source, "a Reranker")
+        head = heads.SequenceHead(source.encoder, 1, rng=seed)
+        has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
+        tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
+        model = cls(source, head, _stored_activation(source) if tuned else "sigmoid")
+
+        bounds = (0, 1) if 0 <= scores.min() <= scores.max() <= 1 else (scores.min(), scores.max())
+        job, validation = model._job(pairs, np.interp(scores, bounds, (0, 1))), None
+        if (given := options.get("validation")) is not None:
+            pairs, scores = _read_scored(given, *columns)
+            validation = Validation(
+                model._job(pairs, np.interp(scores, bounds, (0, 1))), partial(model._scores, pairs, scores)
+            )
+        fit_task(model, job, validation, options, freeze, tuned)
+        return model
+
+    def score(self, pairs: Iterable[Pair], activation: str | None = None) -> Array:
+        """float32 (pairs,). `activation` is "identity" or "sigmoid". A long text's best window counts."""
+        activation = self._checked(activation)
+        return _activated(self._logits(runner.as_batch(pairs)), activation)
+
+    def rank(
+        self, query: str, texts: Iterable[str], top_k: int | None = None, activation: str | None = None
+    ) -> list[Hit]:
+        """The positions and scores of the texts, the best first."""
+        if not isinstance(query, str):
+            raise TypeError(f"the query is one string, not a {type(query).__name__}")
+        activation = self._checked(activation)
+        logits = self._logits(runner.as_pairs(query, texts))
+        order = best_first(logits[:, 0], top_k)  # a sigmoid would round the best ones to ties
+        return list(map(Hit, order.tolist(), _activated(logits, activation)[order].tolist()))
+
+    def evaluate(
+        self,
+        data: Any,
+        text_column: TextColumns = None,
+        label_column: Column | None = None,
+        encoding: str = "utf-8",
+    ) -> dict[str, float]:
+        """The "mrr" and "ndcg" at 10 of each query's rows. A score above 0 marks a relevant text."""
+        return self._scores(*_read_scored(data, text_column, label_column, encoding))
+
+    def _checked(self, activation: str | None) -> str:
+        if activation not in (None, "identity", "sigmoid"):
+            raise ValueError(f'activation is None, "identity" or "sigmoid", not {activation!r}')
+        return activation or self.activation
+
+    def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
+        if len(logits) == len(windows):
+            return logits
+        owners = np.repeat(np.arange(len(windows), dtype=np.int32), list(map(len, windows)))
+        return ops.segment_max(logits, owners, len(windows))
+
+    def _scores(self, pairs: Sequence[Pair], relevance: Array) -> dict[str, float]:
+        logits, queries = self._logits(pairs)[:, 0], defaultdict(list)
+        for row, (query, _) in enumerate(pairs):
+            queries[query].append(row)
+        return metrics.ranking_scores((relevance[rows], logits[rows]) for rows in queries.values())
+
+    def _job(self, pairs: Sequence[Pair], targets: Array) -> TaskJob:
+        examples = list(map(Example, self._windows(pairs, training=True), targets.tolist()))
+        return TaskJob(examples, self._summed_loss)
+
+    def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
+        targets = np.array([[example.target] for example in examples])
+        return binary_losses(self._training_logits(examples, noise), targets).sum()
+
+
+def _activated(logits: Array, activation: str) -> Array:
+    return (current_backend().epilogue(logits, activation) if len(logits) else logits)[:, 0]
+
+
+def _read_scored(
+    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str
+) -> tuple[list[Pair], Array]:
+    rows = read_pairs(data, text_column, label_column, encoding)
+    if rows.scores is None:
+        raise ValueError(
+            "a Reranker needs (query, text, score) rows; add scores, such as 1 and 0 for relevance"
+        )
+    return rows.texts, np.array(rows.scores)
+
+
+def _stored_activation(source: Source) -> str:
+    """From the places where the versions of sentence-transformers have kept it, the newest first."""
+    config = source.encoder.config
+    places = (source.files.json(SETTINGS) if source.files else None, config.get("sentence_transformers"))
+    names = [place.get("activation_fn") for place in places if isinstance(place, Mapping)]
+    name = next(filter(None, [*names, config.get("sbert_ce_default_activation_function")]), None)
+    return torch_activation(name, source.name) if name else "sigmoid"

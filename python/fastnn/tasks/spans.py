@@ -1,0 +1,68 @@
+"""From the scores of tokens in overlapping windows to stretches of the caller's text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fastnn.backend.kernels import Array, Indices
+from fastnn.ranking import best_first
+from fastnn.results import Answer
+from fastnn.text.tokens import Tokens
+from fastnn.text.windows import Window
+
+
+def own_rows(window: Window) -> Indices:
+    """The places in a window of the tokens that it speaks for."""
+    return np.arange(*window.own, dtype=np.int32) + (window.text_at - window.start)
+
+
+def stitch(windows: Sequence[Window], parts: Sequence[Array]) -> Array:
+    """Joins the scores of each window's `own_rows`. Under a question in parts, a token keeps its best."""
+    if len(parts) == 1:
+        return parts[0]
+    scores = np.full((windows[-1].stop, parts[0].shape[1]), -np.inf, np.float32)
+    for window, part in zip(windows, parts, strict=True):
+        own = scores[slice(*window.own)]
+        np.maximum(own, part, out=own)
+    return scores
+
+
+def words_of(tokens: Tokens) -> tuple[Array, Array, Array]:
+    """Each word's first token, first character and end. White space alone is no word."""
+    assert tokens.spans is not None and tokens.word_starts is not None
+    firsts = tokens.word_starts.nonzero()[0]
+    starts, ends = tokens.spans[firsts, 0], np.maximum.reduceat(tokens.spans[:, 1], firsts)
+    visible = starts < ends
+    return firsts[visible], starts[visible], ends[visible]
+
+
+def best_answers(
+    context: str, tokens: Tokens, logits: Array, nothing: Array, may_abstain: bool, longest: int, count: int
+) -> list[Answer]:
+    """The likeliest runs of at most `longest` words, from the start and end logits of the tokens read.
+
+    `nothing` has the two logits of "no answer". A score is the start's probability times the end's.
+    """
+    firsts, starts, ends = words_of(tokens)
+    firsts = firsts[firsts < len(logits)]
+    if not len(firsts):
+        return []
+    opening, closing = np.maximum.reduceat(logits, firsts).T
+    reach = sliding_window_view(np.concatenate([closing, np.full(longest - 1, -np.inf, np.float32)]), longest)
+    candidates = best_first(opening + reach.max(axis=1), count)  # the best runs start at the best starts
+    totals = (opening[candidates, None] + reach[candidates]).ravel()
+    order = best_first(totals, count)
+    if may_abstain and totals[order[0]] < nothing.sum():
+        return []
+    every = np.vstack([logits, nothing], dtype=np.float64)
+    peak = every.max(axis=0)
+    normaliser = (peak + np.log(np.exp(every - peak).sum(axis=0))).sum()
+    answers = []
+    for at in order[np.isfinite(totals[order])].tolist():
+        word = candidates[at // longest]
+        start, end = int(starts[word]), int(ends[word + at % longest])
+        answers.append(
+            Answer(context[start:end], start, end, min(float(np.exp(totals[at] - normaliser)), 1.0))
+        )
+    return answers

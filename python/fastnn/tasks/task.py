@@ -1,0 +1,60 @@
+"""What every task shares: a head on an encoder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fastnn.encoders import runner
+from fastnn.encoders.model import Model
+from fastnn.nn.module import Module
+from fastnn.parameter import Parameter
+from fastnn.tasks.source import Source
+from fastnn.text.subword import UNREADABLE_THRESHOLD
+from fastnn.text.tokens import Tokens
+
+T = TypeVar("T", bound="Task")
+
+
+class Task(Model):
+    head: Module
+
+    def __init__(
+        self, source: Source, head: Module, config: Mapping[str, Any], max_length: int | None = None
+    ) -> None:
+        """`config` describes the head in config.json."""
+        super().__init__(source.encoder, **source.reading(max_length))
+        self.head, self._config = head, dict(config)
+        self.history = list(source.saved.get("history", []))
+        # A copy of the encoder then brings this head along, and no earlier one.
+        self.encoder.heads = self._heads()
+        self.encoder.config = {**self.encoder.config, **config}
+
+    def _heads(self) -> Mapping[str, Parameter]:
+        """What is stored in the encoder's own files."""
+        return self.head.parameters()
+
+    def _prepared(self: T) -> T:
+        """The last step of `load`."""
+        self.encoder.network.prepare()
+        self.head.prepare()
+        return self
+
+    def _tokenize(self, texts: Sequence[str], spans: bool = False, training: bool = False) -> list[Tokens]:
+        """A text that is repeated, such as a query, is tokenised once."""
+        distinct = list(dict.fromkeys(texts))
+        tokens = self.encoder.tokenizer.tokenize(distinct, spans)
+        self._check_readable(distinct, tokens, training)
+        by_text = dict(zip(distinct, tokens, strict=True))
+        return [by_text[text] for text in texts]
+
+    def _check_readable(self, texts: Sequence[str], tokens: Sequence[Tokens], training: bool) -> None:
+        tokenizer = self.encoder.tokenizer
+        if not training:
+            runner.warn_if_unreadable(tokenizer, texts, tokens)
+        elif (share := tokenizer.unreadable_share(texts, tokens)) > UNREADABLE_THRESHOLD:
+            raise ValueError(
+                f"the base's vocabulary cannot read {share:.0%} of the text; choose a base for its language"
+            )
+
+    def _write(self, folder: Path) -> None:
+        self.encoder.write(folder, self.encoder.heads, self._config, self.max_length)

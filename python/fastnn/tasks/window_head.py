@@ -1,0 +1,65 @@
+"""The window network: a word's tag from its own vector and its neighbours', side by side."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Indices
+from fastnn.encoders.protocol import Encoder
+from fastnn.nn.initial import Seed, constant, generator
+from fastnn.nn.layers import Linear
+from fastnn.nn.module import Module
+from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.tasks.heads import TokenHead, is_bert
+from fastnn.tasks.source import Source
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+
+_DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
+_ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu")
+_DROPOUT = 0.25
+
+
+class WindowHead(Module):
+    def __init__(
+        self, encoder: Encoder, outputs: int, window_size: int, hidden_size: int, activation: str, rng: Seed
+    ) -> None:
+        if window_size < 1 or window_size % 2 != 1:
+            raise ValueError(f"window_size counts a word and both its sides, so it is odd, not {window_size}")
+        if activation not in _ACTIVATIONS:
+            raise ValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
+        rng = generator(rng)
+        self.shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
+        self.padding = constant((1, encoder.width), 0)  # stands for the words beyond a text's ends
+        self.window = Linear(window_size * encoder.width, hidden_size, rng=rng)
+        self.token = Linear(hidden_size, outputs, rng=rng)
+        self._distances, self._activation = np.arange(window_size) - window_size // 2, activation
+
+    def __call__(self, encoder: Encoder, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
+        states = encoder.states(batch, None, noise)
+        noise = noise.spread(batch.lengths) if noise else None
+        states = ops.activate(states, dropout=draw_dropout(noise, _DROPOUT))
+        places = batch.positions[rows, None] + self._distances
+        inside = (places >= 0) & (places < batch.lengths[batch.owners[rows], None])
+        neighbours = np.where(inside, rows[:, None] + self._distances, len(states)).astype(np.int32)
+        x = ops.gather_rows(ops.concatenate([states, self.padding]), neighbours.ravel()).reshape(
+            len(rows), -1
+        )
+        dropout = draw_dropout(noise.select(rows) if noise else None, _DROPOUT)
+        return self.token(self.window(x, activation=self._activation, dropout=dropout))
+
+
+TagHead = TokenHead | WindowHead
+
+
+def tag_head(source: Source, outputs: int, shape: Mapping[str, Any], rng: Seed = None) -> TagHead:
+    """The head that suits the encoder. What `shape` leaves open follows an earlier tagger, or the defaults."""
+    given = {name: value for name, value in shape.items() if value is not None}
+    if not is_bert(source.encoder):
+        earlier = {name: source.saved.get(name, default) for name, default in _DEFAULTS.items()}
+        return WindowHead(source.encoder, outputs, **(earlier | given), rng=rng)
+    if given:
+        raise ValueError(f"{min(given)}= is for the window network, which BERT lacks; leave it out")
+    return TokenHead(source.encoder, outputs, rng)
