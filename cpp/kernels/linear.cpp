@@ -19,7 +19,8 @@ struct Plan {
   int64_t row_blocks, column_parts;
 
   Plan(int64_t rows, const Strips& weights) {
-    const int64_t row_strips = ceil_div(rows, kLanes), columns = ceil_div(strip_count(weights), kTileStrips);
+    const int64_t row_strips = ceil_div(rows, kLanes),
+                  columns = ceil_div(strip_count(weights), strips_per_tile(weights));
     const int64_t threads = rows * weights.floats() / kLanes < kSmallProduct ? 1 : thread_count();
     const int64_t fitting = std::max<int64_t>(2, kBlockBytes / (weights.stride() * sizeof(Vec)));
     row_blocks = ceil_div(row_strips, fitting);
@@ -68,13 +69,14 @@ void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, flo
       for (const float* target : targets) {
         for (int r = 0; target && r < tile.rows; ++r) {
           const float* start = target + (first_row + tile.row + r) * width + tile.strip * kLanes;
-          for (size_t line = 0; line < kTileStrips * sizeof(Vec); line += 64) prefetch_far(start, line);
+          for (size_t line = 0; line < tile.strips * sizeof(Vec); line += 64) prefetch_far(start, line);
         }
       }
     };
-    multiply(packed, weights, boundary(strip_count(weights), kTileStrips, plan.column_parts, part),
-             boundary(strip_count(weights), kTileStrips, plan.column_parts, part + 1), fetch_targets,
-             [&](const Tile& tile) { finish_any(tile, epilogue, first_row, width, out); });
+    multiply(packed, weights,
+             boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part),
+             boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part + 1),
+             fetch_targets, [&](const Tile& tile) { finish_any(tile, epilogue, first_row, width, out); });
   });
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/multiply.h"
 
+#include "kernels/quantise.h"
+
 namespace fastnn {
 namespace {
 
@@ -11,6 +13,15 @@ template <Precision kPrecision>
   if constexpr (kPrecision == Precision::float32) return fma(a, b, sum);
   if constexpr (kPrecision == Precision::int16) return dot_int16(sum, (IntVec)a, (IntVec)b);
   if constexpr (kPrecision == Precision::int8) return dot_int8(sum, (IntVec)a, (IntVec)b);
+}
+
+template <class Number, int kRows, int kStrips>
+[[gnu::always_inline]] inline void keep(const Number (&sums)[kRows][kStrips], Tile& tile) {
+#pragma GCC unroll 8
+  for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 3
+    for (int s = 0; s < kStrips; ++s) tile.sums[r][s] = (Vec)sums[r][s];
+  }
 }
 
 // Kept out of line and free of other work, or g++ spills the accumulators.
@@ -28,31 +39,63 @@ template <Precision kPrecision, int kRows, int kStrips>
       for (int s = 0; s < kStrips; ++s) sums[r][s] = accumulate<kPrecision>(sums[r][s], cell, b[s * stride]);
     }
   }
+  keep(sums, tile);
+}
+
+// The same int16 sums in two thirds of the multiplications, by Winograd's identity for inner products:
+//   a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1.
+// The last two terms belong to one line each, and are packed with it. In integers this is exact. Two steps
+// of three go this way, which keeps two multipliers and two adders equally busy.
+template <int kRows, int kStrips>
+[[gnu::noinline]] void winograd_tile(const float* a, const Vec* right, int64_t steps, int64_t stride,
+                                     Lookahead ahead, Tile& tile) {
+  IntVec sums[kRows][kStrips] = {};
+  const auto* b = reinterpret_cast<const IntVec*>(right);
+  for (const IntVec* end = b + steps; b != end; a += kWinogradSteps * kLanes, b += kWinogradSteps) {
+    for (size_t line = 0; line < kWinogradSteps * kStrips * sizeof(Vec); line += 64)
+      prefetch_far(ahead.start, line);
+    ahead.start = displaced(ahead.start, kWinogradSteps * ahead.step);
 #pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 3
-    for (int s = 0; s < kStrips; ++s) tile.sums[r][s] = (Vec)sums[r][s];
+    for (int r = 0; r < kRows; ++r) {
+      const IntVec a0 = (IntVec)splat(a[r]), a1 = (IntVec)splat(a[kLanes + r]),
+                   a2 = (IntVec)splat(a[2 * kLanes + r]);
+#pragma GCC unroll 2
+      for (int s = 0; s < kStrips; ++s) pin(sums[r][s] = dot_int16(sums[r][s], a2, b[s * stride + 2]));
+#pragma GCC unroll 2
+      for (int s = 0; s < kStrips; ++s) {
+        pin(sums[r][s] =
+                dot_int16(sums[r][s], add_int16(a0, b[s * stride + 1]), add_int16(a1, b[s * stride])));
+      }
+    }
   }
+  keep(sums, tile);
 }
 
 template <Precision kPrecision>
 void compute(const Strips& left, const Strips& right, Lookahead ahead, Tile& tile) {
   constexpr int kHalf = kTileRows / 2;
-  static constexpr decltype(&sum_tile<kPrecision, 1, 1>) kByShape[2][kTileStrips] = {
+  using Kernel = decltype(&sum_tile<kPrecision, 1, 1>);
+  static constexpr Kernel kWinograd[2][2] = {{winograd_tile<kHalf, 1>, winograd_tile<kHalf, 2>},
+                                             {winograd_tile<kTileRows, 1>, winograd_tile<kTileRows, 2>}};
+  static constexpr Kernel kPlain[2][kTileStrips] = {
       {sum_tile<kPrecision, kHalf, 1>, sum_tile<kPrecision, kHalf, 2>, sum_tile<kPrecision, kHalf, 3>},
       {sum_tile<kPrecision, kTileRows, 1>, sum_tile<kPrecision, kTileRows, 2>,
        sum_tile<kPrecision, kTileRows, 3>}};
   const float* a = reinterpret_cast<const float*>(strip(left, tile.row / kLanes)) + tile.row % kLanes;
   const Vec* b = strip(right, tile.strip);
-  kByShape[tile.rows > kHalf][tile.strips - 1](a, b, right.steps, right.stride(), ahead, tile);
+  const bool tall = tile.rows > kHalf;
+  (uses_winograd(right) ? kWinograd[tall] : kPlain[tall])[tile.strips - 1](a, b, right.steps, right.stride(),
+                                                                           ahead, tile);
   if constexpr (kPrecision == Precision::float32) return;
 
   const float* row_scales = a + left.steps * kLanes;
+  const int rows = tile.rows;
   for (int s = 0; s < tile.strips; ++s) {
     const Vec* tail = b + s * right.stride() + right.steps;
     const Vec scales = tail[0];
-    const Bits excess = kPrecision == Precision::int8 ? (Bits)tail[1] : Bits{};
-    for (int r = 0; r < tile.rows; ++r) {
+    const Bits column_excess = (Bits)tail[1];
+    for (int r = 0; r < rows; ++r) {
+      const Bits excess = column_excess + (Bits)splat(row_scales[kLanes + r]);
       tile.sums[r][s] = to_float((IntVec)((Bits)tile.sums[r][s] - excess)) * scales * row_scales[r];
     }
   }

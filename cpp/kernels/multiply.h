@@ -10,6 +10,10 @@ namespace fastnn {
 constexpr int kTileRows = kLanes == 16 ? 8 : 4;
 constexpr int kTileStrips = 3;
 
+inline bool uses_winograd(const Strips& m) { return m.precision == Precision::int16 && has_spare_adders(); }
+// Winograd's form needs more registers for its operands.
+inline int strips_per_tile(const Strips& m) { return uses_winograd(m) ? 2 : kTileStrips; }
+
 // Part of a product: `rows` lines of the left operand against `strips` strips of the right.
 struct Tile {
   int64_t row, strip;
@@ -30,14 +34,14 @@ void multiply_tile(const Strips& left, const Strips& right, Lookahead ahead, Til
 template <class Before, class After>
 void multiply(const Strips& left, const Strips& right, int64_t first, int64_t last, Before before,
               After after) {
-  constexpr int64_t kStepBytes = kTileStrips * sizeof(Vec);
+  const int widest = strips_per_tile(right);
   if (left.count == 0) return;
   // The tiles of one column share the fetching of the next column's strips.
-  const int64_t step = ceil_div(kStepBytes, ceil_div(left.count, kTileRows));
+  const int64_t step = ceil_div(widest * sizeof(Vec), ceil_div(left.count, kTileRows));
   Tile tile;
   for (tile.strip = first; tile.strip < last; tile.strip += tile.strips) {
     // A lone strip cannot keep the multipliers busy, so four are split evenly.
-    tile.strips = last - tile.strip == 4 ? 2 : std::min<int64_t>(kTileStrips, last - tile.strip);
+    tile.strips = last - tile.strip == 4 ? 2 : std::min<int64_t>(widest, last - tile.strip);
     const bool more = tile.strip + tile.strips < last;
     Lookahead ahead{strip(right, tile.strip + (more ? tile.strips : 0)), more ? step : 0};
     for (tile.row = 0; tile.row < left.count; tile.row += kTileRows) {

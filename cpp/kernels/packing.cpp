@@ -53,7 +53,7 @@ void pack_group(const Lines& lines, const Strips& out, int64_t first, Side side)
     Vec* values = strip(floats, s);
     for (int64_t k = lines.depth; k < padded; ++k) values[k] = Vec{};
     if (out.precision == Precision::int16) {
-      quantise_int16(values, out.steps, target);
+      quantise_int16(values, out.steps, target, side);
     } else {
       quantise_int8(values, out.steps, target, side);
     }
@@ -68,7 +68,7 @@ Strips::Strips(Precision wanted, int64_t count, int64_t depth)
       count(count),
       depth(depth),
       steps(depth) {
-  if (precision == Precision::int16) steps = ceil_div(depth, 2);
+  if (precision == Precision::int16) steps = round_up(ceil_div(depth, 2), kWinogradSteps);
   if (precision == Precision::int8) steps = round_up(depth, kRotation) / 4;
 }
 

@@ -2,7 +2,8 @@
 //
 // A matrix is a set of lines (rows of the input, rows of the weights) that run along the summed axis.
 // As many lines as a vector has lanes form a strip. A strip is `steps` vectors, each lane a 32-bit cell
-// of one float, two int16 or four int8; then a vector of scales; then a vector of sums for int8.
+// of one float, two int16 or four int8; then a vector of scales; then a vector of
+// the excess that each line adds to its integer products, which the product takes off again.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +36,7 @@ struct Strips {
   int64_t floats() const;
 };
 
-// The int8 instruction multiplies unsigned bytes on the left by signed ones on the right.
+// Integers are prepared for one side of a product: see quantise.cpp.
 enum class Side { left, right };
 
 void pack(const Lines& lines, const Strips& out, Side side);

@@ -11,6 +11,8 @@ namespace {
 constexpr float kSmallest = 1e-30f;
 // No dot product of two lines this long passes 2^31, by Cauchy-Schwarz, even after rounding.
 constexpr float kLongestLine = 46000.0f;
+// A value from each side must add up to an int16. Activations, on the left, have the larger outliers.
+constexpr float kLargestLeft = 22527.0f, kLargestRight = 10239.0f;
 // Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
 constexpr float kRounder = 12582912.0f;
 
@@ -84,7 +86,7 @@ IntVec rotate_block(Vec* block, Vec shrink, IntVec widest) {
 
 }  // namespace
 
-void quantise_int16(const Vec* values, int64_t steps, Vec* out) {
+void quantise_int16(const Vec* values, int64_t steps, Vec* out, Side side) {
   const Range range(values, 2 * steps);
   Vec even{}, odd{};
   for (int64_t k = 0; k < steps; ++k) {
@@ -93,13 +95,18 @@ void quantise_int16(const Vec* values, int64_t steps, Vec* out) {
     odd = fma(b, b, odd);
   }
   const Vec norm = sqrt(even + odd);
-  const Vec levels = norm > kLongestLine / 32767.0f ? kLongestLine / norm : splat(32767.0f);
+  const float most = side == Side::left ? kLargestLeft : kLargestRight;
+  const Vec levels = norm > kLongestLine / most ? kLongestLine / norm : splat(most);
   const Vec factor = levels * range.shrink;
   for (int64_t k = 0; k < steps; ++k) {
     out[k] = (Vec)((round_product(values[2 * k], factor) & 0xffff) | round_product(values[2 * k + 1], factor)
                                                                          << 16);
   }
   out[steps] = range.size / levels;
+  IntVec excess{};
+  for (int64_t k = 0; has_spare_adders() && k < steps; k += kWinogradSteps)
+    excess = dot_int16(excess, (IntVec)out[k], (IntVec)out[k + 1]);
+  out[steps + 1] = (Vec)excess;
 }
 
 void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
@@ -107,6 +114,7 @@ void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
   IntVec widest{};
   for (int64_t k = 0; k < 4 * steps; k += kRotation) widest = rotate_block(values + k, range.shrink, widest);
   const Vec levels = (Vec)widest > 0.0f ? 127.0f / (Vec)widest : splat(1.0f);
+  // The instruction wants unsigned bytes on the left. Their offset adds an excess to each right line.
   const IntVec offsets = (IntVec)(Bits{} + 0x80808080u);
   IntVec excess{};
   for (int64_t k = 0; k < steps; ++k) {
@@ -120,7 +128,7 @@ void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
     }
   }
   out[steps] = range.size / (side == Side::left ? levels * float{kRotation} : levels);
-  // What the left side's offset of 128 adds to every product with this line.
+
   out[steps + 1] = (Vec)excess;
 }
 

@@ -9,8 +9,11 @@ namespace fastnn {
 // int8 lines are rotated in blocks of this many values, and padded to a multiple of it.
 constexpr int kRotation = 128;
 
+// int16 lines are padded to a multiple of this many steps: see winograd_tile in multiply.cpp.
+constexpr int kWinogradSteps = 3;
+
 // values: 2 * steps vectors.
-void quantise_int16(const Vec* values, int64_t steps, Vec* out);
+void quantise_int16(const Vec* values, int64_t steps, Vec* out, Side side);
 
 // values: 4 * steps vectors, overwritten by their rotation.
 void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <exception>
 
 namespace fastnn {
 
@@ -13,24 +12,13 @@ void set_thread_count(int count);
 inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
-// Runs body(0) to body(tasks - 1), each on whichever thread is free.
+void run_tasks(int64_t tasks, void (*run)(void* body, int64_t task), void* body);
+
+// Runs body(0) to body(tasks - 1). Each thread starts on its own consecutive share, so that from one kernel
+// to the next it finds the same rows in its cache, and then helps with what is left of the others'.
 template <class Body>
 void parallel_for(int64_t tasks, Body body) {
-  if (tasks <= 1 || thread_count() == 1) {
-    for (int64_t task = 0; task < tasks; ++task) body(task);
-    return;
-  }
-  std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(thread_count())
-  for (int64_t task = 0; task < tasks; ++task) {
-    try {
-      body(task);
-    } catch (...) {
-#pragma omp critical(fastnn_failure)
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  run_tasks(tasks, [](void* erased, int64_t task) { (*static_cast<Body*>(erased))(task); }, &body);
 }
 
 // Runs body(begin, end) over [0, count) in ranges of `grain`. The ranges do not depend on the number

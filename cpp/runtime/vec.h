@@ -18,6 +18,8 @@ static_assert(kLanes >= 4, "fastnn needs a processor with vector registers");
 typedef float Vec __attribute__((vector_size(4 * kLanes), may_alias));
 typedef int32_t IntVec __attribute__((vector_size(4 * kLanes), may_alias));
 typedef uint32_t Bits __attribute__((vector_size(4 * kLanes), may_alias));
+typedef int16_t Shorts __attribute__((vector_size(4 * kLanes)));
+typedef uint16_t UnsignedShorts __attribute__((vector_size(4 * kLanes)));
 
 inline Vec splat(float x) { return Eigen::internal::pset1<Packet>(x); }
 inline Vec to_float(IntVec x) { return __builtin_convertvector(x, Vec); }
@@ -116,13 +118,30 @@ inline IntVec dot_int16(IntVec total, IntVec a, IntVec b) {
 #endif
 }
 
-// The same for four unsigned bytes of a and four signed bytes of b. Never saturates.
+inline IntVec add_int16(IntVec a, IntVec b) { return (IntVec)((UnsignedShorts)a + (UnsignedShorts)b); }
+
+// Whether the processor has adders to spare beside its integer multipliers, as AMD's have.
+inline bool has_spare_adders() {
+#if defined(__AVX512VNNI__)
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
+// Makes the compiler produce x here, where it would otherwise reorder the work and spill registers.
+[[gnu::always_inline]] inline void pin([[maybe_unused]] IntVec& x) {
+#if defined(__AVX512F__)
+  asm volatile("" : "+v"(x));
+#endif
+}
+
+// As dot_int16, for four unsigned bytes of a and four signed bytes of b. Never saturates.
 inline IntVec dot_int8(IntVec total, IntVec a, IntVec b) {
 #if defined(__AVX512VNNI__)
   return (IntVec)_mm512_dpbusd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
 #else
-  typedef int16_t Shorts __attribute__((vector_size(4 * kLanes)));
-  typedef uint16_t UnsignedShorts __attribute__((vector_size(4 * kLanes)));
+
   total = dot_int16(total, a & 0x00ff00ff, (IntVec)((Shorts)((UnsignedShorts)b << 8) >> 8));
   return dot_int16(total, (a >> 8) & 0x00ff00ff, (IntVec)((Shorts)b >> 8));
 #endif

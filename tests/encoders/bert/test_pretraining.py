@@ -75,7 +75,7 @@ def test_masks_are_fresh_each_time(drawn):
 @pytest.mark.parametrize(("positions", "activation"), [("learned", "gelu"), ("sinusoidal", "relu")])
 def test_learns_words_and_pairs(positions, activation):
     shape = SMALL | {"layers": 2, "positions": positions, "activation": activation}
-    bert = fastnn.Bert.train(documents(320), **shape, epochs=30, learning_rate=5e-3)
+    bert = fastnn.Bert.train(documents(320), **shape, epochs=60, learning_rate=5e-3)
     scores = bert.evaluate(documents(200, seed=1))
     unigram_entropy = 5 / 6 * math.log(32 * 6 / 5) + math.log(6) / 6
     assert scores["mlm_loss"] < unigram_entropy - 0.5

@@ -12,6 +12,7 @@ from fastnn.backend.reference.elementwise import epilogue
 __all__ = ["linear", "pack"]
 
 MAX_INTEGER_DEPTH = 65536
+_LARGEST_LEFT, _LARGEST_RIGHT = 22527, 10239  # the native kernel adds one to the other
 _BLOCK = 128
 _SIGNS = 1 - 2.0 * (mix32(np.arange(_BLOCK, dtype=np.uint32)) & 1)
 _ROTATION = _SIGNS[:, None] * reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 7) / np.sqrt(_BLOCK)
@@ -26,6 +27,10 @@ class Packed(NamedTuple):
 
 
 def pack(matrix: Array, precision: str) -> Packed:
+    return _quantise(matrix, precision, _LARGEST_RIGHT)
+
+
+def _quantise(matrix: Array, precision: str, largest_int16: int) -> Packed:
     rows, depth = matrix.shape
     if precision == "float32" or depth > MAX_INTEGER_DEPTH:
         return Packed(matrix.astype(np.float64), np.ones((rows, 1)), "float32")
@@ -33,7 +38,7 @@ def pack(matrix: Array, precision: str) -> Packed:
     size[~np.isfinite(size)] = np.nan
     unit = np.divide(matrix, size, out=np.zeros(matrix.shape), where=size >= 1e-30)
     if precision == "int16":
-        levels = 46000 / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 46000 / 32767)
+        levels = 46000 / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 46000 / largest_int16)
     else:
         unit = np.pad(unit, ((0, 0), (0, -depth % _BLOCK)))
         unit = (unit.reshape(-1, _BLOCK) @ _ROTATION).reshape(unit.shape)
@@ -50,7 +55,7 @@ def linear(
     residual: Array | None = None,
     keep: bool = False,
 ) -> tuple[Array, Array | None]:
-    left = pack(x, weights.precision)
+    left = _quantise(x, weights.precision, _LARGEST_LEFT)
     z = (left.values @ weights.values.T * weights.scales.T * left.scales).astype(x.dtype)
     if bias is not None:
         z = z + bias
