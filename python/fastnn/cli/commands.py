@@ -83,14 +83,14 @@ COMMANDS = [
         "Learn to label texts, or pairs of texts",
         f"reviews.csv --base {MINILM}",
         f"{_TABLE} texts and labels",
-        o.BASE | o.COLUMNS | o.CLASSIFIER,
+        o.BASE | o.COLUMNS | o.CLASSIFIER | o.CLASS_WEIGHT,
     ),
     _task(
         "tagger",
         "Learn to tag words or find entities",
         "train.conll --base google-bert/bert-base-cased",
         "a CoNLL or CoNLL-U file",
-        o.BASE | o.TAGGER,
+        o.BASE | o.TAG_COLUMN | o.TAGGER | o.CLASS_WEIGHT,
     ),
     _task(
         "answerer",
@@ -120,7 +120,7 @@ COMMANDS = [
         "classifier test.csv",
         _MODEL
         | {"data": o.text("DATA", "as for training; for word vectors, analogies or scored word pairs")},
-        {"input": o.ENCODING | o.COLUMNS, "model": o.READING},
+        {"input": o.DATA, "model": o.READING | o.PROMPTS},
     ),
     Command(
         "similar",
@@ -158,7 +158,7 @@ COMMANDS = [
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english reviews.txt",
         {
             "threshold": o.number("with several labels to a text, the lowest score to list (default: 0.5)"),
-            "pairs": o.mode("each line is two texts, with a tab between them"),
+            "pairs": o.switch("a line is two texts with a tab between them (default: if trained on pairs)"),
         },
     ),
     _on_lines("tag", "predictions.tag", "Find the entities in each line", "dslim/bert-base-NER news.txt", {}),
@@ -176,6 +176,7 @@ COMMANDS = [
         'distilbert/distilbert-base-cased-distilled-squad "Who signed it?" letter.txt --whole',
         {
             "top_k": o.count("list this many answers for each text"),
+            "no_answer": o.mode('the model has learnt "no answer", as on SQuAD 2, so it may give none'),
             "whole": o.mode("read all of the input as one text"),
         },
         question=o.text("QUESTION", "what to ask"),

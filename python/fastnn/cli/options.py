@@ -76,6 +76,8 @@ COLUMNS: Options = {
     "text_column": text("NAME", "the column of the texts; give it twice for pairs", action="append"),
     "label_column": text("NAME", "the column of the labels or scores"),
 }
+TAG_COLUMN: Options = {"tag_column": text("COLUMN", "of the tags: a number from 0, or a name such as upos")}
+DATA = ENCODING | COLUMNS | TAG_COLUMN
 
 SCHEDULE: Options = {
     "epochs": count("passes over the data"),
@@ -138,11 +140,13 @@ BERT: Options = {
 }
 CLASSIFIER: Options = {
     "problem": choice("single multi regression", "where the labels do not settle it"),
+}
+CLASS_WEIGHT: Options = {
     "class_weight": text("WEIGHTS", 'balanced, or JSON such as {"spam": 5, "ham": 1}', type=_class_weight),
 }
 TAGGER: Options = {
     "window_size": count("on word vectors: the words that the network sees at once (default: 5)"),
-    "hidden_size": count("on word vectors: the width of its hidden layer"),
-    "activation": text("NAME", "on word vectors: of that layer, such as tanh or relu"),
-    "loss": choice("cross-entropy max-margin", "what training lowers"),
+    "hidden_size": count("on word vectors: the width of its hidden layer (default: 256)"),
+    "activation": text("NAME", "on word vectors: of that layer, such as tanh (default: relu)"),
+    "loss": choice("cross-entropy max-margin", "what training lowers (default: cross-entropy)"),
 }

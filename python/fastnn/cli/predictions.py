@@ -28,9 +28,10 @@ def classify(request: Request) -> None:
         model = fastnn.Classifier.load(request.given["model"], **request.pick(*READING))
         for block in lines.blocks(printing=True):
             texts: list[Any] = block
-            if "pairs" in request.given:
+            if request.given.get("pairs", model.pairs):
                 texts = [_pair(line, f"{lines.name}, line {next(numbers)}") for line in block]
-            output.write(map(_classified, block, model.predict(texts, **request.pick("threshold"))))
+            results = zip(block, model.predict(texts, **request.pick("threshold")), strict=True)
+            output.write({"text": text, **_classified(model, result)} for text, result in results)
 
 
 def _pair(line: str, place: str) -> tuple[str, str]:
@@ -40,12 +41,14 @@ def _pair(line: str, place: str) -> tuple[str, str]:
     return first, second
 
 
-def _classified(text: str, result: Any) -> Record:
-    if isinstance(result, Prediction):
-        return {"text": text, **result._asdict()}
-    if isinstance(result, list):
-        return {"text": text, "labels": _records(result)}
-    return {"text": text, "score": float(result)}
+def _classified(model: "fastnn.Classifier", result: Any) -> Record:
+    if model.problem == "single":
+        return dict(result._asdict())
+    if model.problem == "multi":
+        return {"labels": _records(result)}
+    if isinstance(result, list):  # a regression with several outputs
+        return {"labels": _records(map(Prediction, model.labels, result))}
+    return {"score": result}
 
 
 def tag(request: Request) -> None:
@@ -59,7 +62,8 @@ def tag(request: Request) -> None:
 
 def fill_mask(request: Request) -> None:
     def rows(record: Record) -> Iterator[list[Any]]:
-        for number, guesses in enumerate(record["masks"] or [[]]):
+        masks: list[list[Record]] = record["masks"] or [[]]
+        for number, guesses in enumerate(masks):
             listed = ", ".join(f"{guess['label']} {guess['score']:.2f}" for guess in guesses)
             yield [None if number else record["text"], listed]
 
@@ -70,9 +74,7 @@ def fill_mask(request: Request) -> None:
             masked = [
                 text for text in block if "[MASK]" in text or model.encoder.tokenizer.mask_token in text
             ]
-            guesses: dict[str, Any] = dict(
-                zip(masked, model.fill_mask(masked, **request.pick("top_k")), strict=True)
-            )
+            guesses = dict(zip(masked, model.fill_mask(masked, **request.pick("top_k")), strict=True))
             if any(text.strip() and text not in guesses for text in block):
                 warnings.warn("a line has no [MASK], so it gets no guesses", stacklevel=1)
             output.write(
@@ -83,7 +85,7 @@ def fill_mask(request: Request) -> None:
 def answer(request: Request) -> None:
     output = Output(request, ["answer", "score", "context"], _answer_rows)
     with Lines(request) as lines:
-        model = fastnn.Answerer.load(request.given["model"], **request.pick(*READING))
+        model = fastnn.Answerer.load(request.given["model"], **request.pick("no_answer", *READING))
         blocks = lines.blocks(printing="whole" not in request.given)
         if "whole" in request.given:
             blocks = iter([["\n".join(chain.from_iterable(blocks))]])

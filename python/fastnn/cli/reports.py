@@ -1,11 +1,12 @@
 """The commands that print one short table: info, evaluate and similar."""
 
+import inspect
 import platform
 from typing import Any
 
 import fastnn
 from fastnn import backend
-from fastnn.cli.options import COLUMNS, READING
+from fastnn.cli.options import DATA, PROMPTS, READING, flag
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 
@@ -22,10 +23,12 @@ def info(request: Request) -> None:
 
 
 def evaluate(request: Request) -> None:
-    model: Any = fastnn.load(request.given["model"], **request.pick(*READING))
-    data, options = request.given["data"], request.pick("encoding", *COLUMNS)
+    name, options = request.given["model"], request.pick(*DATA)
+    model = fastnn.load(name, **request.pick(*READING, *PROMPTS))
     scorer = model.evaluate if hasattr(model, "evaluate") else _word_scorer(model, request)
-    Output(request, ["metric", "value"], dict.items).write([scorer(data, **options)])
+    if unused := options.keys() - inspect.signature(scorer).parameters.keys():
+        raise TypeError(f"{flag(min(unused))} does not apply to the {type(model).__name__} in {name}")
+    Output(request, ["metric", "value"], dict.items).write([scorer(request.given["data"], **options)])
 
 
 def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:

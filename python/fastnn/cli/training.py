@@ -23,7 +23,7 @@ def train(request: Request) -> None:
     if options.get("embeddings", "words") not in ("words", "characters"):
         options["embeddings"] = fastnn.WordVectors.load(options["embeddings"])
 
-    model_type = fastnn.Word2Vec if kind == "word2vec" else getattr(fastnn, kind.title())
+    model_type = getattr(fastnn, kind.title())
     model = model_type.train(request.given["data"], **options)
     (model.vectors if only_vectors else model).save(path)
 
