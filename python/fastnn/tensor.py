@@ -76,6 +76,8 @@ class Tensor:
 
     def __matmul__(self, other: TensorLike) -> "Tensor":
         right = as_tensor(other)
+        if not self.shape or not right.shape or self.shape[-1] != right.shape[-2:][0]:
+            raise ValueError(f"cannot multiply matrices of shapes {self.shape} and {right.shape}")
         if len(right.shape) == 1:
             return (self @ right.reshape(-1, 1)).sum(-1)
         if len(self.shape) == 1:
@@ -98,8 +100,8 @@ class Tensor:
         return self * -1.0
 
     def __pow__(self, exponent: float) -> "Tensor":
-        x = self.data
-        return record(x**exponent, (self,), lambda dy: (dy * exponent * x ** (exponent - 1),))
+        x, lowered = self.data, exponent - 1 if exponent else 0
+        return record(x**exponent, (self,), lambda dy: (dy * exponent * x**lowered,))
 
     def __getitem__(self, index: Any) -> "Tensor":
         def backward(dy: Array) -> tuple[Array]:
@@ -167,8 +169,6 @@ def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
 
 def _product(a: Array, b: Array) -> Array:
     """a @ b on our own kernel: NumPy's would sum in a varying order, on threads of its own."""
-    if a.shape[-1] != b.shape[-2]:
-        raise ValueError(f"cannot multiply matrices of shapes {a.shape} and {b.shape}")
     kernels = current_backend()
     if a.ndim == b.ndim == 2:
         return kernels.linear(a, kernels.pack(b.T, "float32"))[0]
