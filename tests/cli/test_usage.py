@@ -1,8 +1,10 @@
 import shlex
+import sys
 
 import pytest
 
 import fastnn
+from fastnn.cli import main
 from fastnn.cli.commands import COMMANDS
 from fastnn.cli.messages import describe
 from fastnn.cli.parser import parse
@@ -33,12 +35,13 @@ def test_no_command_lists_them_all(run):
         ("train answerer data.json -o out", "--base"),
         ("embed model --precision half", "half"),
         ("search model query --top-k 0", "--top-k"),
+        ("search model ''", "QUERY"),
         ("info --colour", "--colour"),
         ("train classifier data.csv -o out --class-weight heavy", "balanced"),
     ],
 )
 def test_a_wrong_command_line_gets_one_line_and_status_2(run, line, cause):
-    assert cause in run(*line.split()).error(status=2)
+    assert cause in run(*shlex.split(line)).error(status=2)
 
 
 def test_only_given_options_are_kept_wherever_they_stand():
@@ -51,6 +54,14 @@ def test_messages_name_options_as_the_command_spells_them():
     assert describe(error, {"seed", "label_column", "next_sentence", "freeze"}) == (
         'a/seed=1.csv: pass --label-column "stars", --no-next-sentence or --freeze, top_k=1'
     )
+
+
+def test_closed_streams_cause_no_traceback(capfd, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    monkeypatch.setattr(sys, "stdout", None)
+    assert (main(["info"]), main(["embed", "model"])) == (0, 1)
+    sys.stdout.close()
+    assert "standard input is closed" in capfd.readouterr().err
 
 
 def test_info_follows_threads(run):

@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import fastnn
 from fastnn.cli.messages import describe, tell
@@ -14,6 +15,9 @@ from fastnn.cli.parser import Request, UsageError, parse
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by whoever started us
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     try:
         return _run(parse(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:

@@ -179,7 +179,7 @@ COMMANDS = [
             "no_answer": o.mode('the model has learnt "no answer", as on SQuAD 2, so it may give none'),
             "whole": o.mode("read all of the input as one text"),
         },
-        question=o.text("QUESTION", "what to ask"),
+        question=o.text("QUESTION", "what to ask", type=o.filled),
     ),
     _on_lines(
         "search",
@@ -194,6 +194,6 @@ COMMANDS = [
             "candidates": o.count("lines that the reranker reads (default: 100)"),
         }
         | o.PROMPTS,
-        query=o.text("QUERY", "what to look for"),
+        query=o.text("QUERY", "what to look for", type=o.filled),
     ),
 ]

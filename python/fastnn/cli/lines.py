@@ -28,6 +28,8 @@ class Lines(ExitStack):
         self._is_stdin = path == "-"
         self.name = "standard input" if self._is_stdin else path
         if self._is_stdin:
+            if sys.stdin is None:
+                raise OSError("standard input is closed; name a FILE")
             self._lines = stream_lines(sys.stdin.buffer, **options)
             self.status = os.fstat(sys.stdin.fileno())
         else:

@@ -47,6 +47,13 @@ def _at_least_one(value: str) -> int:
     return int(value)
 
 
+def filled(value: str) -> str:
+    """An unset shell variable is the usual source of an empty query."""
+    if not value.strip():
+        raise ArgumentTypeError("it is empty")
+    return value
+
+
 def _class_weight(value: str) -> Any:
     try:
         return value if value == "balanced" else dict(json.loads(value))
