@@ -40,8 +40,12 @@ Strips by_key(Scratch& scratch, const Strips& scores) {
 }
 
 void softmax_down(Vec* scores, int64_t count) {
-  Vec peak = scores[0], total{};
-  for (int64_t k = 1; k < count; ++k) peak = max(peak, scores[k]);
+  Vec even = scores[count - 1], odd = even, total{};  // two chains, since each step waits for the last
+  for (int64_t k = 0; k + 1 < count; k += 2) {
+    even = max(even, scores[k]);
+    odd = max(odd, scores[k + 1]);
+  }
+  const Vec peak = max(even, odd);
   for (int64_t k = 0; k < count; ++k) total += scores[k] = exp_or_zero(scores[k] - peak);
   const Vec share = 1.0f / total;
   for (int64_t k = 0; k < count; ++k) scores[k] *= share;
@@ -111,13 +115,7 @@ struct Head {
 
 template <class Body>
 void for_heads(const Attention& p, Body body) {
-  // Neighbouring heads share cache lines and prefetched runs, so a task takes several where it can.
-  const int64_t parts = std::min(p.heads, ceil_div(8 * thread_count(), std::max<int64_t>(p.sequences, 1)));
-  parallel_for(p.sequences * parts, [&](int64_t task) {
-    const int64_t part = task % parts;
-    for (int64_t h = p.heads * part / parts; h < p.heads * (part + 1) / parts; ++h)
-      body(Head{p, task / parts, h});
-  });
+  parallel_for(p.sequences * p.heads, [&](int64_t task) { body(Head{p, task / p.heads, task % p.heads}); });
 }
 
 void forward(const Head& head, float* out, float* kept_weights) {

@@ -14,7 +14,10 @@ void gather_rows(const Lines& lines, Vec* out, int64_t stride) {
     const auto kept = lane_numbers() < live;
     for_lanes(lines.depth, [&](int64_t k, int n) __attribute__((always_inline)) {
       Vec square[kLanes];
-      for (int i = 0; i < kLanes; ++i) square[i] = load(rows[i] + k, n);
+      for (int i = 0; i < kLanes; ++i) {
+        square[i] = load(rows[i] + k, n);
+        prefetch_far(rows[i] + k, kLanes * lines.line_stride * sizeof(float));  // the next strip's rows
+      }
       transpose(square);
       for (int i = 0; i < n; ++i) out[k + i] = kept ? square[i] : Vec{};
     });

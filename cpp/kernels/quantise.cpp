@@ -13,8 +13,6 @@ constexpr float kSmallest = 1e-30f;
 constexpr float kLongestLine = 46000.0f;
 // A value from each side must add up to an int16. Activations, on the left, have the larger outliers.
 constexpr float kLargestLeft = 22527.0f, kLargestRight = 10239.0f;
-// Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
-constexpr float kRounder = 12582912.0f;
 
 Bits round_product(Vec x, Vec factor) { return (Bits)fma(x, factor, splat(kRounder)); }
 

@@ -13,7 +13,8 @@ constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = 2 << 20;
 
 struct Pool {
-  std::multimap<size_t, Block> idle;
+  std::map<std::pair<size_t, uint64_t>, Block> idle;  // by size, then by the time of return
+  uint64_t clock = 0;
   size_t idle_bytes = 0, live_bytes = 0, peak_bytes = 0;
 };
 
@@ -47,16 +48,17 @@ Block take_block(size_t bytes) {
   Pool& p = pool();
   bytes = size_class(bytes);
   Block block;
-  const auto fit = p.idle.lower_bound(bytes);
-  if (fit != p.idle.end() && fit->first <= bytes + bytes / 2) {
+  const auto fit = p.idle.lower_bound({bytes, 0});
+  if (fit != p.idle.end() && fit->first.first <= bytes + bytes / 2) {
     // Of equal blocks, the one returned last is the likeliest to be in the cache still.
-    block = std::move(p.idle.extract(std::prev(p.idle.upper_bound(fit->first))).mapped());
+    block = std::move(p.idle.extract(std::prev(p.idle.upper_bound({fit->first.first, p.clock}))).mapped());
     p.idle_bytes -= block.size();
   } else {
     // The pool never holds much more than was once in use together.
-    const size_t limit = p.peak_bytes + p.peak_bytes / 4 + (16 << 20);
+    const size_t limit = p.peak_bytes + p.peak_bytes / 2 + (32 << 20);
     while (!p.idle.empty() && p.live_bytes + p.idle_bytes + bytes > limit) {
-      p.idle_bytes -= p.idle.extract(std::prev(p.idle.end())).key();
+      const auto older = [](const auto& a, const auto& b) { return a.first.second < b.first.second; };
+      p.idle_bytes -= p.idle.extract(std::min_element(p.idle.begin(), p.idle.end(), older)).mapped().size();
     }
     block = Block(bytes);
   }
@@ -70,7 +72,7 @@ void return_block(Block block) {
   const size_t bytes = block.size();
   p.live_bytes -= bytes;
   p.idle_bytes += bytes;
-  p.idle.emplace(bytes, std::move(block));
+  p.idle.emplace(std::pair(bytes, ++p.clock), std::move(block));
 }
 
 void release_idle_blocks() {

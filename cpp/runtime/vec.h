@@ -86,10 +86,20 @@ inline Vec erf(Vec x) { return Eigen::internal::perf<Packet>(x); }
 inline float sum(Vec x) { return Eigen::internal::predux<Packet>(x); }
 inline float largest(Vec x) { return Eigen::internal::predux_max<Packet>(x); }
 
-// Exactly zero far below zero, where exp gives slow denormals on some instruction sets. Keeps NaN.
+// Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
+constexpr float kRounder = 12582912.0f;
+
+// exp(x) for x <= 0, as a softmax needs it: half the work of the general one, and exactly zero far below
+// zero, where that gives slow denormals on some instruction sets. Keeps NaN.
 inline Vec exp_or_zero(Vec x) {
-  const auto negligible = x < -80.0f;
-  return negligible ? Vec{} : exp(negligible ? Vec{} : x);
+  constexpr float kBiased = kRounder + 127;  // the low bits become the exponent field of 2^n
+  const Vec n = fma(x, splat(1.44269504f), splat(kBiased));
+  const Vec rest = fma(n - kBiased, splat(-0.693147181f), x);
+  // A minimax fit of exp on [-ln 2 / 2, ln 2 / 2], with a relative error of 1e-7.
+  Vec fit = splat(0.00829022941f);
+  for (float coefficient : {0.041898391f, 0.166676401f, 0.499991461f, 0.999999705f, 1.0f})
+    fit = fma(fit, rest, splat(coefficient));
+  return x < -80.0f ? Vec{} : fit * (Vec)((Bits)n << 23);
 }
 
 // Correctly rounded, which Eigen's fast square root is not.
