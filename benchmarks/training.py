@@ -1,7 +1,6 @@
 """Training speed against PyTorch: fine-tuning a classifier, and pre-training a small BERT."""
 
 import gc
-import re
 import time
 from dataclasses import replace
 from functools import partial
@@ -81,13 +80,10 @@ def fine_tune(base, steps, options):
         print_target(f"fastnn peaks at {peak:,.0f} MB", f"under {MEMORY_LIMIT:,}", peak < MEMORY_LIMIT)
 
 
-def unbroken_documents():
-    """Documents whose every line is one "sentence" of over half a window, so that each pair fills one."""
-    size = SHAPE["max_length"] // 2
-    words = [re.findall(r"\w+", " ".join(document)) for document in inputs.documents()[:100]]
-    return [
-        "\n".join(map(" ".join, inputs.chunks(each, size)[:-1])) for each in words if len(each) > 4 * size
-    ]
+def long_documents():
+    """Only a document's end can leave a window part empty, so these fill over 99% of theirs."""
+    lines = [line for document in inputs.documents()[:100] for line in document]
+    return inputs.chunks(lines, len(lines) // 4 + 1)
 
 
 def pre_train(steps, options):
@@ -95,7 +91,7 @@ def pre_train(steps, options):
     peers = {"PyTorch float32": peer(bf16=False)}
     if machine.has_bf16(options.isa):
         peers["PyTorch bf16"] = peer(bf16=True)
-    builds = {"fastnn": partial(ours, "Bert", unbroken_documents(), steps, SHAPE)} | peers
+    builds = {"fastnn": partial(ours, "Bert", long_documents(), steps, SHAPE)} | peers
     title = "Pre-training {layers} layers of width {hidden_size}, against BertForPreTraining".format(**SHAPE)
     results = compete(builds, title, "tokens/s", steps * BATCH_SIZE * SHAPE["max_length"], options)
     for name in peers:
