@@ -103,6 +103,7 @@ LOOP: Options = SCHEDULE | {
     "max_gradient_norm": number("clip gradients to this norm; 0 turns that off"),
     "accumulation_steps": count("batches to a step"),
     "dropout": switch("apply the model's dropout (default: yes)"),
+    "distributed": mode("share the work among the ranks of mpirun"),
 }
 VOCABULARY: Options = {
     "tokenize": choice("words whitespace characters", "how text is split (default: words)"),

@@ -9,6 +9,7 @@ from fastnn.cli.parser import Request
 from fastnn.formats.store import check_writable
 from fastnn.formats.textio import corpus_files, format_suffix
 from fastnn.formats.vector_files import SUFFIXES
+from fastnn.training.team import is_follower
 
 
 def train(request: Request) -> None:
@@ -25,6 +26,8 @@ def train(request: Request) -> None:
 
     model_type = getattr(fastnn, kind.title())
     model = model_type.train(request.given["data"], **options)
+    if is_follower():
+        return
     (model.vectors if only_vectors else model).save(path)
 
     epochs = [{"epoch": number, **scores} for number, scores in enumerate(model.history, 1)]

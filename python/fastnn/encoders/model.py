@@ -11,6 +11,7 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike
 from fastnn.training.recipe import RecipeOptions
+from fastnn.training.team import is_follower
 
 M = TypeVar("M", bound="Model")
 
@@ -61,7 +62,12 @@ class Model:
         return self.windowing.max_length
 
     def save(self, folder: PathLike) -> None:
-        """Writes the whole model, with float32 weights. Other files in the folder are kept."""
+        """Writes the whole model, with float32 weights. Other files in the folder are kept.
+
+        After distributed training, only rank 0 writes.
+        """
+        if is_follower():
+            return
         settings = {
             "long_text": self.windowing.long_text,
             "max_length": self.max_length,

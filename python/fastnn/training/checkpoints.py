@@ -54,6 +54,11 @@ def digest(value: Any) -> str:
     return hasher.hexdigest()
 
 
+def differences(run: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    """The names of what is not the same in the descriptions of two runs."""
+    return ", ".join(key for key, value in run.items() if other.get(key) != value)
+
+
 def save_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
     with staged_file(path) as staged:
         write_tensors(staged, {name: parameter.read() for name, parameter in parameters.items()})
@@ -86,9 +91,9 @@ class Checkpoint:
         notes = json.loads(stored.metadata.get("fastnn", "{}"))
         if notes.get("version") != _VERSION:
             raise ValueError(f"{self._path} is not a checkpoint that this fastnn reads; use another folder")
-        if changed := [key for key, value in self._run.items() if notes["run"].get(key) != value]:
+        if changed := differences(self._run, notes["run"]):
             raise ValueError(
-                f"the checkpoint in {self._path.parent} is of a run with other {', '.join(changed)}; "
+                f"the checkpoint in {self._path.parent} is of a run with other {changed}; "
                 "repeat that call to resume it, or name an empty folder"
             )
         load_weights(self._path, optimizer.parameters)
@@ -96,5 +101,4 @@ class Checkpoint:
         optimizer.state = {
             name: np.array(stored.read(name)) for name in stored.shapes.keys() - optimizer.parameters.keys()
         }
-        optimizer.steps = position.step
         return position

@@ -16,10 +16,19 @@ from fastnn.backend import release_idle_memory
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.progress import progress_bar
-from fastnn.training.checkpoints import BEST, Checkpoint, Position, digest, load_weights, save_weights
+from fastnn.training.checkpoints import (
+    BEST,
+    Checkpoint,
+    Position,
+    differences,
+    digest,
+    load_weights,
+    save_weights,
+)
 from fastnn.training.job import Job
 from fastnn.training.recipe import Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss
+from fastnn.training.team import join_team
 
 _LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 _SECONDS_BETWEEN_SAVES = 60
@@ -73,12 +82,23 @@ class _Run:
         self.optimizer.parameters = {
             name: p for name, p in self.optimizer.parameters.items() if id(p) not in fixed
         }
-        self.checkpoint = Checkpoint(folder, self._description(model)) if recipe.checkpoints else None
-        self.position = self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
+        self.team = join_team(recipe.distributed)
+        self.leads = self.team.rank == 0
+        run = self._description(model) if recipe.checkpoints or self.team.size > 1 else {}
+        if changed := differences(run, self.team.gather(run)[0]):
+            raise ValueError(
+                f"rank {self.team.rank} has other {changed} than rank 0; give each rank the same call"
+            )
+        self.checkpoint = Checkpoint(folder, run) if recipe.checkpoints and self.leads else None
+        self.position = self.team.gather(
+            self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
+        )[0]
+        self.team.copy_from_leader(self.optimizer.parameters, self.optimizer.state)
+        self.optimizer.steps = self.position.step
         self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def _description(self, model: Module) -> dict[str, Any]:
-        ignored = ("progress", "checkpoints", "checkpoint_steps")
+        ignored = ("progress", "checkpoints", "checkpoint_steps", "distributed")
         return {key: value for key, value in asdict(self.recipe).items() if key not in ignored} | {
             "data or task settings": digest(self.job.identity()),
             "validation": digest(self.validation and self.validation.job.identity()),
@@ -88,7 +108,9 @@ class _Run:
 
     def finish(self) -> list[dict[str, float]]:
         position, size = self.position, self.recipe.step_size
-        with progress_bar("Training", self.total, self.recipe.progress, "steps", position.step) as bar:
+        with progress_bar(
+            "Training", self.total, self.leads and self.recipe.progress, "steps", position.step
+        ) as bar:
             while position.step < self.total:
                 epoch, done = divmod(position.step, self.steps_per_epoch)
                 order = np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(len(self.job))
@@ -99,9 +121,12 @@ class _Run:
                     if ends_epoch:
                         self._end_epoch()
                     self._save_if_due(ends_epoch)
-        if position.best_epoch not in (None, len(position.history) - 1):
-            load_weights(self.folder / BEST, self.optimizer.parameters)
         self.optimizer.state.clear()
+        if position.best_epoch not in (None, len(position.history) - 1):
+            if self.leads:
+                load_weights(self.folder / BEST, self.optimizer.parameters)
+            self.team.copy_from_leader(self.optimizer.parameters, {})
+        self.team.finish()
         return position.history
 
     def _step(self, indices: list[int]) -> None:
@@ -113,6 +138,7 @@ class _Run:
                 self.job.draw(indices, rng),
                 self.optimizer.parameters,
                 rng if recipe.dropout else None,
+                self.team,
             )
             norm = optim.gradient_norm(gradients)
         self._require_finite(loss + norm)
@@ -141,12 +167,13 @@ class _Run:
         scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size)
         self._require_finite(scores["validation_loss"])
         scores.update(self.validation.metrics())
+        scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch
         key = self.validation.best_by or next(reversed(scores))
         sign = -1 if key in _LOWER_IS_BETTER else 1
         # Of equal scores, as on a small set that is all right early, the lower loss wins.
         ranks = [(sign * epoch[key], -epoch["validation_loss"]) for epoch in position.history]
         position.best_epoch = ranks.index(max(ranks))
-        if position.best_epoch == len(ranks) - 1 and position.step < self.total:
+        if self.leads and position.best_epoch == len(ranks) - 1 and position.step < self.total:
             save_weights(self.folder / BEST, parameters)
 
     def _save_if_due(self, ends_epoch: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from fastnn.formats.store import check_writable
 from fastnn.formats.textio import PathLike
+from fastnn.training.team import is_follower, join_team
 
 OPTIMIZERS = ("adamw", "sgd", "adagrad")
 
@@ -29,6 +30,7 @@ class RecipeOptions(TypedDict, total=False):
     progress: bool | None
     checkpoints: PathLike | None
     checkpoint_steps: int | None
+    distributed: bool | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,7 @@ class Recipe:
     progress: bool | None = None
     checkpoints: PathLike | None = None
     checkpoint_steps: int | None = None  # None: as often as costs little
+    distributed: bool = False
 
     @classmethod
     def choose(cls, options: Mapping[str, Any], **defaults: Any) -> "Recipe":
@@ -54,6 +57,7 @@ class Recipe:
         given = {
             field.name: options[field.name] for field in fields(cls) if options.get(field.name) is not None
         }
+        join_team(given.get("distributed", False))  # now, so that bad data on one rank stops them all
         if "max_steps" in given:
             defaults["epochs"] = None
         return cls(**(defaults | given))
@@ -68,7 +72,7 @@ class Recipe:
             raise TypeError(f"dropout is True or False, not {self.dropout!r}; the rates are the model's own")
         if self.optimizer not in OPTIMIZERS:
             raise ValueError(f"optimizer must be one of {', '.join(OPTIMIZERS)}, not {self.optimizer!r}")
-        if self.checkpoints is not None:
+        if self.checkpoints is not None and not is_follower():
             check_writable(self.checkpoints, folder=True)
 
     def _check(self, name: str, kind: type, least: float, most: float) -> None:

@@ -1,5 +1,6 @@
 """The loss and gradients of one step, in memory that does not depend on the batch size."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from fastnn.parameter import Parameter
 from fastnn.tape import Tape
 from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
+from fastnn.training.team import Team
 
 E = TypeVar("E")
 
@@ -19,26 +21,31 @@ PART_TOKENS = 2048
 
 
 def _parts(job: Job[E], examples: Sequence[E]) -> Iterator[slice]:
-    if not job.splittable:
-        yield slice(None)
-        return
-    for part in in_groups(range(len(examples)), lambda index: job.tokens(examples[index]), PART_TOKENS):
+    limit = PART_TOKENS if job.splittable else sys.maxsize
+    for part in in_groups(range(len(examples)), lambda index: job.tokens(examples[index]), limit):
         yield slice(part[0], part[-1] + 1)
 
 
 def loss_and_gradients(
-    job: Job[E], examples: Sequence[E], parameters: Mapping[str, Parameter], rng: np.random.Generator | None
+    job: Job[E],
+    examples: Sequence[E],
+    parameters: Mapping[str, Parameter],
+    rng: np.random.Generator | None,
+    team: Team,
 ) -> tuple[float, dict[str, Array]]:
-    """Dropout applies if `rng` is given, and is the same however the step is cut into parts."""
-    keys = None if rng is None else rng.integers(2**32, size=len(examples), dtype=np.uint32)
+    """Dropout applies if `rng` is given, and is the same however the step is cut or shared out."""
+    share = team.share(len(examples))
+    own = examples[share]
+    keys = None if rng is None else rng.integers(2**32, size=len(examples), dtype=np.uint32)[share]
     loss = 0.0
     totals: dict[int, Array] = {}
-    for part in _parts(job, examples):
+    for part in _parts(job, own):
         with Tape(parameters.values()) as tape:
-            value = job.loss(examples[part], examples, None if keys is None else Noise(keys[part]))
+            value = job.loss(own[part], examples, None if keys is None else Noise(keys[part]))
         loss += float(value)
         tape.accumulate(value, np.ones_like(value.data), totals)
-    return loss, {name: totals[id(value)] for name, value in parameters.items() if id(value) in totals}
+    gradients = {name: totals.pop(id(value)) for name, value in parameters.items() if id(value) in totals}
+    return sum(team.gather(loss)), team.sum_gradients(gradients, parameters)
 
 
 def mean_loss(job: Job[E], batch_size: int) -> float:
