@@ -88,7 +88,7 @@ ANSWERER = Sample(
 RERANKER = Sample(
     "Reranker",
     {"summary": 32, "sequence": 1},
-    {},
+    labels_config(["LABEL_0"]),
     judged,
     lambda model, texts: model.score([("cat", text) for text in texts]).tolist(),
 )

@@ -32,8 +32,8 @@ _WEIGHTS = "learnt_words.safetensors"
 _WORD_SIZE, _SPELLING_SIZE = 100, 48
 _MOST_WORDS = 100_000  # each step of training touches every row
 _GIVEN_DEVIATION, _NEW_DEVIATION = 0.25, 0.03
-# Training hides a word's vectors now and then, to learn what to do without them.
-_HIDE_GIVEN, _HIDE_LEARNT, _HIDE_LEARNT_ONCE_SEEN = 0.05, 0.05, 0.4
+# Training hides each part of a word now and then, to learn what to do without it.
+_HIDE, _HIDE_ONCE_SEEN = 0.05, 0.4
 _MOSTLY_UNKNOWN = 0.75
 _VECTOR, _WORD, _FIRST_LETTER, _LAST_LETTER = range(4)  # columns of the ids; more features follow
 
@@ -200,8 +200,9 @@ class LearntWords:
     def _hidden(self, ids: Indices, noise: Noise) -> Indices:
         ids, draws = ids.copy(), noise.next_keys() / 2**32
         counts: Array = np.array([self.tokenizer.counts[word] for word in ids[:, _WORD].tolist()])
-        ids[draws < _HIDE_GIVEN, _VECTOR] = 0
-        ids[draws < _HIDE_LEARNT + _HIDE_LEARNT_ONCE_SEEN / np.maximum(counts, 1), _WORD] = 0
+        ids[draws < _HIDE, _VECTOR] = 0
+        ids[draws < _HIDE + _HIDE_ONCE_SEEN / np.maximum(counts, 1), _WORD] = 0
+        ids[draws > 1 - _HIDE, _FIRST_LETTER:] = 0
         return ids
 
     def write(

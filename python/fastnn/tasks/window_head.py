@@ -8,6 +8,7 @@ import numpy as np
 from fastnn import ops
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.protocol import Encoder
+from fastnn.nn.activations import Maxout
 from fastnn.nn.initial import Seed, constant, generator
 from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
@@ -18,7 +19,7 @@ from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 
 _DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
-_ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu")
+_ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "maxout")
 _DROPOUT = 0.25
 
 
@@ -33,7 +34,8 @@ class WindowHead(Module):
         rng = generator(rng)
         self.shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         self.padding = constant((1, encoder.width), 0)  # stands for the words beyond a text's ends
-        self.window = Linear(window_size * encoder.width, hidden_size, rng=rng)
+        layer = Maxout if activation == "maxout" else Linear
+        self.window: Linear | Maxout = layer(window_size * encoder.width, hidden_size, rng=rng)
         self.token = Linear(hidden_size, outputs, rng=rng)
         self._distances, self._activation = np.arange(window_size) - window_size // 2, activation
 
@@ -48,6 +50,8 @@ class WindowHead(Module):
             len(rows), -1
         )
         dropout = draw_dropout(noise.select(rows) if noise else None, _DROPOUT)
+        if isinstance(self.window, Maxout):
+            return self.token(ops.activate(self.window(x), dropout=dropout))
         return self.token(self.window(x, activation=self._activation, dropout=dropout))
 
 
@@ -55,7 +59,7 @@ TagHead = TokenHead | WindowHead
 
 
 def tag_head(source: Source, outputs: int, shape: Mapping[str, Any], rng: Seed = None) -> TagHead:
-    """The head that suits the encoder. What `shape` leaves open follows an earlier tagger, or the defaults."""
+    """The head that suits the encoder. What `shape` leaves open follows the base, or the defaults."""
     given = {name: value for name, value in shape.items() if value is not None}
     if not is_bert(source.encoder):
         earlier = {name: source.saved.get(name, default) for name, default in _DEFAULTS.items()}

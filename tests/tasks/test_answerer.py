@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastnn import Answerer
+from fastnn.tasks.spans import best_answers
+from fastnn.text.tokens import Tokens
+from tests.tasks.samples import ANSWERER, QUICK, questions, sentences
+from tests.tiny import tiny_bert
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    data = questions(96) + [("in", text, None) for text in sentences(32, seed=3)]
+    return Answerer.train(
+        data, base=tiny_bert(tmp_path_factory.mktemp("base")), max_length=14, epochs=10, **QUICK
+    )
+
+
+@pytest.mark.parametrize("place", [0, 1500, 3000])
+def test_a_fact_is_found_anywhere_in_a_long_context(model, place):
+    context = "the " * place + "Berlin" + " the" * (3000 - place)
+    assert model.answer("in", context)[:3] == ("Berlin", 4 * place, 4 * place + 6)
+    best = model.answer("in", context, top_k=5)
+    assert len({(answer.start, answer.end) for answer in best}) == 5
+    assert 1 >= best[0].score > best[-1].score >= 0
+
+
+def test_no_answer_is_learnt_and_saved(model, tmp_path):
+    model.save(tmp_path)
+    again = Answerer.load(tmp_path)
+    assert again.answer("in", "the mat is a park") is None
+    assert again.answer("in", "the mat is a park", top_k=3) == []
+    assert again.evaluate([("in", "the mat", None), ("in", "a paris", "paris")]) == {
+        "exact_match": 1,
+        "f1": 1,
+    }
+    assert Answerer.load(tmp_path, no_answer=False).answer("in", "the mat is a park") is not None
+
+
+def test_a_published_model_abstains_only_if_its_name_says_so(tmp_path):
+    assert Answerer.load(ANSWERER.checkpoint(tmp_path / "tiny-squad2")).no_answer
+    assert not Answerer.load(ANSWERER.checkpoint(tmp_path / "tiny-squad")).no_answer
+
+
+def test_batches(model):
+    contexts = ["in paris", "", "a berlin mat"]
+    alone = [model.answer("in", context) for context in contexts]
+    assert model.answer("in", contexts) == model.answer(["in"] * 3, contexts) == alone
+    assert model.answer(["in"], "in paris") == alone[:1]
+    with pytest.raises(ValueError, match="equally long"):
+        model.answer(["in", "in"], contexts)
+    with pytest.raises(ValueError, match="top_k must be at least 1"):
+        model.answer("in", "in paris", top_k=0)
+
+
+@given(window=st.integers(5, 30), question=st.integers(0, 40), context=st.integers(0, 80))
+def test_every_word_can_be_an_answer_whatever_the_window(model, window, question, context):
+    answerer = Answerer.load(model, max_length=window, no_answer=False)
+    answerer.longest_answer = 1
+    answers = answerer.answer("in " * question, "a " * context, top_k=100)
+    assert sorted(answer.start for answer in answers) == list(range(0, 2 * context, 2))
+
+
+@given(words=st.integers(1, 12), longest=st.integers(1, 5), count=st.integers(1, 9), seed=st.integers(0, 999))
+def test_the_best_spans_are_those_of_a_full_search(words, longest, count, seed):
+    logits = np.random.default_rng(seed).standard_normal((words + 1, 2), np.float32)
+    tokens = Tokens(np.zeros(words, np.int32), np.arange(words)[:, None] + [0, 1], np.ones(words, bool))
+    starts, ends = (np.exp(logits) / np.exp(logits).sum(axis=0))[1:].T
+    every = [(starts[a] * ends[b], a, b + 1) for a in range(words) for b in range(a, min(a + longest, words))]
+    expected = sorted(every, reverse=True)[:count]
+    found = best_answers("x" * words, tokens, logits[1:], logits[0], False, longest, count)
+    np.testing.assert_allclose([(a.score, a.start, a.end) for a in found], expected, rtol=1e-5)

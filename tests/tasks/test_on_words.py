@@ -1,0 +1,110 @@
+"""The classifier and the tagger on word vectors, and on no base."""
+
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+
+import fastnn
+from fastnn import Classifier, Tagger, WordVectors
+from tests.tasks.samples import CLASSIFIER, TAGGER, reviews, sentences, tagged, weights
+from tests.tiny import WORDS
+
+both = pytest.mark.parametrize("sample", [CLASSIFIER, TAGGER], ids=lambda sample: sample.name)
+TEXTS = ["A good film in Paris!", "", "unseen words", *sentences(5)]
+
+
+@pytest.fixture
+def vectors():
+    words = [*WORDS.split(), "rome"]
+    matrix = np.random.default_rng(0).standard_normal((len(words), 16))
+    matrix[-1] = matrix[words.index("berlin")] = matrix[words.index("paris")]
+    return WordVectors(words, matrix)
+
+
+@both
+@pytest.mark.parametrize("kind", ["none", "vectors", "frozen", "file"])
+def test_it_learns_and_the_folder_stands_alone(sample, kind, vectors, tmp_path):
+    vectors.save(tmp_path / "base" / "vectors.bin")
+    base = {"none": None, "file": tmp_path / "base" / "vectors.bin"}.get(kind, vectors)
+    before = vectors.matrix.copy()
+    model = sample.train(
+        base, sample.data(96), freeze=kind == "frozen", epochs=8, validation=sample.data(seed=2)
+    )
+    assert list(model.evaluate(sample.data(seed=1)).values())[-1] > 0.95
+    np.testing.assert_array_equal(vectors.matrix, before)
+    model.save(tmp_path / "saved")
+    shutil.rmtree(tmp_path / "base")
+    for twin in (fastnn.load(tmp_path / "saved"), pickle.loads(pickle.dumps(model))):
+        assert [sample.run(twin, [text])[0] for text in TEXTS] == sample.run(model, TEXTS)
+    assert sample.run(model, []) == []
+
+
+def test_a_word_outside_the_training_data_is_read_by_its_vector(vectors):
+    model = TAGGER.train(vectors, tagged(96), epochs=10, freeze=True)
+    assert model.tag(["in", "rome", "a", "mat"]) == ["O", "B-LOC", "O", "O"]
+
+
+def test_case_and_suffix_tag_unknown_words():
+    stems = [a + b + c for a in "bdfg" for b in "aeiou" for c in "lmn"]
+    data = [
+        ([stem.title(), stem + "ing", stem + "ly"][::step], ["N", "V", "A"][::step])
+        for stem in stems
+        for step in (1, -1)
+    ]
+    model = TAGGER.train(None, data, epochs=10, window_size=1)
+    assert model.tag(["blogging", "Doom", "dimly"]) == ["V", "N", "A"]
+
+
+@pytest.mark.parametrize("activation", ["tanh", "sigmoid", "maxout"])
+@pytest.mark.parametrize("loss", ["cross-entropy", "max-margin"])
+def test_the_window_reaches_as_far_as_asked(activation, loss, tmp_path):
+    data = [(["cat", "a", "the"], ["X", "X", "CAT"]), (["dog", "a", "the"], ["X", "X", "DOG"])] * 16
+    options = {"activation": activation, "loss": loss, "hidden_size": 32, "epochs": 25}
+    TAGGER.train(None, data, window_size=5, **options).save(tmp_path)
+    assert Tagger.load(tmp_path).evaluate(data)["accuracy"] == 1
+    assert TAGGER.train(None, data, window_size=3, **options).evaluate(data)["accuracy"] <= 5 / 6
+
+
+@pytest.mark.parametrize(
+    "option", [{"window_size": 4}, {"activation": "cubic"}, {"loss": "hinge"}, {"freeze": True}]
+)
+def test_bad_options_are_named(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        Tagger.train(tagged(), **option)
+
+
+@pytest.mark.parametrize("by_character", [False, True])
+def test_chinese_is_split_as_the_training_data_was(by_character):
+    words, tags = ["我", "住", "在", "北京"], ["O", "O", "O", "B-LOC"]
+    row = (list("".join(words)), [*tags, "I-LOC"]) if by_character else (words, tags)
+    assert [e[:4] for e in TAGGER.train(None, [row] * 32, epochs=5).predict("我在北京")] == [
+        ("LOC", 2, 4, "北京")
+    ]
+
+
+def test_the_two_texts_of_a_pair_stay_apart():
+    data = [(("cat", "dog"), "first"), (("dog", "cat"), "second")] * 16
+    assert CLASSIFIER.train(None, data, epochs=8).evaluate(data)["accuracy"] == 1
+
+
+@both
+def test_training_goes_on_with_new_words_and_repeats_by_seed(sample):
+    first = sample.train(None, epochs=2)
+    assert (
+        weights(first)
+        == weights(sample.train(None, epochs=2))
+        != weights(sample.train(None, epochs=2, seed=1))
+    )
+    row = ("splendid", "pos") if sample is CLASSIFIER else (["splendid"], ["O"])
+    second = sample.train(first, [*sample.data(), row], max_steps=1, learning_rate=0)
+    assert sample.run(second, sentences(5)) == sample.run(first, sentences(5))
+    assert "splendid" in second.encoder.tokenizer.words.keys() - first.encoder.tokenizer.words.keys()
+
+
+def test_text_in_another_script_is_not_passed_over(vectors):
+    with pytest.raises(ValueError, match="no vector for 100%"):
+        Classifier.train([("好的电影", 1), ("坏的电影", 0)], base=vectors)
+    with pytest.warns(fastnn.UnreadableTextWarning):
+        Classifier.train(reviews(), max_steps=1).predict("好的电影")
