@@ -1,0 +1,1 @@
+"""ELMo: two LSTM language models, one in each direction."""

@@ -1,0 +1,56 @@
+"""A corpus as one run of word numbers, and the pieces of it that a language model reads."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastnn.backend.kernels import Array, Indices
+from fastnn.backend.word_kernels import SENTENCE_END
+from fastnn.formats.textio import is_path
+from fastnn.progress import progress_bar
+from fastnn.text.id_corpus import Corpus, IdCorpus
+from fastnn.text.words import WordSplitter
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    name: str
+    ids: Indices  # with one SENTENCE_END before, between and after the sentences
+    words: list[str]  # by number, the rare ones too: a model on characters reads them all
+    counts: Array
+
+    @classmethod
+    def read(cls, corpus: Corpus, splitter: WordSplitter, encoding: str, progress: bool | None) -> "Text":
+        name, boundary = str(corpus) if is_path(corpus) else "the corpus", np.array([SENTENCE_END], np.int32)
+        with closing(IdCorpus()) as source, progress_bar("vocabulary", None, progress, "words") as bar:
+            source.read(corpus, splitter, encoding, bar)
+            if not source.counts.any():
+                raise ValueError(f"{name} is empty: it holds no words")
+            ids = np.concatenate([boundary, *source.blocks(), boundary])
+        kept = ids != SENTENCE_END
+        kept[1:] |= ids[:-1] != SENTENCE_END
+        kept[0] = True
+        return cls(name, ids[kept], source.table.tokens(0), source.counts)
+
+    def frequent_words(self, min_count: int, limit: int) -> list[str]:
+        """The most frequent first."""
+        order = np.argsort(-self.counts, kind="stable")[: min(limit, (self.counts >= min_count).sum())]
+        if not len(order):
+            raise ValueError(
+                f"no word of {self.name} reaches min_count={min_count}: the highest count is "
+                f"{self.counts.max()}; lower min_count or add text"
+            )
+        return [self.words[number] for number in order.tolist()]
+
+    def cuts(self, length: int) -> Array:
+        """Piece i is ids[cuts[i] : cuts[i + 1] + 1]: a sentence, or an even part of one past `length` steps.
+
+        Neighbours share a token, so that each direction predicts every word and boundary exactly once.
+        """
+        boundaries = np.flatnonzero(self.ids == SENTENCE_END)
+        steps = np.diff(boundaries)
+        parts = -(-steps // length)
+        sentence = np.repeat(np.arange(len(steps)), parts)
+        part = np.arange(len(sentence)) - (np.cumsum(parts) - parts)[sentence]
+        return np.append(boundaries[sentence] + steps[sentence] * part // parts[sentence], boundaries[-1])

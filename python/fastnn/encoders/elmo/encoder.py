@@ -1,0 +1,85 @@
+"""An ELMo network with its tokenizer and stored heads, as tasks see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Indices
+from fastnn.encoders.elmo import checkpoint
+from fastnn.encoders.elmo.network import ElmoNetwork
+from fastnn.encoders.elmo.settings import Settings, Words
+from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, ElmoTokenizer, WordTokenizer, distinct
+from fastnn.encoders.elmo.vocabulary import read_vocabulary, write_vocabulary
+from fastnn.encoders.own_heads import read_heads, write_heads
+from fastnn.encoders.protocol import HeadStyle
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.store import write_json
+from fastnn.formats.tensors import WEIGHTS
+from fastnn.nn.noise import Noise
+from fastnn.parameter import Parameter
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+
+_INPUT_WORDS = "input_words.json"
+
+
+@dataclass(eq=False, repr=False)
+class ElmoEncoder:
+    """Implements `Encoder`."""
+
+    network: ElmoNetwork
+    tokenizer: ElmoTokenizer
+    heads: Mapping[str, Parameter] = field(default_factory=dict)
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+    length_limit = None
+    max_length = 512  # an LSTM needs no limit, but memory does
+    head_style = HeadStyle(sequence_dropout=0.1, token_dropout=0.1)
+
+    @classmethod
+    def read(cls, files: ModelFiles, options_name: str | None = None) -> "ElmoEncoder":
+        """Checks the files. The weights stay in them until they are used or prepared."""
+        name = options_name or checkpoint.options_name(files)
+        options = files.json(name)
+        settings = Settings.from_options(options, str(files.folder / name))
+        network, tokens, mode = ElmoNetwork(settings), settings.tokens, options.get("tokenize", "words")
+        tokenizer: ElmoTokenizer
+        if isinstance(tokens, Words):
+            tokenizer = WordTokenizer(mode, read_vocabulary(files, _INPUT_WORDS))
+            if len(tokenizer.vocabulary.words) != tokens.count:
+                raise ValueError(f"{files.folder / _INPUT_WORDS} is of another model; save this one again")
+        else:
+            tokenizer = CharacterTokenizer(mode, tokens.length)
+            if "tokenize" not in options:  # only our own saves have it
+                checkpoint.read_published(files, name, network)
+                return cls(network, tokenizer)
+        checkpoint.read_weights(files.require(WEIGHTS), network)
+        return cls(network, tokenizer, *read_heads(files))
+
+    @property
+    def width(self) -> int:
+        return 2 * self.network.settings.projection_size
+
+    def vectors(self, texts: Sequence[Indices]) -> tuple[Tensor, Indices]:
+        """A row for each boundary and each different word, computed once, and the row of every token."""
+        ids, rows = distinct(np.concatenate([self.tokenizer.boundaries, *texts]))
+        return self.network.vectors(ids), rows[2:]
+
+    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+        """The learnt mix of the layers. Dropout is left to the heads."""
+        layers = self.network.layers(*self.vectors([batch.ids]), batch.lengths)
+        return self.network.mix(layers if rows is None else [ops.gather_rows(x, rows) for x in layers])
+
+    def write(
+        self, folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any], max_length: int | None
+    ) -> None:
+        options = self.network.settings.options() | {"tokenize": self.tokenizer.splitter.mode}
+        write_json(folder / checkpoint.OPTIONS, options)
+        checkpoint.write_weights(folder / WEIGHTS, self.network)
+        if isinstance(self.tokenizer, WordTokenizer):
+            write_vocabulary(folder / _INPUT_WORDS, self.tokenizer.vocabulary)
+        write_heads(folder, heads, config)

@@ -1,0 +1,99 @@
+"""Predicting each word from those before it, and from those after it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Indices
+from fastnn.backend.word_kernels import SENTENCE_END
+from fastnn.encoders.elmo.corpus import Text
+from fastnn.encoders.elmo.encoder import ElmoEncoder
+from fastnn.encoders.elmo.network import DROPOUT
+from fastnn.encoders.elmo.softmax import Sample, Sampler, Softmax
+from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
+from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.tensor import Tensor
+from fastnn.text.batch import in_groups
+from fastnn.training.job import Job
+from fastnn.training.step import PART_TOKENS
+
+SAMPLES = 2048
+
+
+class Piece(NamedTuple):
+    ids: Indices  # numbers of the text's words; each direction reads all but its last
+    sample: Sample  # the same for all the pieces of a step
+
+
+class LanguageModelJob(Job[Piece]):
+    """A text in pieces of at most `length` steps."""
+
+    def __init__(
+        self, encoder: ElmoEncoder, softmax: Softmax, text: Text, length: int, samples: int = SAMPLES
+    ) -> None:
+        self.encoder, self.softmax, self.text, self.samples = encoder, softmax, text, samples
+        self.cuts = text.cuts(length)
+        self.sampler = Sampler(len(softmax.weight), samples)
+        self.rows = rows_of(softmax.vocabulary, text.words)  # in the softmax, by word number
+        self.rows[SENTENCE_END] = END
+
+    def __len__(self) -> int:
+        return len(self.cuts) - 1
+
+    def identity(self) -> Any:
+        words = self.softmax.vocabulary.words
+        return self.text.ids, self.text.words, self.cuts, self.samples, words, self.encoder.network.settings
+
+    def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[Piece]:
+        pieces = [self._piece(index) for index in indices]
+        sample = self.sampler.draw(np.append(self.rows[np.concatenate(pieces)], BEGIN), rng)
+        return [Piece(ids, sample) for ids in pieces]
+
+    def tokens(self, example: Piece) -> int:
+        return len(example.ids) - 1
+
+    def loss(self, part: Sequence[Piece], whole: Sequence[Piece], noise: Noise | None) -> Tensor:
+        states, targets = self._predict([piece.ids for piece in part], noise)
+        losses = self.softmax.sampled_loss(states, targets, part[0].sample)
+        return losses.sum() / (2 * sum(map(self.tokens, whole)))
+
+    def scores(self) -> dict[str, float]:
+        """Exact, over the whole vocabulary."""
+        totals = np.zeros(2)
+        for pieces in in_groups(map(self._piece, range(len(self))), len, PART_TOKENS):
+            totals += self.softmax.exact_loss(*self._predict(pieces)).data.reshape(2, -1).sum(1, np.float64)
+        counts = self.text.counts
+        return {
+            "unknown_rate": float(counts[self.rows == UNKNOWN].sum() / counts.sum()),
+            "perplexity": float(np.exp(totals / (len(self.text.ids) - 1)).mean()),
+        }
+
+    def start_from_frequencies(self) -> None:
+        """Sets the softmax's bias to what the counts alone predict, which would take many steps to learn."""
+        counts = 1 + np.bincount(self.rows, self.text.counts, len(self.softmax.bias))
+        counts[[BEGIN, END]] = (len(self.text.ids) - self.text.counts.sum()) / 2
+        self.softmax.bias.assign(np.log(counts / counts.sum()))
+
+    def _piece(self, index: int) -> Indices:
+        return self.text.ids[self.cuts[index] : self.cuts[index + 1] + 1]
+
+    def _predict(self, pieces: Sequence[Indices], noise: Noise | None = None) -> tuple[Tensor, Indices]:
+        """The top layer's states and the rows that they are to predict: forwards, then backwards."""
+        lengths = np.array([len(piece) - 1 for piece in pieces], np.int32)
+        sides = np.stack([np.concatenate([p[cut] for p in pieces]) for cut in (slice(-1), slice(1, None))])
+        is_word = sides != SENTENCE_END
+        numbers, places = np.unique(sides[is_word], return_inverse=True)
+        words = self.encoder.tokenizer.ids([self.text.words[number] for number in numbers.tolist()])
+        vectors, word_rows = self.encoder.vectors([words])
+        # A boundary is a beginning on the left of a piece, and an end on its right.
+        boundaries = np.array([[BEGIN], [END]], np.int32)
+        inputs, targets = np.where(is_word, 0, boundaries), np.where(is_word, self.rows[sides], boundaries)
+        inputs[is_word] = word_rows[places]
+        noise = noise and noise.spread(lengths)
+        states = []
+        for direction, rows in zip(self.encoder.network.directions, inputs, strict=True):
+            *_, top = direction(ops.gather_rows(vectors, rows), lengths, noise)
+            states.append(ops.activate(top, dropout=draw_dropout(noise, DROPOUT)))
+        return ops.concatenate(states), targets[::-1].ravel()

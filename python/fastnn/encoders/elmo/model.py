@@ -1,0 +1,133 @@
+"""ELMo as users call it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from typing_extensions import Unpack
+
+from fastnn.backend.kernels import Array, Indices
+from fastnn.encoders import runner
+from fastnn.encoders.elmo.checkpoint import OPTIONS
+from fastnn.encoders.elmo.corpus import Text
+from fastnn.encoders.elmo.encoder import ElmoEncoder
+from fastnn.encoders.elmo.language_model import LanguageModelJob
+from fastnn.encoders.elmo.softmax import Softmax
+from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.textio import PathLike, is_path
+from fastnn.text.batch import Batch, in_groups
+from fastnn.text.id_corpus import Corpus
+from fastnn.text.tokens import Tokens
+
+if TYPE_CHECKING:
+    from fastnn.encoders.elmo.pretraining import ElmoOptions
+
+_TOKENS_AT_ONCE = 2048
+
+
+class Elmo(Model):
+    """Two LSTM language models, one in each direction. A sentence's vectors depend on it alone."""
+
+    kind = "elmo"
+    encoder: ElmoEncoder
+
+    def __init__(self, encoder: ElmoEncoder, softmax: Softmax | None = None, **reading: Any) -> None:
+        super().__init__(encoder, **reading)
+        self.softmax = softmax
+        if softmax:  # the scores of rare words are too close together for int8
+            softmax.set_precision("int16" if self.precision == "int8" else self.precision)
+
+    @classmethod
+    def load(cls, name_or_path: PathLike, **options: Unpack[ReadingOptions]) -> "Elmo":
+        """Opens a saved folder, or options.json (or its folder) beside AllenNLP or bilm-tf weights."""
+        check_options(options, ReadingOptions)
+        _refuse_lowercase(options)
+        path = Path(name_or_path).expanduser() if is_path(name_or_path) else Path()
+        named = path.name if path.name.endswith(OPTIONS) and path.is_file() else None
+        files = ModelFiles(path.parent if named else name_or_path)
+        encoder = ElmoEncoder.read(files, named)
+        is_ours = files.manifest and named in (None, OPTIONS)
+        softmax = Softmax.read(files, encoder.width // 2) if is_ours else None
+        return cls(encoder, softmax, **reading_options(files, options))._loaded(files)
+
+    @classmethod
+    def train(cls, corpus: Corpus, **options: Unpack["ElmoOptions"]) -> "Elmo":
+        """Pre-trains on a file, a folder, or items that are strings or token lists. A line is a sentence.
+
+        layers=2, cell_size=1024, projection_size=128: the LSTMs of each direction.
+        embeddings="characters": or "words", or word vectors (or their path), which stay fixed.
+        filters, highways=2: for characters, (width, count) pairs and the layers after them.
+        tokenize="words": or "whitespace" or "characters". Case is kept.
+        min_count=5, max_vocab_size=100_000: rarer words are predicted as one unknown word.
+        samples=2048: the draws that stand for the vocabulary in a step.
+        sequence_length=48: longer lines are learnt in even parts.
+        It also takes `validation` and the options of the training loop.
+        """
+        from fastnn.encoders.elmo.pretraining import pretrain
+
+        _refuse_lowercase(options)
+        return pretrain(cls, corpus, options)
+
+    def evaluate(self, data: Corpus, encoding: str = "utf-8") -> dict[str, float]:
+        """The exact "perplexity", as the mean of both directions, and the "unknown_rate" of the words."""
+        return self.job_for(data, encoding).scores()
+
+    def job_for(self, data: Corpus, encoding: str) -> LanguageModelJob:
+        """Held-out text, in pieces of `max_length` words and a boundary."""
+        if self.softmax is None:
+            raise ValueError(
+                "this ELMo has no softmax to predict words with: published weights and saved tasks leave it "
+                "out. Use hidden_states or a task, or evaluate a model from Elmo.train"
+            )
+        text = Text.read(data, self.encoder.tokenizer.splitter, encoding, progress=False)
+        return LanguageModelJob(self.encoder, self.softmax, text, self.windowing.room() + 1)
+
+    def tokens(self, text: str) -> list[str]:
+        """The words that the rows of `hidden_states` stand for."""
+        words = self.encoder.tokenizer.words(text)
+        return words[: self.max_length] if self.windowing.long_text == "truncate" else words
+
+    def hidden_states(self, text: str | Iterable[str | Sequence[str]]) -> Any:
+        """(layers + 1, words, 2 * projection_size) for a string, or for each string or list of words.
+
+        Layer 0 is the word's own vector twice; the others are forwards, then backwards. In a text past
+        `max_length`, each word's states come from the window that gives it the most context.
+        """
+        tokenizer, results = self.encoder.tokenizer, []
+        for chunk in runner.chunks(runner.as_batch(text)):
+            ids = [tokenizer.ids(tokenizer.words(item) if isinstance(item, str) else item) for item in chunk]
+            runner.warn_if_unreadable(tokenizer, list(map("".join, chunk)), list(map(Tokens, ids)))
+            results += self._states(ids)
+        return results[0] if isinstance(text, str) else results
+
+    def _states(self, texts: list[Indices]) -> list[Array]:
+        network, overlap = self.encoder.network, self.windowing.room() // 4
+        vectors, rows = self.encoder.vectors(texts)
+        results, windows = [], []
+        for tokens in np.split(rows, np.cumsum(list(map(len, texts)))[:-1]):
+            parts = self.windowing.single(tokens, overlap)
+            results.append(
+                np.empty((len(network.mix.weights), parts[-1].stop, self.encoder.width), np.float32)
+            )
+            windows += [(window, results[-1]) for window in parts]
+        # Each step reads all the weights, so it pays when sequences end together.
+        windows.sort(key=lambda pair: len(pair[0]))
+        for group in in_groups(windows, lambda pair: len(pair[0]) + 1, _TOKENS_AT_ONCE):
+            batch = Batch([window for window, _ in group])
+            for index, layer in enumerate(network.layers(vectors, batch.ids, batch.lengths)):
+                for (window, result), offset in zip(group, batch.offsets.tolist(), strict=False):
+                    (start, stop), shift = window.own, offset - window.start
+                    result[index, start:stop] = layer.data[start + shift : stop + shift]
+        return results
+
+    def _write(self, folder: Path) -> None:
+        self.encoder.write(folder, {}, {}, self.max_length)
+        if self.softmax:
+            self.softmax.write(folder)
+
+
+def _refuse_lowercase(options: Mapping[str, Any]) -> None:
+    if options.get("lowercase"):
+        raise ValueError("ELMo keeps the case of its text; leave lowercase= out, and lower-case the text")

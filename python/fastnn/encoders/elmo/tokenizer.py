@@ -1,0 +1,99 @@
+"""From text to what ELMo reads: for each word, a row of character ids or its row in a table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend.kernels import Indices
+from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
+from fastnn.text.tokens import Template, Tokens
+from fastnn.text.word_index import WordIndex
+from fastnn.text.words import WordSplitter
+
+# The ids after the 256 bytes, as the published weights number them.
+_SENTENCE_BEGIN, _SENTENCE_END, _WORD_BEGIN, _WORD_END, _FILLER = range(256, ALPHABET := 261)
+
+
+class ElmoTokenizer:
+    """Implements `Tokenizer`. The network adds `boundaries` around each window itself."""
+
+    template = Template()
+    boundaries: Indices  # the ids of a sentence's beginning and end
+
+    def __init__(self, tokenize: str) -> None:
+        self.splitter = WordSplitter(tokenize, lowercase=False)
+
+    def ids(self, words: Sequence[str]) -> Indices:
+        raise NotImplementedError
+
+    def words(self, text: str) -> list[str]:
+        return [word for word, _, _ in self.splitter.split(text)]
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
+        results = []
+        for found in map(self.splitter.split, texts):
+            ids = self.ids([word for word, _, _ in found])
+            if spans:
+                places = np.array([span[1:] for span in found], np.int64).reshape(-1, 2)
+                results.append(Tokens(ids, places, np.ones(len(ids), bool)))
+            else:
+                results.append(Tokens(ids))
+        return results
+
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
+        return [
+            (Tokens(self.ids(words), None, np.ones(len(words), bool)), np.arange(len(words)))
+            for words in sentences
+        ]
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        return 0.0
+
+
+class CharacterTokenizer(ElmoTokenizer):
+    """A word is its first UTF-8 bytes between two marks, and then filler up to `length`."""
+
+    def __init__(self, tokenize: str, length: int) -> None:
+        super().__init__(tokenize)
+        self.length = length
+        self.boundaries = self.ids(["^", "$"])
+        self.boundaries[:, 1] = _SENTENCE_BEGIN, _SENTENCE_END
+
+    def ids(self, words: Sequence[str]) -> Indices:
+        spelt = [word.encode(errors="ignore")[: self.length - 2] for word in words]
+        sizes = np.fromiter(map(len, spelt), np.int64, len(spelt))
+        ids = np.full((len(spelt), self.length), _FILLER, np.int32)
+        ids[:, 0] = _WORD_BEGIN
+        ids[:, 1:][np.arange(self.length - 1) < sizes[:, None]] = np.frombuffer(b"".join(spelt), np.uint8)
+        ids[np.arange(len(spelt)), sizes + 1] = _WORD_END
+        return ids
+
+
+class WordTokenizer(ElmoTokenizer):
+    """A word is its row in a table. All that the table lacks share one."""
+
+    boundaries = np.array([BEGIN, END], np.int32)
+
+    def __init__(self, tokenize: str, vocabulary: WordIndex) -> None:
+        super().__init__(tokenize)
+        self.vocabulary = vocabulary
+
+    def ids(self, words: Sequence[str]) -> Indices:
+        return rows_of(self.vocabulary, words)
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        """The share of the texts that have letters but no known word."""
+        lost = (
+            (row.ids == UNKNOWN).all() and any(map(str.isalpha, text))
+            for text, row in zip(texts, tokens, strict=True)
+        )
+        return float(sum(lost)) / max(len(texts), 1)
+
+
+def distinct(ids: Indices) -> tuple[Indices, Indices]:
+    """The different tokens among `ids`, in order of appearance, and which of them each token is."""
+    keys = ids if ids.ndim == 1 else np.ascontiguousarray(ids).view(f"V{ids.itemsize * ids.shape[1]}")[:, 0]
+    numbers: dict[object, int] = {}
+    which = np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()], np.int32)
+    return ids[np.unique(which, return_index=True)[1]], which
