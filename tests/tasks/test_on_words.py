@@ -17,10 +17,8 @@ TEXTS = ["A good film in Paris!", "", "unseen words", *sentences(5)]
 
 @pytest.fixture
 def vectors():
-    words = [*WORDS.split(), "rome"]
-    matrix = np.random.default_rng(0).standard_normal((len(words), 16))
-    matrix[-1] = matrix[words.index("berlin")] = matrix[words.index("paris")]
-    return WordVectors(words, matrix)
+    words = WORDS.split()
+    return WordVectors(words, np.random.default_rng(0).standard_normal((len(words), 16)))
 
 
 @both
@@ -41,9 +39,13 @@ def test_it_learns_and_the_folder_stands_alone(sample, kind, vectors, tmp_path):
     assert sample.run(model, []) == []
 
 
-def test_a_word_outside_the_training_data_is_read_by_its_vector(vectors):
-    model = TAGGER.train(vectors, tagged(96), epochs=10, freeze=True)
-    assert model.tag(["in", "rome", "a", "mat"]) == ["O", "B-LOC", "O", "O"]
+def test_a_word_outside_the_training_data_is_read_by_its_vector():
+    rng = np.random.default_rng(0)
+    words = sorted({"".join(rng.choice(list("abcd"), 8)) for _ in range(400)})
+    signs = rng.choice([-1, 1], len(words))
+    vectors = WordVectors(words, 100 * (signs[:, None] + rng.standard_normal((len(words), 16))))
+    data = [([word], [str(sign)]) for word, sign in zip(words, signs, strict=True)]
+    assert TAGGER.train(vectors, data[::2], epochs=5).evaluate(data[1::2])["accuracy"] > 0.95
 
 
 def test_case_and_suffix_tag_unknown_words():
