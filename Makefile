@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Without isolation the build folder is reused, so a change recompiles only the files that it touches.
 INSTALL := $(PIP) --no-build-isolation
+# Tests start programs that are installed beside it, such as mpirun.
+PYTEST := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest
 # Folders are listed too, since deleting a file changes nothing else.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o ! -name '*.so' -print)
 
@@ -17,13 +19,13 @@ demo: $(VENV)/.package
 	@$(BIN)/fastnn demo
 
 test: $(VENV)/.package $(VENV)/.test
-	$(BIN)/pytest -m "not large"
+	$(PYTEST) -m "not large"
 
 test-peers: $(VENV)/.package $(VENV)/.test $(VENV)/.peers
-	$(BIN)/pytest -m "peer and not large"
+	$(PYTEST) -m "peer and not large"
 
 test-all: $(VENV)/.package $(VENV)/.test $(VENV)/.peers
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: $(VENV)/.package $(VENV)/.lint
 	$(BIN)/ruff check

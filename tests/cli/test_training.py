@@ -1,12 +1,15 @@
 import inspect
 import json
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import get_type_hints
 
 import pytest
 
 import fastnn
 from fastnn.cli.commands import COMMANDS
+from fastnn.encoders.bert.pretraining import PretrainingOptions
+from fastnn.encoders.elmo.pretraining import ElmoOptions
+from fastnn.encoders.model import TrainingOptions
 
 QUESTION = {"id": "1", "question": "cat?", "answers": [{"text": "mat", "answer_start": 15}]}
 SQUAD = {"data": [{"paragraphs": [{"context": "the cat sat on mat", "qas": [QUESTION]}]}]}
@@ -37,16 +40,9 @@ def test_a_task_trains_and_evaluates_as_in_the_library(run, models, kind):
     "command", [c for c in COMMANDS if c.name.startswith("train")], ids=lambda command: command.name
 )
 def test_every_option_is_an_argument_of_the_library(command):
-    from fastnn.encoders.bert.pretraining import PretrainingOptions
-
-    name = command.name.removeprefix("train ").title()
-    known = set()
-    for parameter in inspect.signature(getattr(fastnn, name).train).parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            known |= get_type_hints(
-                PretrainingOptions if name == "Bert" else get_args(parameter.annotation)[0]
-            ).keys()
-        known.add(parameter.name)
+    kind = command.name.removeprefix("train ")
+    more = {"bert": PretrainingOptions, "elmo": ElmoOptions, "word2vec": object}.get(kind, TrainingOptions)
+    known = {*inspect.signature(getattr(fastnn, kind.title()).train).parameters, *get_type_hints(more)}
     assert command.options.keys() - known == {"output"}
 
 
@@ -72,6 +68,23 @@ def test_bert_pre_trains(run, corpus):
     assert "loss" in run("train", "bert", corpus, "-o", "out", *sizes, terminal=True).out
     assert fastnn.Bert.load("out").hidden_states("cat").shape[::2] == (2, 16)
     assert "mlm_loss" in run("evaluate", "out", corpus).records[0]
+
+
+@pytest.mark.parametrize("embeddings", ["characters", "vectors.bin"])
+def test_elmo_pre_trains(run, corpus, embeddings):
+    run("train", "word2vec", corpus, "-o", "vectors.bin", "--vector-size", 8)
+    sizes = ["--layers", 1, "--cell-size", 16, "--projection-size", 8, "--max-steps", 2]
+    assert run("train", "elmo", corpus, "-o", "out", "--embeddings", embeddings, *sizes).records
+    assert fastnn.Elmo.load("out").hidden_states("the cat").shape == (2, 2, 16)
+    assert run("evaluate", "out", corpus).records == [fastnn.Elmo.load("out").evaluate(corpus)]
+
+
+@pytest.mark.parametrize("kind", ["classifier", "tagger"])
+def test_a_task_trains_without_a_base(run, kind):
+    data, content = DATA[kind]
+    Path(data).write_text(content)
+    assert run("train", kind, data, "-o", "out").records
+    assert run("evaluate", "out", data).records[0]["accuracy"] == 1
 
 
 @pytest.mark.parametrize("output", ["vectors.txt", "model"])

@@ -133,7 +133,10 @@ ELMO: Options = {
     "cell_size": count("the width of an LSTM's cell (default: 1024)"),
     "projection_size": count("the width of its output (default: 128)"),
     "embeddings": text("KIND", "characters (default), words, or the path of word vectors"),
-    "precision": READING["precision"],
+    "highways": whole("on characters: highway layers after the convolutions (default: 2)"),
+    "samples": count("the draws that stand for the vocabulary in a step (default: 2048)"),
+    "sequence_length": count("longer lines are learnt in even parts (default: 48)"),
+    **{name: READING[name] for name in ("precision", "long_text", "max_length")},
 }
 BERT: Options = {
     "base": text("MODEL", "go on pre-training this model"),

@@ -21,11 +21,8 @@ def train(request: Request) -> None:
     for source in request.pick("data", "validation").values():
         _keep_apart(path, source, *(corpus_files(source) if Path(source).is_dir() else []))
     _keep_apart(path, *request.pick("base", "embeddings").values())
-    if options.get("embeddings", "words") not in ("words", "characters"):
-        options["embeddings"] = fastnn.WordVectors.load(options["embeddings"])
 
-    model_type = getattr(fastnn, kind.title())
-    model = model_type.train(request.given["data"], **options)
+    model = getattr(fastnn, kind.title()).train(request.given["data"], **options)
     if is_follower():
         return
     (model.vectors if only_vectors else model).save(path)
