@@ -52,7 +52,7 @@ class Twins:
         self.theirs, self.bert = their_model(folder), fastnn.Bert.load(folder, precision=precision)
         encoder = self.bert.encoder
         self.heads = PretrainingHeads(encoder.network, encoder.heads, tied=True)
-        self.heads.masked.set_precision(precision)
+        self.heads.masked.decoder.set_precision(precision)
         self.ours = fastnn.nn.Module()
         self.ours.network, self.ours.head = encoder.network, self.heads.masked
         self.batch = Batch(

@@ -158,7 +158,7 @@ class Bert(Model):
     def _heads(self) -> PretrainingHeads:
         heads = PretrainingHeads(self.encoder.network, self.encoder.heads, self.encoder.ties_words)
         # The scores of rare words are too close together for int8.
-        heads.masked.set_precision("int16" if self.precision == "int8" else self.precision)
+        heads.masked.decoder.set_precision("int16" if self.precision == "int8" else self.precision)
         return heads
 
     def _heads_for_masks(self) -> PretrainingHeads:

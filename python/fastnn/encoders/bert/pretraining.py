@@ -54,7 +54,7 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
         encoder, documents = _start(read_documents(corpus, encoding), spool, options, rng)
         model = cls(encoder, **reading_options(None, options))
         heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
-        heads.masked.set_precision(precision)
+        heads.masked.decoder.set_precision(precision)
         pairs = _wants_pairs(encoder, options.get("next_sentence"))
         job = _job(model, heads, documents, rate, pairs)
     validation = None
