@@ -33,6 +33,9 @@ from fastnn.training.team import join_team
 _LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 _SECONDS_BETWEEN_SAVES = 60
 
+Stop = Callable[[list[dict[str, float]]], bool]
+"""Reads the epochs so far, and tells whether training should end early."""
+
 
 @dataclass(frozen=True, slots=True)
 class Validation:
@@ -54,6 +57,7 @@ def fit(
     recipe: Recipe,
     validation: Validation | None = None,
     frozen: Iterable[Parameter] = (),
+    stop: Stop | None = None,
 ) -> list[dict[str, float]]:
     """Trains the modules in place, each in its own precision, and returns a dict for each epoch."""
     if len(job) == 0 or (validation and len(validation.job) == 0):
@@ -61,7 +65,7 @@ def fit(
     with ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
         folder = recipe.checkpoints or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
-        return _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser()).finish()
+        return _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser()).finish(stop)
 
 
 class _Run:
@@ -106,12 +110,12 @@ class _Run:
             "precision": digest([getattr(module, "precision", None) for module in model.modules()]),
         }
 
-    def finish(self) -> list[dict[str, float]]:
+    def finish(self, stop: Stop | None) -> list[dict[str, float]]:
         position, size = self.position, self.recipe.step_size
         with progress_bar(
             "Training", self.total, self.leads and self.recipe.progress, "steps", position.step
         ) as bar:
-            while position.step < self.total:
+            while position.step < self.total and not (stop and position.history and stop(position.history)):
                 epoch, done = divmod(position.step, self.steps_per_epoch)
                 order = np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(len(self.job))
                 for start in range(done * size, len(order), size)[: self.total - position.step]:
