@@ -106,7 +106,10 @@ class Tensor:
     def __getitem__(self, index: Any) -> "Tensor":
         def backward(dy: Array) -> tuple[Array]:
             dx = np.zeros(self.shape, dy.dtype)
-            np.add.at(dx, index, dy)
+            if np.may_share_memory(dx[index], dx):  # a view holds no element twice
+                dx[index] = dy
+            else:
+                np.add.at(dx, index, dy)
             return (dx,)
 
         return record(self.data[index], (self,), backward)
