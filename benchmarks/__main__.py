@@ -6,7 +6,7 @@ import importlib
 from benchmarks import machine
 from benchmarks.harness import Options
 
-SUITES = ("encode", "accuracy", "startup", "tasks", "word2vec", "training", "quality", "pretraining")
+SUITES = ("encode", "accuracy", "startup", "tasks", "word2vec", "training", "quality", "pretraining", "mlp")
 
 
 def parse_arguments():

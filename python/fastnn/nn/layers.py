@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn import ops
-from fastnn.backend.kernels import Dropout
+from fastnn.backend.kernels import Dropout, Indices
 from fastnn.nn.initial import Seed, constant, normal
 from fastnn.nn.module import Module, Multiplier
 from fastnn.parameter import Parameter
@@ -20,6 +20,15 @@ def on_rows(function: Callable[[Tensor], Tensor], x: TensorLike) -> Tensor:
         return function(x)
     y = function(x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1] if x.shape else 1))
     return y.reshape(*x.shape[:-1], y.shape[1]) if x.shape else y.reshape(())
+
+
+def checked_indices(values: ArrayLike, count: int, name: str) -> Indices:
+    indices = np.asarray(values)
+    if indices.size and indices.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers, not {indices.dtype}")
+    if indices.size and not (indices.min() >= 0 and indices.max() < count):
+        raise ValueError(f"{name} must be from 0 to {count - 1}, not {indices.min()} to {indices.max()}")
+    return indices.astype(np.int32)
 
 
 class Linear(Multiplier):
@@ -66,14 +75,8 @@ class Embedding(Module):
         self.weight = normal((count, width), deviation, rng)
 
     def __call__(self, ids: ArrayLike) -> Tensor:
-        indices = np.asarray(ids)
-        if indices.size and indices.dtype.kind not in "iu":
-            raise TypeError(f"ids must be integers, not {indices.dtype}")
-        if indices.size and not 0 <= indices.min() <= indices.max() < len(self.weight):
-            raise ValueError(
-                f"ids must be from 0 to {len(self.weight) - 1}, not {indices.min()} to {indices.max()}"
-            )
-        rows = ops.gather_rows(self.weight, indices.astype(np.int32).ravel())
+        indices = checked_indices(ids, len(self.weight), "ids")
+        rows = ops.gather_rows(self.weight, indices.ravel())
         return rows.reshape(*indices.shape, self.weight.shape[1])
 
 

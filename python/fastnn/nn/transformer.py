@@ -1,16 +1,19 @@
-"""The transformer's layers, over sequences laid end to end."""
+"""The transformer's layers, over (batch, steps, width) or over sequences laid end to end."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastnn import ops
 from fastnn.backend.kernels import Array, Indices
+from fastnn.nn.dot_attention import attention_weights
+from fastnn.nn.dropout import Dropout, noise_for
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import LayerNorm, Linear
 from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tensor import Tensor
+from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,32 @@ class MultiHeadAttention(Module):
         self.qkv = Linear(width, 3 * width, rng=rng, deviation=deviation)
         self.out = Linear(width, width, rng=rng, deviation=deviation)
         self.heads, self.dropout = heads, dropout
+
+    def __call__(self, x: TensorLike, mask: ArrayLike | None = None, *, rng: Seed = None) -> Tensor:
+        """(batch, steps, width) in and out. `rng` turns dropout on.
+
+        True in `mask` keeps a key. It is (batch, keys) or (batch, queries, keys), and `batch` may be 1.
+        """
+        x = as_tensor(x)
+        return self.out(self.mix_batch(x, mask, rng)).reshape(x.shape)
+
+    def mix_batch(self, x: Tensor, mask: ArrayLike | None, rng: Seed) -> Tensor:
+        """`mix` for (batch, steps, width), as (batch * steps, width)."""
+        width = len(self.out.weight)
+        if len(x.shape) != 3 or x.shape[2] != width:
+            raise ValueError(f"the input must be (batch, steps, {width}), not {x.shape}")
+        batch, steps, _ = x.shape
+        if mask is None or not x.data.size:
+            sequences = Sequences(np.arange(batch + 1, dtype=np.int32) * steps)
+            return self.mix(x.reshape(-1, width), sequences, None, noise_for(x, rng))
+        if np.ndim(mask) not in (2, 3):
+            raise ValueError(
+                f"the mask must be (batch, keys) or (batch, queries, keys), not {np.shape(mask)}"
+            )
+        parts = self.qkv(x).reshape(batch, steps, 3, self.heads, -1).swapaxes(1, 3)
+        q, k, v = (parts[:, :, part] for part in range(3))
+        weights = attention_weights(q, k, np.reshape(mask, (np.shape(mask)[0], 1, -1, np.shape(mask)[-1])))
+        return (Dropout(self.dropout)(weights, rng=rng) @ v).swapaxes(1, 2).reshape(-1, width)
 
     def mix(self, x: Tensor, sequences: Sequences, rows: Indices | None, noise: Noise | None) -> Tensor:
         """The heads side by side, before their projection."""
@@ -75,6 +104,12 @@ class TransformerLayer(Module):
         self.output_norm = LayerNorm(width, epsilon)
         self.activation, self.dropout = activation, dropout
 
+    def __call__(self, x: TensorLike, mask: ArrayLike | None = None, *, rng: Seed = None) -> Tensor:
+        """(batch, steps, width) in and out. `mask` and `rng` are as for MultiHeadAttention."""
+        x, rng = as_tensor(x), generator(rng)
+        mixed = self.attention.mix_batch(x, mask, rng)
+        return self._after_mixing(x.reshape(mixed.shape), mixed, noise_for(x, rng)).reshape(x.shape)
+
     def unpadded(
         self, x: Tensor, sequences: Sequences, rows: Indices | None = None, noise: Noise | None = None
     ) -> Tensor:
@@ -82,8 +117,9 @@ class TransformerLayer(Module):
         if rows is not None and noise is not None:
             noise = noise.select(rows)
         mixed = self.attention.mix(x, sequences, rows, noise)
-        if rows is not None:
-            x = ops.gather_rows(x, rows)
+        return self._after_mixing(x if rows is None else ops.gather_rows(x, rows), mixed, noise)
+
+    def _after_mixing(self, x: Tensor, mixed: Tensor, noise: Noise | None) -> Tensor:
         x = self.attention_norm(
             self.attention.out(mixed, dropout=draw_dropout(noise, self.dropout), residual=x)
         )

@@ -1,0 +1,30 @@
+"""Dropout as a layer."""
+
+import math
+
+from fastnn import ops
+from fastnn.nn.initial import Seed, generator
+from fastnn.nn.layers import on_rows
+from fastnn.nn.module import Module
+from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.tensor import Tensor, TensorLike, as_tensor
+
+
+class Dropout(Module):
+    """Zeroes a share of the elements and scales up the rest, but only in a call that passes `rng`."""
+
+    def __init__(self, rate: float = 0.5) -> None:
+        if not 0 <= rate < 1:
+            raise ValueError(f"a dropout rate must be at least 0 and below 1, not {rate}")
+        self.rate = rate
+
+    def __call__(self, x: TensorLike, *, rng: Seed = None) -> Tensor:
+        x = as_tensor(x)
+        dropout = draw_dropout(noise_for(x, rng), self.rate)
+        return on_rows(lambda rows: ops.activate(rows, dropout=dropout), x)
+
+
+def noise_for(x: Tensor, rng: Seed) -> Noise | None:
+    """A key for each vector along the last axis."""
+    stream = generator(rng)
+    return None if stream is None else Noise.draw(stream, math.prod(x.shape[:-1]))
