@@ -1,6 +1,5 @@
 """The loss and gradients of one step, in memory that does not depend on the batch size."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -21,8 +20,10 @@ PART_TOKENS = 2048
 
 
 def _parts(job: Job[E], examples: Sequence[E]) -> Iterator[slice]:
-    limit = PART_TOKENS if job.splittable else sys.maxsize
-    for part in in_groups(range(len(examples)), lambda index: job.tokens(examples[index]), limit):
+    if examples and not job.splittable:
+        yield slice(None)
+        return
+    for part in in_groups(range(len(examples)), lambda index: job.tokens(examples[index]), PART_TOKENS):
         yield slice(part[0], part[-1] + 1)
 
 
