@@ -6,7 +6,18 @@ import importlib
 from benchmarks import machine
 from benchmarks.harness import Options
 
-SUITES = ("encode", "accuracy", "startup", "tasks", "word2vec", "training", "quality", "pretraining", "mlp")
+SUITES = (
+    "encode",
+    "accuracy",
+    "startup",
+    "tasks",
+    "word2vec",
+    "training",
+    "quality",
+    "pretraining",
+    "encoders",
+    "mlp",
+)
 
 
 def parse_arguments():

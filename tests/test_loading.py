@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import pytest
 
 import fastnn
+from tests.support import data_path
 from tests.tasks.samples import TASKS, sentences
 from tests.tiny import tiny_bert
 
@@ -36,6 +38,16 @@ def test_word_vectors(tmp_path):
         assert fastnn.load(tmp_path / name, limit=3).words == model.vectors.words[:3]
     with pytest.raises(TypeError, match="precision= does not apply"):
         fastnn.load(tmp_path / "vectors.bin", precision="int8")
+
+
+def test_published_elmo_by_folder_or_by_its_options(tmp_path):
+    pytest.importorskip("h5py")
+    folder = data_path("elmo/allennlp")
+    shutil.copy(folder / "options.json", tmp_path / "small_options.json")
+    shutil.copy(folder / "lm_weights.hdf5", tmp_path / "small_weights.hdf5")
+    for source in (folder, folder / "options.json", tmp_path, tmp_path / "small_options.json"):
+        assert type(fastnn.load(source)) is fastnn.Elmo
+        assert fastnn.Classifier.train([("a", 0), ("b", 1)], base=source, max_steps=1).labels == [0, 1]
 
 
 def test_what_holds_no_model_is_refused(tmp_path):

@@ -1,9 +1,10 @@
 """`fastnn.load`: whichever model the files hold."""
 
-from pathlib import Path
 from typing import Any
 
 import fastnn
+from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.loading import holds_elmo, locate
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike, is_path
 
@@ -16,15 +17,14 @@ _CLASSES = {
     "reranker": "Reranker",
     "tagger": "Tagger",
 }
-_ELMO_OPTIONS = "options.json"
 
 
 def load(name_or_path: PathLike, **options: Any) -> Any:
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`."""
-    if is_path(name_or_path) and Path(name_or_path).expanduser().is_file():
-        name = "Elmo" if Path(name_or_path).name.endswith(_ELMO_OPTIONS) else "WordVectors"
-    else:
-        name = _class_name(ModelFiles(name_or_path))
+    if not is_path(name_or_path):
+        raise TypeError(f"expected the name or path of a model, not a {type(name_or_path).__name__}")
+    files, elmo_options = locate(name_or_path)
+    name = "WordVectors" if files is None else "Elmo" if elmo_options else _class_name(files)
     if name.startswith("Word") and (
         unknown := options.keys() - ({"limit"} if name == "WordVectors" else set())
     ):
@@ -35,9 +35,7 @@ def load(name_or_path: PathLike, **options: Any) -> Any:
 def _class_name(files: ModelFiles) -> str:
     manifest = files.manifest
     if manifest is None:
-        return (
-            "Elmo" if not files.find("config.json") and files.find(_ELMO_OPTIONS) else _published_class(files)
-        )
+        return "Elmo" if holds_elmo(files) else _published_class(files)
     if manifest.kind == "word2vec":
         return "Word2Vec" if "training" in manifest.settings else "WordVectors"
     if manifest.kind not in _CLASSES:
@@ -49,8 +47,6 @@ def _class_name(files: ModelFiles) -> str:
 
 def _published_class(files: ModelFiles) -> str:
     """By the heads that are there, since "architectures" often names another."""
-    from fastnn.encoders.bert.encoder import BertEncoder
-
     encoder = BertEncoder.read(files)
     heads, config = encoder.heads, encoder.config
     if "sequence.weight" in heads:

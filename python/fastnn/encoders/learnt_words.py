@@ -25,7 +25,7 @@ from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 from fastnn.text.tokens import Template, Tokens
-from fastnn.text.words import WordSplitter, has_chinese
+from fastnn.text.words import WordSplitter
 
 VOCABULARY = "learnt_words.json"
 _WEIGHTS = "learnt_words.safetensors"
@@ -58,20 +58,10 @@ class WordFeatures:
         self.words: dict[str, int] = {}
         self.features: dict[str, int] = {}
         self.counts = [0]  # in the training data, by id
-        self.by_character = False  # whether the training data took Chinese one character at a time
         self._splitter = WordSplitter(vectors.splitter.mode if vectors and vectors.splitter else "words")
 
     def split(self, text: str) -> list[tuple[int, int]]:
-        spans = [(start, end) for _, start, end in self._splitter.split(text)]
-        if not self.by_character:
-            return spans
-        return [
-            part
-            for start, end in spans
-            for part in (
-                [(at, at + 1) for at in range(start, end)] if has_chinese(text[start:end]) else [(start, end)]
-            )
-        ]
+        return [(start, end) for _, start, end in self._splitter.split(text)]
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         places = list(map(self.split, texts))
@@ -105,8 +95,6 @@ class WordFeatures:
             )
         )
         self._require_readable(counts)
-        if chinese := [len(word) for word in counts if has_chinese(word)]:
-            self.by_character = max(chinese) == 1
         for feature, words in Counter(chain.from_iterable(map(spelling, counts))).items():
             if (
                 words > 1 or not feature[0].isdigit()
@@ -213,7 +201,6 @@ class LearntWords:
             tokenizer.vectors.write_into(folder)
         vocabulary = {
             "vectors": tokenizer.vectors is not None,
-            "by_character": tokenizer.by_character,
             "words": dict(zip(tokenizer.words, tokenizer.counts[1:], strict=True)),
             "features": list(tokenizer.features),
         }
@@ -226,7 +213,6 @@ class LearntWords:
         match files.json(VOCABULARY):
             case {
                 "vectors": bool(given),
-                "by_character": bool(apart),
                 "words": dict(words),
                 "features": list(features),
             }:
@@ -237,7 +223,7 @@ class LearntWords:
         tokenizer.words, tokenizer.features = (
             {entry: at for at, entry in enumerate(entries, 1)} for entries in (words, features)
         )
-        tokenizer.counts, tokenizer.by_character = [0, *words.values()], apart
+        tokenizer.counts = [0, *words.values()]
         network.words = constant((len(words) + 1, len(network.gain)), 0)
         network.features = constant((len(features) + 1, _SPELLING_SIZE), 0)
         if missing := network.adopt({name: Parameter(stored.read(name)) for name in stored.shapes}):

@@ -12,6 +12,8 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import is_path
 from fastnn.parameter import Parameter
 
+_ELMO_OPTIONS = "options.json"  # as published, with the model's name in front
+
 
 def open_encoder(
     source: Any, lowercase: bool | None = None, training: bool = False
@@ -20,10 +22,14 @@ def open_encoder(
 
     A model's encoder is copied, so the model never changes.
     """
-    files = ModelFiles(source) if is_path(source) and not Path(source).expanduser().is_file() else None
+    files, options_name = locate(source)
     encoder: Encoder
     if isinstance(source, Model):
         encoder = copy.deepcopy(source.encoder)
+    elif files is not None and (options_name or holds_elmo(files)):
+        from fastnn.encoders.elmo.encoder import ElmoEncoder
+
+        encoder = ElmoEncoder.read(files, options_name)
     elif files is not None and (files.find("config.json") or files.manifest is None):
         encoder = BertEncoder.read(files)
     else:
@@ -31,8 +37,26 @@ def open_encoder(
     if isinstance(encoder, BertEncoder):
         encoder.choose_case(lowercase, training)
     elif lowercase is not None:
-        raise ValueError("lowercase= is for BERT; word vectors read text as their corpus was read")
+        raise ValueError("lowercase= is for BERT; other encoders read text as their corpus was read")
     return encoder, files
+
+
+def locate(source: Any) -> tuple[ModelFiles | None, str | None]:
+    """The files of a model that has a folder, and the name of ELMo's options where `source` is that file."""
+    if not is_path(source):
+        return None, None
+    path = Path(source).expanduser()
+    if not path.is_file():
+        return ModelFiles(source), None
+    return (ModelFiles(path.parent), path.name) if path.name.endswith(_ELMO_OPTIONS) else (None, None)
+
+
+def holds_elmo(files: ModelFiles) -> bool:
+    if files.find("config.json"):
+        return False
+    return bool(
+        files.find(_ELMO_OPTIONS) or (not files.manifest and any(files.folder.glob(f"*{_ELMO_OPTIONS}")))
+    )
 
 
 def _word_encoder(source: Any, files: ModelFiles | None, training: bool) -> Encoder:

@@ -1,15 +1,19 @@
 """From the scores of tokens in overlapping windows to stretches of the caller's text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fastnn.backend.kernels import Array, Indices
+from fastnn.encoders.protocol import Tokenizer
 from fastnn.ranking import best_first
 from fastnn.results import Answer
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
+from fastnn.text.words import has_chinese
 
 
 def own_rows(window: Window) -> Indices:
@@ -35,6 +39,16 @@ def words_of(tokens: Tokens) -> tuple[Array, Array, Array]:
     starts, ends = tokens.spans[firsts, 0], np.maximum.reduceat(tokens.spans[:, 1], firsts)
     visible = starts < ends
     return firsts[visible], starts[visible], ends[visible]
+
+
+def by_character(tokenizer: Tokenizer, text: str, tokens: Tokens) -> Tokens:
+    """The tokens of an encoder of whole words, with its Chinese words taken apart."""
+    assert tokens.spans is not None
+    spans: list[tuple[int, int]] = []
+    for start, end in tokens.spans.tolist():
+        spans += pairwise(range(start, end + 1)) if has_chinese(text[start:end]) else [(start, end)]
+    ((apart, _),) = tokenizer.tokenize_words([[text[start:end] for start, end in spans]])
+    return replace(apart, spans=np.array(spans, np.int64).reshape(-1, 2))
 
 
 def best_answers(

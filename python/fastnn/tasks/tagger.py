@@ -30,7 +30,7 @@ from fastnn.tasks.labels import (
 )
 from fastnn.tasks.losses import margin_losses
 from fastnn.tasks.source import Source
-from fastnn.tasks.spans import words_of
+from fastnn.tasks.spans import by_character, words_of
 from fastnn.tasks.task import Task
 from fastnn.tasks.window_head import TagHead, tag_head
 from fastnn.tensor import Tensor
@@ -38,6 +38,7 @@ from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
+from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}
@@ -53,6 +54,7 @@ class Tagger(Task):
         super().__init__(source, head, label_config(labels))
         self.labels, self._inside_opens = labels, inside_opens
         self._decoder = schemes.TagDecoder(labels, inside_opens)
+        self._by_character: bool = source.saved.get("by_character", False)
 
     @classmethod
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Tagger":
@@ -100,6 +102,8 @@ class Tagger(Task):
         head = tag_head(source, len(labels), shape, seed)
         tuned = heads.inherit(head, source, "token", stored_rows(source, "token", labels))
         model = cls(source, head, labels, inside_opens=False)
+        if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
+            model._by_character = chinese == {1} and not heads.is_bert(model.encoder)
 
         counts = np.unique(list(chain.from_iterable(tags for _, tags in read)), return_counts=True)[1]
         weights = class_weights(class_weight, labels, counts.mean() / counts)
@@ -119,6 +123,8 @@ class Tagger(Task):
         results: list[list[Entity]] = []
         for chunk in runner.chunks(runner.as_batch(texts)):
             tokens = self._tokenize(chunk, spans=True)
+            if self._by_character:  # as its training data was
+                tokens = list(map(partial(by_character, self.encoder.tokenizer), chunk, tokens))
             words = list(map(words_of, tokens))
             decoded = self._decode(tokens, [firsts for firsts, _, _ in words])
             for text, (_, starts, ends), (tags, scores) in zip(chunk, words, decoded, strict=True):
@@ -249,7 +255,11 @@ class Tagger(Task):
         return weighted.sum()
 
     def _settings(self) -> dict[str, Any]:
-        return {"inside_opens": self._inside_opens, **getattr(self.head, "shape", {})}
+        return {
+            "inside_opens": self._inside_opens,
+            "by_character": self._by_character,
+            **getattr(self.head, "shape", {}),
+        }
 
 
 def _tag_set(sentences: Sequence[Tagged]) -> set[str]:
