@@ -14,9 +14,9 @@ TEXTS = ["A good film in Paris!", "", *sentences(5), "the cat " * 400]
 @pytest.fixture(scope="module", params=["characters", "words"])
 def elmo(request):
     corpus = [text for text, _ in reviews()] + [" ".join(words) for words, _ in tagged()]
-    sizes = {"filters": [(1, 16), (3, 16)]} if request.param == "characters" else {}
+    sizes = {"filters": [(2, 32), (4, 32)]} if request.param == "characters" else {}
     return fastnn.Elmo.train(
-        corpus, embeddings=request.param, cell_size=32, projection_size=16, max_steps=60, **sizes
+        corpus, embeddings=request.param, cell_size=32, projection_size=32, max_steps=60, **sizes
     )
 
 

@@ -162,6 +162,10 @@ class Classifier(SequenceTask):
         """
         if self.problem == "single" and len(self.labels) == 1:
             raise ValueError("this model gives one score and no choice of labels; evaluate it as a Reranker")
+        if self.problem == "regression" and len(self.labels) > 1:
+            raise ValueError(
+                "this model predicts several numbers and data holds one; score predict's results"
+            )
         rows = read_labelled(data, text_column, label_column, encoding, self.problem)
         return self._scores(rows.texts, *self._targets(rows))
 
