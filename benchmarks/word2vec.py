@@ -67,6 +67,7 @@ class Fastnn(Contender):
         return Word2Vec
 
     def __call__(self, trainer, size, epochs, run=0):
+        self.model = None
         options = dict(zip(["architecture", "objective"], trainer.split("-"), strict=True))
         options |= {"tokenize": "whitespace", "progress": False} | self.options
         self.model = self.model_class.train(self.corpus, vector_size=size, epochs=epochs, **options)
@@ -82,6 +83,7 @@ class Gensim(Contender):
         return Word2Vec
 
     def __call__(self, trainer, size, epochs, run=0):
+        self.model = None
         options = (
             {"sentences": self.corpus} if isinstance(self.corpus, list) else {"corpus_file": str(self.corpus)}
         )
@@ -200,6 +202,7 @@ class Files:
         self.load = WordVectors.load if self.ours else KeyedVectors.load_word2vec_format
 
     def __call__(self, path):
+        self.vectors = None
         self.vectors = self.load(path) if self.ours else self.load(path, binary=path.suffix == ".bin")
 
     def digest(self):
@@ -228,8 +231,9 @@ def loading(suffix, options, folder):
     rows, path = options.scaled(400_000), folder / f"vectors.{suffix}"
     matrix = np.random.default_rng(0).standard_normal((rows, 300), np.float32).round(5)  # as in GloVe's files
     WordVectors([f"word{row}" for row in range(rows)], matrix).save(path)
+    quick = suffix == "bin"
     with start(FILE_READERS, options) as workers:
-        results = race(workers, path, repeats=options.repeats or (5 if suffix == "bin" else 1), warm_up=False)
+        results = race(workers, path, repeats=options.repeats or (5 if quick else 1), warm_up=quick)
         digests = call_all(workers, "digest")
     print_seconds(f"loading {rows:,} x 300 from .{suffix}", results)
     print_speedup(results, "fastnn", ["gensim"], 3)

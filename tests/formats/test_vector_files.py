@@ -96,6 +96,7 @@ def test_words_with_spaces_are_read_but_not_written(tmp_path):
         ("2 3\n" + ROWS, "more than the 2"),
         ("3 2\n" + ROWS, "line 2"),
         ("3 4\n" + ROWS, "line 2"),
+        (ROWS.replace("\n", "\r"), "CR alone"),
         ("3 3\n" + ROWS.replace(".", ","), "line 2"),
         (ROWS + "\nshort 1 2\n", "line 5.*short"),
         (ROWS + "long 0.1 0.2 0.3 0.4\n", "line 4.*long"),

@@ -19,6 +19,8 @@ def saved(tmp_path):
         "# a comment\ncat\tdog\t7.5\nsun\tmoon\t3\n",
         "\ufeffWord 1,Word 2,Human (mean)\r\ncat,dog,7.5\r\n,,\r\nsun,moon,3\r\n",
         'My pairs\n\nfirst;second;score\n"cat";"dog";"7,5"\nsun;moon;3;',
+        "cat\tdog\t７．５\ta note\nsun\tmoon\t3\n",
+        "cat\u3000dog\u30007.5\nsun\u00a0moon\u00a03\n",
         "cat dog 7.5 7 8\nsun  moon  3 3 3\n",
     ],
 )
@@ -36,6 +38,9 @@ def test_analogies_as_people_save_them(saved, text):
 def test_bad_rows_are_named(saved):
     with pytest.raises(ValueError, match=r"line 2.*high"):
         read_pairs(saved("cat\tdog\t7.5\nsun\tmoon\thigh\n"))
+    for first_rows in ("a,b,score\ncat,dog,\n", "# comment\ncat,dog,n/a\n"):
+        with pytest.raises(ValueError, match=r"line 2.*cat"):
+            read_pairs(saved(first_rows + "sun,moon,3\n"))
     with pytest.raises(ValueError, match=r"line 3.*four words"):
         read_analogies(saved(": kin\na b c d\na b c\n: more\na b c d\n"))
     with pytest.raises(ValueError, match="item 0"):

@@ -83,12 +83,18 @@ class _Reader:
                 f"{path} holds no word vectors: it should begin with their count and width, "
                 "or with a word and its numbers, separated by spaces"
             )
+        if numbers > self._width:
+            raise ValueError(
+                f"{path}, line {self._line}: {numbers} numbers, but the first line announces {self._width}"
+            )
         self._binary = numbers < self._width and self._looks_binary()
 
     def _refuse_other_files(self, head: bytes) -> None:
         for magic, what in _OTHER_FILES.items():
             if head.startswith(magic):
                 raise ValueError(f"{self._path} is {what}")
+        if re.match(rb"[^\0\r\n]+\r[^\r\n]", head):
+            raise ValueError(f"{self._path} ends its lines with CR alone; save it with LF or CRLF")
         # Early fastText models have no magic number. They begin with small settings, as int32.
         if len(head) >= 24 and all(0 < n < 1 << 16 for n in struct.unpack_from("<6i", head)):
             raise ValueError(f"{self._path} is {_FASTTEXT}")

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ Questions = PathLike | Iterable[Sequence[Any]]
 
 SAMPLED_ROWS = 20
 
+_LACKS_SCORE = re.compile(r"[\t;,| ](nan|-?inf(inity)?|n/?a|null|none|#\S+)$", re.IGNORECASE)
 _QUOTED = re.compile(r'^"[^"\t]+"\s+"')
 
 
@@ -53,11 +55,14 @@ def read_analogies(data: Questions, encoding: str = "utf-8") -> list[Analogy]:
 def read_pairs(data: Questions, encoding: str = "utf-8") -> list[WordPair]:
     """Two words and a score a row. In a file, text above the first pair is a title or a header."""
     pairs: list[WordPair] = []
+    after_header = not is_path(data)
     for place, row in _rows(data, encoding):
         if pair := _as_pair(row):
             pairs.append(pair)
-        elif pairs or not is_path(data):
+        elif pairs or after_header or _LACKS_SCORE.search(row):
             raise ValueError(f"{place}: expected two words and a score, but found {row!r:.80}")
+        else:
+            after_header = len(re.findall(r"[^\t;,|]+", row)) >= 3
     if not pairs:
         raise ValueError(f"{_name(data)} holds no word pairs; give two words and a score a row")
     return pairs
@@ -76,16 +81,22 @@ def kind_of_questions(data: Any, encoding: str = "utf-8") -> str | None:
 
 
 def _as_pair(row: Any) -> WordPair | None:
-    """The pair that a line or a row of values holds. Further columns must be numbers too."""
+    """The pair that a line or a row of values begins with."""
     for fields in _readings(row):
         if len(fields) >= 3 and all(isinstance(word, str) for word in fields[:2]):
-            try:
-                score, *_ = (float(str(field).replace(",", ".")) for field in fields[2:])
-            except ValueError:
-                continue
-            if math.isfinite(score):
-                return WordPair(fields[0], fields[1], score)
+            # Running text has spaces too, so between those all further fields must be numbers.
+            is_spaced = isinstance(row, str) and row.split(" ", 1)[0] == fields[0]
+            scores = [_as_number(field) for field in fields[2 : None if is_spaced else 3]]
+            if all(map(math.isfinite, scores)):
+                return WordPair(fields[0], fields[1], scores[0])
     return None
+
+
+def _as_number(field: Any) -> float:
+    try:
+        return float(unicodedata.normalize("NFKC", str(field)).replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _name(data: Questions) -> str:
@@ -107,6 +118,7 @@ def _readings(row: Any) -> Iterator[list[Any]]:
     if not isinstance(row, str):
         yield list(row) if isinstance(row, Iterable) else []
     elif len(row) < csv.field_size_limit():
+        row = row if " " in row or "\t" in row else " ".join(row.split())  # no-break and full-width spaces
         for separator in filter(row.__contains__, "\t;,| "):
             # Between tabs and spaces, a lone quotation mark is part of a word.
             plain = separator.isspace() and not _QUOTED.search(row)
