@@ -187,14 +187,16 @@ class Learner {
 
 WordLoss train_words(const WordTraining& model, const int32_t* rows, int64_t count, float first_rate,
                      float last_rate, uint32_t seed, bool race) {
-  std::vector<WordLoss> losses(ceil_div(count, kJobSize));
+  // The more threads work on copies of the busy rows, the sooner each must merge its own.
+  const int64_t job_size = race ? std::clamp(4 * kJobSize / thread_count(), kJobSize / 8, kJobSize) : kJobSize;
+  std::vector<WordLoss> losses(ceil_div(count, job_size));
   const int threads = race ? std::min<int64_t>(thread_count(), losses.size()) : 1;
   const float slope = (last_rate - first_rate) / std::max<int64_t>(count, 1);
   const auto run_job = [&](int64_t job) {
-    const int64_t start = job * kJobSize;
+    const int64_t start = job * job_size;
     const float rate = first_rate + slope * start;
     thread_local WordPlan plan;
-    plan.draw(model, rows + start, std::min(kJobSize, count - start), seed + start, threads > 1);
+    plan.draw(model, rows + start, std::min(job_size, count - start), seed + start, threads > 1);
     losses[job] = Learner(model, plan).run(rate, slope);
     const float pull = kCurvature * rate * (model.cbow ? 1 : model.window + 1);
     plan.input_rows.merge(pull, threads);

@@ -13,7 +13,7 @@ Matrix = NDArray[np.float32]
 SENTENCE_END = 0  # among the numbers of a token table
 NO_ROW = -1  # ends a sentence among rows, and a path in a tree
 ROW_ALIGNMENT = 16  # floats: a cache line, and a whole number of vectors on every instruction set
-JOB_SIZE = 8192  # ids that a thread takes at once; windows stay inside a job
+JOB_SIZE = 8192  # ids that a thread takes at once, or fewer if many race; windows stay inside a job
 
 
 class TokenTable(Protocol):
