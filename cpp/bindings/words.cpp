@@ -36,8 +36,11 @@ Ids scan_sentences(TokenTable& table, const py::sequence& sentences) {
   for (const py::object sentence : sentences) {
     const py::list items(sentence);
     tokens.clear();
-    for (const py::handle item : items) {
-      if (const std::string_view token = token_text(item.ptr()); !token.empty()) tokens.push_back(token);
+    PyObject* const* objects = PySequence_Fast_ITEMS(items.ptr());
+    const size_t count = items.size();
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(objects[i]);
+    for (size_t i = 0; i < count; ++i) {
+      if (const std::string_view token = token_text(objects[i]); !token.empty()) tokens.push_back(token);
     }
     tokens.emplace_back();
     table.number(tokens.data(), tokens.size(), ids);

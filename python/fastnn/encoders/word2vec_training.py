@@ -14,12 +14,14 @@ from fastnn.encoders.word2vec_tables import Counts, grow_tree, keep_thresholds, 
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.id_corpus import IdFile
 
-# The rate holds, then falls in a straight line over this last share of the training. Skip-gram on a
-# tree takes many more decisions a word than the others, and needs longer to settle.
-_DECAY_SHARE, _LONG_DECAY_SHARE = 0.4, 0.7
+# The rate holds for this share of the training, then falls in a straight line. A tree needs longer to
+# settle, above all under skip-gram, and gains nothing from a hold beyond the first words.
+_HOLD, _SKIPGRAM_TREE_HOLD = 0.6, 0.3
+_MOST_WORDS_HELD_ON_TREE = 10_000_000
 _FINAL_RATE = 0.004  # of the first: 0.025 falls to 0.0001
 # Context words that share an update all push the same rows. Past this total rate they overshoot.
-_GROUP_RATE = 0.25
+# The top of a tree, which every word pushes, takes less.
+_GROUP_RATE, _TREE_GROUP_RATE = 0.25, 0.1
 _LARGEST_GROUP = 32
 _WORK_PER_CALL = 1 << 32  # multiplications a thread, which keeps Ctrl-C within a fraction of a second
 _DIVERGED_LOSS = 4  # a decision; guessing scores 0.69
@@ -42,6 +44,7 @@ class Trainer:
 
     def __init__(self, settings: Settings, inputs: Matrix, state: State, counts: Counts) -> None:
         hierarchical = settings.objective == "hierarchical"
+        group_rate = _TREE_GROUP_RATE if hierarchical else _GROUP_RATE
         self._settings = settings
         self._counts = counts
         self._tree = grow_tree(state.tree, counts) if hierarchical else state.tree
@@ -53,7 +56,7 @@ class Trainer:
             negative=0 if hierarchical else settings.negative,
             window=settings.window,
             cbow=settings.architecture == "cbow",
-            group=min(max(int(_GROUP_RATE / settings.learning_rate), 1), _LARGEST_GROUP),
+            group=min(max(int(group_rate / settings.learning_rate), 1), _LARGEST_GROUP),
             frozen=settings.frozen,
         )
         self._decisions = 1 + (math.log2(len(counts)) if hierarchical else settings.negative)
@@ -77,7 +80,7 @@ class Trainer:
         race = self._settings.seed is None
         title = "word2vec" if race else "word2vec (seeded: one thread)"
         with progress_bar(title, epochs * corpus.size, progress, "words") as bar:
-            schedules = (partial(self._rate, epoch, epochs) for epoch in range(epochs))
+            schedules = (partial(self._rate, self._hold(epochs * corpus.size), epoch, epochs) for epoch in range(epochs))
             return [self._epoch(corpus, schedule, rng, race, bar) for schedule in schedules]
 
     def loss(self, corpus: IdFile) -> float:
@@ -92,10 +95,14 @@ class Trainer:
         inputs, outputs = (_without_padding(matrix, self._settings.vector_size) for matrix in weights)
         return inputs, State(self._counts, outputs, self._tree)
 
-    def _rate(self, epoch: int, epochs: int, share_of_epoch: float) -> float:
+    def _hold(self, words: int) -> float:
+        if self._model.negative:
+            return _HOLD
+        return min(_HOLD if self._model.cbow else _SKIPGRAM_TREE_HOLD, _MOST_WORDS_HELD_ON_TREE / words)
+
+    def _rate(self, hold: float, epoch: int, epochs: int, share_of_epoch: float) -> float:
         remaining = 1 - (epoch + share_of_epoch) / epochs
-        decay = _DECAY_SHARE if self._model.cbow or self._model.negative else _LONG_DECAY_SHARE
-        return self._settings.learning_rate * min(max(remaining / decay, _FINAL_RATE), 1)
+        return self._settings.learning_rate * min(max(remaining / (1 - hold), _FINAL_RATE), 1)
 
     def _epoch(
         self,

@@ -118,7 +118,9 @@ def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
         raise TypeError(
             f"a corpus is a path, or an iterable of strings or of token lists, not {type(corpus).__name__}"
         )
-    items = (_sentence(item, number) for number, item in enumerate(corpus))
+    # A generator may fill the same list again. Copying the lists of a list would only cost time.
+    ready = str | tuple | list if isinstance(corpus, list | tuple) else str | tuple
+    items = (item if isinstance(item, ready) else _token_list(item, number) for number, item in enumerate(corpus))
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
         for batch in _batches(run, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
             if is_text:
@@ -129,11 +131,7 @@ def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
                 yield batch
 
 
-def _sentence(item: Any, number: int) -> Sequence[str]:
-    if isinstance(item, str | tuple):
-        return item
-    if isinstance(item, list):
-        return item.copy()  # a generator may fill the same list again
+def _token_list(item: Any, number: int) -> list[str]:
     if isinstance(item, Mapping | Set | bytes | bytearray) or not isinstance(item, Iterable):
         raise TypeError(
             f"item {number} of the corpus is a {type(item).__name__}; pass its text, or a list of its words"
