@@ -188,7 +188,8 @@ class Learner {
 WordLoss train_words(const WordTraining& model, const int32_t* rows, int64_t count, float first_rate,
                      float last_rate, uint32_t seed, bool race) {
   // The more threads work on copies of the busy rows, the sooner each must merge its own.
-  const int64_t job_size = race ? std::clamp(4 * kJobSize / thread_count(), kJobSize / 8, kJobSize) : kJobSize;
+  const int64_t job_size =
+      race ? std::clamp(4 * kJobSize / thread_count(), kJobSize / 8, kJobSize) : kJobSize;
   std::vector<WordLoss> losses(ceil_div(count, job_size));
   const int threads = race ? std::min<int64_t>(thread_count(), losses.size()) : 1;
   const float slope = (last_rate - first_rate) / std::max<int64_t>(count, 1);

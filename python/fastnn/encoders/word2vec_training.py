@@ -80,7 +80,10 @@ class Trainer:
         race = self._settings.seed is None
         title = "word2vec" if race else "word2vec (seeded: one thread)"
         with progress_bar(title, epochs * corpus.size, progress, "words") as bar:
-            schedules = (partial(self._rate, self._hold(epochs * corpus.size), epoch, epochs) for epoch in range(epochs))
+            schedules = (
+                partial(self._rate, self._hold(epochs * corpus.size), epoch, epochs)
+                for epoch in range(epochs)
+            )
             return [self._epoch(corpus, schedule, rng, race, bar) for schedule in schedules]
 
     def loss(self, corpus: IdFile) -> float:
@@ -113,7 +116,9 @@ class Trainer:
         bar: ProgressBar,
     ) -> float:
         loss, predictions, done = 0.0, 0, 0
-        for rows in corpus.blocks(self._call_size() * (get_threads() if race else 1)):
+        size = self._call_size()
+        # The rate is a straight line within a call, so many threads must not make the calls few.
+        for rows in corpus.blocks(max(size, min(size * get_threads(), corpus.size // 8)) if race else size):
             first, last = rate(done / corpus.size), rate((done + len(rows)) / corpus.size)
             seed = int(rng.integers(1 << 32))
             part, count = current_backend().train_words(self._model, rows, first, last, seed, race)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines
 
-BLOCK_CHARACTERS = 1 << 20
+BLOCK_CHARACTERS = 1 << 18
 
 _UP_TO_PUNCTUATION = re.compile(r".*[,;。，、；！？]", re.DOTALL)
 

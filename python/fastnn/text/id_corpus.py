@@ -1,6 +1,7 @@
 """A corpus as word numbers in a temporary file, so that memory does not grow with it."""
 
 import tempfile
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import groupby
 from typing import Any
@@ -94,8 +95,8 @@ class _TextScanner:
         self._pieces = current_backend().token_table()
         self._characters = 0
         # Piece i stands for the words runs[starts[i] : starts[i + 1]].
-        self._runs = np.array([SENTENCE_END], np.int32)
-        self._starts = np.array([0, 1], np.int32)
+        self._runs = array("i", [SENTENCE_END])
+        self._starts = array("i", [0, 1])
 
     def scan(self, block: bytes) -> Ids:
         if self._characters > _CACHED_CHARACTERS:  # in Chinese, whole paragraphs are pieces
@@ -107,9 +108,9 @@ class _TextScanner:
         ids = self._words.scan(self._splitter.separate(lines).encode())
         ends = np.flatnonzero(ids == SENTENCE_END)
         starts = len(self._runs) + ends - np.arange(len(ends))
-        self._starts = np.concatenate([self._starts, starts], dtype=np.int32)
-        self._runs = np.concatenate([self._runs, ids[ids != SENTENCE_END]])
-        return current_backend().gather_runs(pieces, self._starts, self._runs)
+        self._starts.frombytes(starts.astype(np.int32).tobytes())
+        self._runs.frombytes(ids[ids != SENTENCE_END].tobytes())
+        return current_backend().gather_runs(pieces, np.asarray(self._starts), np.asarray(self._runs))
 
 
 def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
@@ -120,7 +121,9 @@ def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
         )
     # A generator may fill the same list again. Copying the lists of a list would only cost time.
     ready = str | tuple | list if isinstance(corpus, list | tuple) else str | tuple
-    items = (item if isinstance(item, ready) else _token_list(item, number) for number, item in enumerate(corpus))
+    items = (
+        item if isinstance(item, ready) else _token_list(item, number) for number, item in enumerate(corpus)
+    )
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
         for batch in _batches(run, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
             if is_text:
