@@ -54,14 +54,14 @@ Epilogue epilogue_of(const Shape& shape, const std::optional<Floats>& bias, cons
 auto run_linear(py::array_t<float, 0> x, const Packed& weights, const std::optional<Floats>& bias,
                 const std::string& activation, const DropoutArgument& dropout,
                 const std::optional<Floats>& residual, bool keep) {
-  require_shape(x, {kAny, weights.strips.depth}, "the input of a linear layer");
+  require_shape(x, {kAny, weights.strips().depth}, "the input of a linear layer");
   const Lines lines = lines_of(x);
-  const Shape shape{lines.count, weights.strips.count};
+  const Shape shape{lines.count, weights.strips().count};
   Epilogue epilogue = epilogue_of(shape, bias, activation, dropout, residual);
   Floats y = new_array(shape);
   std::optional<Floats> pre_activation;
   if (keep) epilogue.pre_activation = pre_activation.emplace(new_array(shape)).mutable_data();
-  without_gil([&, out = y.mutable_data()] { linear(lines, weights.strips, epilogue, out); });
+  without_gil([&, out = y.mutable_data()] { linear(lines, weights.strips(), epilogue, out); });
   return std::pair(y, pre_activation);
 }
 

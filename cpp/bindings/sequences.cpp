@@ -23,13 +23,13 @@ Lstm checked_lstm(const Floats& gates, const Ids& sizes, const Packed& recurrent
     require(counts[step] > 0 && (!step || counts[step] <= counts[step - 1]),
             "sizes must fall, and be above 0");
   const int64_t width = gates.shape(1) / 4;
-  const int64_t outputs = transposed ? recurrent.strips.count : recurrent.strips.depth;
+  const int64_t outputs = transposed ? recurrent.strips().count : recurrent.strips().depth;
   require_shape(gates, {rows, 4 * width}, "gates");
-  require(has_shape(recurrent.strips, 4 * width, outputs, transposed) &&
-              (projection ? has_shape(projection->strips, outputs, width, transposed) : outputs == width),
+  require(has_shape(recurrent.strips(), 4 * width, outputs, transposed) &&
+              (projection ? has_shape(projection->strips(), outputs, width, transposed) : outputs == width),
           "the weights of an LSTM do not fit its gates");
-  const Strips* projecting = projection ? &projection->strips : nullptr;
-  return {counts, sizes.size(), width, outputs, cell_clip, projection_clip, &recurrent.strips, projecting};
+  const Strips* projecting = projection ? &projection->strips() : nullptr;
+  return {counts, sizes.size(), width, outputs, cell_clip, projection_clip, &recurrent.strips(), projecting};
 }
 
 py::tuple run_lstm(Floats gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
@@ -70,12 +70,13 @@ Convolution checked_convolution(const Ids& characters, const Floats& table, int6
 }
 
 auto run_convolve(const Ids& characters, const Floats& table, const Packed& weights, const Floats& bias) {
-  const Convolution c = checked_convolution(characters, table, weights.strips.count, weights.strips.depth);
+  const Convolution c =
+      checked_convolution(characters, table, weights.strips().count, weights.strips().depth);
   const float* biases = checked(bias, {c.filters}, "bias");
   Floats y = new_array({c.words, c.filters});
   Ids winners = new_array<int32_t>({c.words, c.filters});
   without_gil([&, out = y.mutable_data(), places = winners.mutable_data()] {
-    convolve(c, weights.strips, biases, out, places);
+    convolve(c, weights.strips(), biases, out, places);
   });
   return std::pair(y, winners);
 }

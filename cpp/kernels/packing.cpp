@@ -71,7 +71,7 @@ Strips::Strips(Precision wanted, int64_t count, int64_t depth)
       count(count),
       depth(depth),
       steps(depth) {
-  if (precision == Precision::int16) steps = round_up(ceil_div(depth, 2), kWinogradSteps);
+  if (precision == Precision::int16) steps = round_up(depth, kSpread * kWinogradSteps) / 2;
   if (precision == Precision::int8) steps = round_up(depth, kRotation) / 4;
 }
 

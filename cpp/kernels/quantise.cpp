@@ -26,13 +26,7 @@ IntVec wider(IntVec widest, Vec x) {
 struct Range {
   Vec size, shrink;
 
-  Range(const Vec* values, int64_t count) {
-    IntVec even{}, odd{};
-    for (int64_t k = 0; k < count; k += 2) {
-      even = wider(even, values[k]);
-      odd = wider(odd, values[k + 1]);
-    }
-    const Vec widest = (Vec)wider(even, (Vec)odd);
+  explicit Range(Vec widest) {
     const auto finite = widest <= std::numeric_limits<float>::max();
     size = finite ? widest : splat(std::numeric_limits<float>::quiet_NaN());
     shrink = (finite & (widest >= kSmallest)) ? 1.0f / widest : Vec{};
@@ -51,6 +45,29 @@ template <int kSize>
       x[i + half] = a - b;
     }
   }
+}
+
+// A small rotation, which halves an outlier against the length of its line and so keeps it under the cap.
+// It cannot overflow, and divides a product by kSpread. Returns the largest magnitudes.
+Vec spread(Vec* values, int64_t count) {
+  IntVec widest[kSpread] = {};
+  for (int64_t k = 0; k < count; k += kSpread) {
+    Vec x[kSpread];
+    for (int i = 0; i < kSpread; ++i) x[i] = values[k + i] * (1.0f / kSpread);
+    hadamard(x);
+    for (int i = 0; i < kSpread; ++i) widest[i] = wider(widest[i], values[k + i] = x[i]);
+  }
+  for (int i = 1; i < kSpread; ++i) widest[0] = wider(widest[0], (Vec)widest[i]);
+  return (Vec)widest[0];
+}
+
+Vec largest_magnitudes(const Vec* values, int64_t count) {
+  IntVec even{}, odd{};
+  for (int64_t k = 0; k < count; k += 2) {
+    even = wider(even, values[k]);
+    odd = wider(odd, values[k + 1]);
+  }
+  return (Vec)wider(even, (Vec)odd);
 }
 
 // Without these, a line's mean would pile up in the first value of each block.
@@ -84,8 +101,8 @@ IntVec rotate_block(Vec* block, Vec shrink, IntVec widest) {
 
 }  // namespace
 
-void quantise_int16(const Vec* values, int64_t steps, Vec* out, Side side) {
-  const Range range(values, 2 * steps);
+void quantise_int16(Vec* values, int64_t steps, Vec* out, Side side) {
+  const Range range(spread(values, 2 * steps));
   Vec even{}, odd{};
   for (int64_t k = 0; k < steps; ++k) {
     const Vec a = values[2 * k] * range.shrink, b = values[2 * k + 1] * range.shrink;
@@ -100,7 +117,7 @@ void quantise_int16(const Vec* values, int64_t steps, Vec* out, Side side) {
     out[k] = (Vec)((round_product(values[2 * k], factor) & 0xffff) | round_product(values[2 * k + 1], factor)
                                                                          << 16);
   }
-  out[steps] = range.size / levels;
+  out[steps] = range.size / levels * (side == Side::left ? float{kSpread} : 1.0f);
   IntVec excess{};
   for (int64_t k = 0; has_spare_adders() && k < steps; k += kWinogradSteps)
     excess = dot_int16(excess, (IntVec)out[k], (IntVec)out[k + 1]);
@@ -108,7 +125,7 @@ void quantise_int16(const Vec* values, int64_t steps, Vec* out, Side side) {
 }
 
 void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
-  const Range range(values, 4 * steps);
+  const Range range(largest_magnitudes(values, 4 * steps));
   IntVec widest{};
   for (int64_t k = 0; k < 4 * steps; k += kRotation) widest = rotate_block(values + k, range.shrink, widest);
   const Vec levels = (Vec)widest > 0.0f ? 127.0f / (Vec)widest : splat(1.0f);

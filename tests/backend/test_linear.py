@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from fastnn.backend import native_backends, reference
 from fastnn.backend.kernels import ACTIVATIONS, PRECISIONS
-from fastnn.backend.reference.products import _ROTATION, MAX_INTEGER_DEPTH
+from fastnn.backend.reference.products import _ROTATION, _SPREAD, MAX_INTEGER_DEPTH
 from tests.numerics import (
     EPSILON,
     assert_within,
@@ -126,6 +126,12 @@ def test_adversarial_rows_cannot_overflow_int16_sums(native, depth):
     exact = x.astype(np.float64) @ x.T
     # Rounding moves a line of length 46,000 by at most sqrt(depth) / 2. An overflow would flip the sign.
     tolerance = (2 + np.sqrt(depth)) / 32767 * lengths(x) * lengths(x).T
+    assert_within(product(native, x, x, "int16"), exact, tolerance)
+
+    # Lines that the kernel's rotation turns into those. One that a cap limits is only as long as that cap.
+    x = np.pad(x, ((0, 0), (0, -depth % 4)))
+    x = (x.reshape(-1, 4) @ _SPREAD.T).reshape(x.shape).astype(np.float32)
+    tolerance = (1 + np.sqrt(depth) / 2) * (1 / 22527 + 1 / 10239) * lengths(x) * lengths(x).T
     assert_within(product(native, x, x, "int16"), exact, tolerance)
 
 

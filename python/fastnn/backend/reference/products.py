@@ -13,9 +13,10 @@ __all__ = ["linear", "pack"]
 
 MAX_INTEGER_DEPTH = 65536
 _LARGEST_LEFT, _LARGEST_RIGHT = 22527, 10239  # the native kernel adds one to the other
-_BLOCK = 128
-_SIGNS = 1 - 2.0 * (mix32(np.arange(_BLOCK, dtype=np.uint32)) & 1)
-_ROTATION = _SIGNS[:, None] * reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 7) / np.sqrt(_BLOCK)
+_HADAMARD = np.array([[1, 1], [1, -1]]) / np.sqrt(2)
+_SPREAD = np.kron(_HADAMARD, _HADAMARD)
+_SIGNS = 1 - 2.0 * (mix32(np.arange(128, dtype=np.uint32)) & 1)
+_ROTATION = _SIGNS[:, None] * reduce(np.kron, [_HADAMARD] * 7)
 
 
 class Packed(NamedTuple):
@@ -37,12 +38,16 @@ def _quantise(matrix: Array, precision: str, largest_int16: int) -> Packed:
     size = np.abs(matrix).max(axis=1, keepdims=True, initial=0).astype(np.float64)
     size[~np.isfinite(size)] = np.nan
     unit = np.divide(matrix, size, out=np.zeros(matrix.shape), where=size >= 1e-30)
+    rotation = _SPREAD if precision == "int16" else _ROTATION
+    unit = np.pad(unit, ((0, 0), (0, -depth % len(rotation))))
+    unit = (unit.reshape(-1, len(rotation)) @ rotation).reshape(unit.shape)
+    peaks = np.abs(unit).max(axis=1, keepdims=True, initial=1e-30)
     if precision == "int16":
-        levels = 46000 / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 46000 / largest_int16)
+        levels = 46000 / np.maximum(
+            np.linalg.norm(unit, axis=1, keepdims=True), peaks * 46000 / largest_int16
+        )
     else:
-        unit = np.pad(unit, ((0, 0), (0, -depth % _BLOCK)))
-        unit = (unit.reshape(-1, _BLOCK) @ _ROTATION).reshape(unit.shape)
-        levels = 127 / np.abs(unit).max(axis=1, keepdims=True, initial=1e-30)
+        levels = 127 / peaks
     return Packed(np.rint(unit * levels), size / levels, precision)
 
 
