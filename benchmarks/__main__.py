@@ -15,6 +15,7 @@ SUITES = (
     "training",
     "quality",
     "pretraining",
+    "elmo",
     "encoders",
     "mlp",
 )

@@ -84,3 +84,10 @@ def test_mistakes_are_named():
         LSTM(4, 8, cell_clip=0)
     with pytest.raises(ValueError, match="projection_size"):
         LSTM(4, 8, projection_clip=3)
+
+
+@pytest.mark.parametrize("options", [{}, {"projection_size": 3, "cell_clip": 0.7, "projection_clip": 0.3}])
+def test_it_passes_the_gradient_check(options):
+    steps, x, weights = Steps([4, 1, 3], reverse=True), 2 * draw(8, 2), draw(8, 3 if options else 4, seed=1)
+    layer = LSTM(2, 4, **options, rng=0)
+    assert fastnn.check_gradients(lambda net: (net.unpadded(Tensor(x), steps) * weights).sum(), layer) < 1e-6

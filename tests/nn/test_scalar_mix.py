@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from fastnn import check_gradients, nn
 from fastnn.nn.scalar_mix import ScalarMix
 
 LAYERS = np.random.default_rng(0).standard_normal((3, 4, 5), np.float32)
@@ -22,3 +23,11 @@ def test_weights_go_through_a_softmax_and_gamma_scales():
 def test_other_layers_are_refused(layers):
     with pytest.raises(ValueError, match="3 layers of one shape"):
         ScalarMix(3)(layers)
+
+
+def test_it_passes_the_gradient_check():
+    model = nn.Module()
+    model.mix, model.layers = ScalarMix(3), nn.Parameter(LAYERS)
+    model.mix.weights.assign([0.5, -1, 0])
+    model.mix.gamma.assign([1.5])
+    assert check_gradients(lambda m: (m.mix(m.layers) ** 2).sum(), model) < 1e-6
