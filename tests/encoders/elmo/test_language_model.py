@@ -14,6 +14,7 @@ from fastnn.encoders.elmo.softmax import Sampler, Softmax
 from fastnn.encoders.elmo.token_encoders import Filters
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer
 from fastnn.tape import Tape
+from fastnn.tensor import in_float64
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
 
@@ -61,6 +62,10 @@ def test_the_whole_loss_passes_the_gradient_check(inputs):
     # Each of the table's 4,176 entries would cost two passes; the next test covers it.
     model.parts = [p for name, p in network.parameters().items() if name != "tokens.characters"]
     model.softmax = elmo.softmax
+    with in_float64():  # the check widens only the parameters that it is given
+        for parameter in network.parameters().values():
+            if parameter not in model.parts:
+                parameter.assign(parameter.data)
     rng = np.random.default_rng(0)
     for parameter in model.parts:  # a bias of zero can put a ReLU right on its kink
         parameter.assign(parameter.data + 0.1 * rng.standard_normal(parameter.shape))
