@@ -8,6 +8,8 @@ from benchmarks import cache, inputs
 from benchmarks.harness import data_path, print_table, print_target
 
 CORPORA = {"en": "corpus-en/enwiki-17m.txt.gz", "zh": "corpus-zh/zhwiki.txt.gz"}
+# ELMo reads characters, and corpus-en has no capitals or punctuation.
+AS_WRITTEN = {"en": "documents-en/enwiki-documents.txt.gz"}
 PRETRAINING = {
     "Word2Vec": {"window": 2, "epochs": 1, "seed": 0},
     "Elmo": {"cell_size": 256, "projection_size": 64, "samples": 512, "max_steps": 1200},
@@ -26,9 +28,10 @@ TARGET_ACCURACY, TARGET_SECONDS = 0.945, 60
 def pretrained(kind, language):
     """The folder of an encoder that is trained once and then kept."""
     settings = PRETRAINING[kind]
-    folder = cache.CACHE / "encoders" / "-".join(map(str, [kind, language, *settings.values()]))
+    corpus = data_path((CORPORA | AS_WRITTEN if kind == "Elmo" else CORPORA)[language])
+    folder = cache.CACHE / "encoders" / "-".join(map(str, [kind, corpus.parent.name, *settings.values()]))
     if not folder.exists():
-        getattr(fastnn, kind).train(data_path(CORPORA[language]), **settings).save(folder)
+        getattr(fastnn, kind).train(corpus, **settings).save(folder)
     return folder
 
 
