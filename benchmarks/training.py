@@ -4,6 +4,7 @@ import gc
 import time
 from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 from benchmarks import inputs, machine
 from benchmarks.harness import interleave, print_speedup, print_table, print_target, start
@@ -21,21 +22,26 @@ MEMORY_LIMIT = 3000
 
 
 def ours(model, data, steps, arguments):
-    """Returns a function that gives the seconds for `steps` steps, less loading and set-up.
+    """Returns a function that gives the seconds for `steps` warm steps of a call to `train`.
 
-    That is half of the difference between a run of that length and one three times as long.
+    The call runs for twice as many, and the clock is read as each of its updates ends.
     """
     import fastnn
 
-    def seconds(max_steps):
-        gc.collect()
-        began = time.perf_counter()
-        train = getattr(fastnn, model).train
-        train(data, epochs=3, max_steps=max_steps, batch_size=BATCH_SIZE, progress=False, **arguments)
-        return time.perf_counter() - began
+    update, ends = fastnn.optim.AdamW.step, []
 
-    seconds(2)
-    return lambda: (seconds(3 * steps) - seconds(steps)) / 2
+    def timed_update(*update_arguments):
+        update(*update_arguments)
+        ends.append(time.perf_counter())
+
+    def seconds():
+        gc.collect()
+        train = getattr(fastnn, model).train
+        with mock.patch.object(fastnn.optim.AdamW, "step", timed_update):
+            train(data, max_steps=2 * steps, batch_size=BATCH_SIZE, progress=False, **arguments)
+        return ends[-1] - ends[-1 - steps]
+
+    return seconds
 
 
 def compete(builds, title, unit, amount, options):
