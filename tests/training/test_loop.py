@@ -199,3 +199,9 @@ def test_a_killed_process_resumes_to_the_same_bytes(tmp_path):
     assert child.returncode == -signal.SIGKILL
     resumed = fastnn.Bert.train(TEXTS, **options, checkpoints=tmp_path)
     assert weights(resumed).tobytes() == weights(fastnn.Bert.train(TEXTS, **options)).tobytes()
+
+
+def test_a_last_step_that_ruins_the_model_is_named_and_not_saved(tmp_path):
+    with pytest.raises(ValueError, match="lower learning_rate"):
+        fastnn.Bert.train(TEXTS, **SMALL, max_steps=1, learning_rate=1e12, checkpoints=tmp_path)
+    assert not list(tmp_path.iterdir())

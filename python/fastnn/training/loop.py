@@ -27,11 +27,12 @@ from fastnn.training.checkpoints import (
 )
 from fastnn.training.job import Job
 from fastnn.training.recipe import Recipe
-from fastnn.training.step import loss_and_gradients, mean_loss
+from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
 from fastnn.training.team import join_team
 
 _LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 _SECONDS_BETWEEN_SAVES = 60
+_TRIAL_EXAMPLES = 4  # that the final weights are tried on
 
 Stop = Callable[[list[dict[str, float]]], bool]
 """Reads the epochs so far, and tells whether training should end early."""
@@ -136,13 +137,10 @@ class _Run:
     def _step(self, indices: list[int]) -> None:
         recipe, position = self.recipe, self.position
         rng = np.random.default_rng([recipe.seed, 1, position.step])
+        examples = self.job.draw(indices, rng)
         with np.errstate(all="ignore"):  # overflow is reported below, with its likely cause
             loss, gradients = loss_and_gradients(
-                self.job,
-                self.job.draw(indices, rng),
-                self.optimizer.parameters,
-                rng if recipe.dropout else None,
-                self.team,
+                self.job, examples, self.optimizer.parameters, rng if recipe.dropout else None, self.team
             )
             norm = optim.gradient_norm(gradients)
         self._require_finite(loss + norm)
@@ -150,6 +148,9 @@ class _Run:
         self.optimizer.step(
             gradients, recipe.max_gradient_norm / norm if 0 < recipe.max_gradient_norm < norm else 1.0
         )
+        if position.step + 1 == self.total:  # finite weights can overflow, and no later step would show it
+            with np.errstate(all="ignore"):
+                self._require_finite(plain_loss(self.job, examples[:_TRIAL_EXAMPLES]))
         position.step += 1
         position.losses.append(loss)
 

@@ -49,12 +49,15 @@ def loss_and_gradients(
     return sum(team.gather(loss)), team.sum_gradients(gradients, parameters)
 
 
+def plain_loss(job: Job[E], examples: Sequence[E]) -> float:
+    """The mean loss of some examples, with no dropout."""
+    return sum(float(job.loss(examples[part], examples, None)) for part in _parts(job, examples))
+
+
 def mean_loss(job: Job[E], batch_size: int) -> float:
     """The loss over a whole job, with no dropout, and the same random draws at each call."""
     rng, total = np.random.default_rng(0), 0.0
     for start in range(0, len(job), batch_size):
         examples = job.draw(range(start, min(start + batch_size, len(job))), rng)
-        total += len(examples) * sum(
-            float(job.loss(examples[part], examples, None)) for part in _parts(job, examples)
-        )
+        total += len(examples) * plain_loss(job, examples)
     return total / len(job)
