@@ -135,3 +135,12 @@ def test_faulty_values_name_the_item(data):
 def test_published_files():
     assert len(read_labelled(data_path("sentence-polarity/train.tsv"))) == 8530
     assert len(read_pairs(data_path("stsb-en-open/train.tsv")).scores) == 2999
+
+
+def test_rows_of_flags_are_not_taken_for_the_labels_0_and_1(write):
+    flags = [[0, 1, 0], [0, 0, 0]]
+    path = write("a.csv", "text;label\n" + "".join(f"t;{row}\n" for row in flags))
+    for data in (path, zip("ab", flags, strict=True), zip("ab", np.array(flags, float), strict=True)):
+        with pytest.raises(ValueError, match="a 0 or 1 for each label"):
+            read_labelled(data)
+    assert read_labelled([("a", [0, 1]), ("b", [1])]).labels == [[0, 1], [1]]

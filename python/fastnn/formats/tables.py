@@ -13,6 +13,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # "007" is a name: it would not 
 _DECIMAL = re.compile(r"[-+]?([0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
 _NO_VALUE = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_FLAGS = {"0", "1", "0.0", "1.0", "False", "True"}
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;|][^,;|]*)""")
 
 
@@ -67,6 +68,11 @@ def read_labelled(
     if multi and problem == "single":
         raise ValueError(f'{rows.table.name} has lists of labels, which problem="single" does not take')
     lists = [value if isinstance(value, list) else [value] for value in values]
+    if multi and _are_flags(lists):
+        raise ValueError(
+            f"{rows.table.name} has a 0 or 1 for each label, as in {lists[0]!r:.40}; "
+            "list the names or numbers of the labels that apply instead"
+        )
     typed = _typed_labels(rows, lists, as_given=problem is not None)
     if multi:
         return Labelled(rows.texts, [list(dict.fromkeys(typed[x] for x in row)) for row in lists], "multi")
@@ -94,6 +100,16 @@ def _are_written_lists(cells: list[str | None]) -> bool:
     """Whether cells look like ["a", "b"] or [1, 2], as data frames write lists. [spam] is a name."""
     bracketed = all(cell and cell[0] == "[" and cell[-1] == "]" for cell in cells)
     return bracketed and any(re.search(r"""^\[\s*['"\d\]]|,""", cell or "") for cell in cells)
+
+
+def _are_flags(lists: list[list[Any]]) -> bool:
+    """Whether lists look like [0, 1, 0], which would otherwise be read as the two labels 0 and 1."""
+    spelt = (list(map(str, row)) for row in lists)
+    return (
+        len(set(map(len, lists))) == 1
+        and all(str(label) in _FLAGS for row in lists for label in row)
+        and any(len(set(row)) < len(row) for row in spelt)
+    )
 
 
 def _written_list(cell: str) -> list[str]:
