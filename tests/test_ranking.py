@@ -61,3 +61,8 @@ def test_a_vector_far_from_the_origin_is_at_distance_zero_from_itself():
 def test_mistakes_are_named(shape, count, metric, message):
     with pytest.raises(ValueError, match=message):
         ranking.nearest(np.ones((1, 2), np.float32), np.ones(shape), count, metric)
+
+
+@pytest.mark.parametrize("metric", ranking.METRICS)
+def test_no_queries_give_no_results(metric):
+    assert ranking.nearest(np.empty((0, 5), np.float32), np.ones((3, 5), np.float32), 2, metric) == []

@@ -36,7 +36,7 @@ def nearest(
         )
     best = [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(queries)
     step = max(1, _CHUNK_FLOATS // max(queries.shape))
-    for start in range(0, len(vectors), step):
+    for start in range(0, len(vectors) if best else 0, step):
         chunk = np.asarray(vectors[start : start + step], np.float32)
         for query, fresh in enumerate(_scores(queries, chunk, metric).T):
             indices = np.concatenate([best[query][0], np.arange(start, start + len(chunk))])
