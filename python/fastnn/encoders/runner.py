@@ -44,6 +44,8 @@ def as_batch(texts: Any) -> Iterable[Any]:
         return [texts]
     if isinstance(texts, bytes | Mapping | PurePath) or not isinstance(texts, Iterable):
         raise TypeError(f"expected a string or an iterable of them, not a {type(texts).__name__}")
+    if hasattr(type(texts), "columns"):  # looping over a data frame gives the names of its columns
+        raise TypeError(f"expected texts, not a {type(texts).__name__}; pass one column, or a list of pairs")
     return texts
 
 
@@ -73,6 +75,11 @@ def chunks(items: Iterable[T]) -> Iterator[list[T]]:
 
     for group in in_groups(enumerate(items), characters, _CHUNK_CHARACTERS):
         yield [item for _, item in group]
+
+
+def text_chunks(texts: Any) -> Iterator[list[str]]:
+    """`chunks` of a call that takes strings, and neither pairs nor lists of words."""
+    return ([text for (text,) in chunk] for chunk in chunks(zip(as_batch(texts))))
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], spans: bool = False) -> list[Tokens]:

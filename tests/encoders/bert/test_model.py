@@ -164,3 +164,20 @@ def test_survives_pickle_and_deepcopy(trained):
 def test_a_misspelt_option_is_refused(folder):
     with pytest.raises(TypeError, match="precison"):
         fastnn.Bert.load(folder, precison="int8")
+
+
+@pytest.mark.parametrize("call", ["fill_mask", "hidden_states", "attentions"])
+def test_a_list_among_the_texts_is_named(call, trained):
+    with pytest.raises(TypeError, match="item 1 holds a list"):
+        getattr(trained, call)(["a [MASK]", ["a", "[MASK]"]])
+
+
+def test_a_data_frame_is_not_read_as_the_names_of_its_columns(trained):
+    class DataFrame:
+        columns = ("text",)
+
+        def __iter__(self):
+            return iter(self.columns)
+
+    with pytest.raises(TypeError, match="pass one column"):
+        trained.hidden_states(DataFrame())

@@ -98,7 +98,7 @@ class Bert(Model):
         """For each mask of a text, the likeliest tokens. "[MASK]" works in every family."""
         head, tokenizer = self._heads_for_masks().masked, self.encoder.tokenizer
         results = []
-        for chunk in runner.chunks(runner.as_batch(text)):
+        for chunk in runner.text_chunks(text):
             spelt = [item.replace("[MASK]", tokenizer.mask_token) for item in chunk]
             places = [
                 self._mask_windows(row.ids, item)
@@ -170,7 +170,7 @@ class Bert(Model):
         return self._heads
 
     def _tokenized(self, text: str | Iterable[str]) -> Iterator[list[Array]]:
-        for chunk in runner.chunks(runner.as_batch(text)):
+        for chunk in runner.text_chunks(text):
             yield [row.ids for row in runner.tokenize(self.encoder.tokenizer, chunk)]
 
     def _only_window(self, ids: Array) -> Window:
