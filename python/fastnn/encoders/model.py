@@ -33,10 +33,12 @@ class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
 
 
 def check_options(options: Mapping[str, Any], allowed: type) -> None:
-    """Python checks no names that go to **options."""
+    """Python checks nothing that goes to **options."""
     known = allowed.__annotations__.keys()
     if unknown := options.keys() - known:
         raise TypeError(f"unexpected argument {min(unknown)!r}; the options are {', '.join(sorted(known))}")
+    if isinstance(held := options.get("validation"), int | float):
+        raise TypeError(f"validation takes held-out data, not {held}; pass a file or a list of examples")
 
 
 class Model:
