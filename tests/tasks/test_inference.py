@@ -101,3 +101,8 @@ def test_unreadable_text_is_not_passed_over(task, checkpoint):
 def test_an_unknown_option_is_refused(task, checkpoint):
     with pytest.raises(TypeError, match="unexpected argument 'epochs'"):
         task.cls.load(checkpoint, epochs=1)
+
+
+def test_a_list_of_words_among_the_texts_is_named(task, checkpoint):
+    with pytest.raises((TypeError, ValueError), match=r"item 1 holds a list|not \['a', 'b', 'c'\]"):
+        task.run(task.cls.load(checkpoint), ["a", ["a", "b", "c"]])

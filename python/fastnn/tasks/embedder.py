@@ -118,7 +118,7 @@ class Embedder(Task):
         self, texts: Iterable[str], normalize: bool | None = None, prompt: str | None = None
     ) -> Iterator[Array]:
         """`encode` in consecutive blocks of rows, for input of any length."""
-        for chunk in runner.chunks(runner.as_batch(texts)):
+        for chunk in runner.text_chunks(texts):
             windows = self._windows(chunk, prompt)
             pooled = np.concatenate([self._pool(batch).data for batch in runner.batches(windows)])
             yield self.head(average_windows(Tensor(pooled), windows), normalize).data.copy()

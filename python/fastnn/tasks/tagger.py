@@ -121,7 +121,7 @@ class Tagger(Task):
         An entity's score is the mean probability of its words' tags.
         """
         results: list[list[Entity]] = []
-        for chunk in runner.chunks(runner.as_batch(texts)):
+        for chunk in runner.text_chunks(texts):
             tokens = self._tokenize(chunk, spans=True)
             if self._by_character:  # as its training data was
                 tokens = list(map(partial(by_character, self.encoder.tokenizer), chunk, tokens))
