@@ -73,3 +73,8 @@ def test_word_vectors_are_averaged(tmp_path):
         assert Embedder.load(source).encode(["A cat, a dog", ""]).tolist() == [[0.5, 1.5], [0, 0]]
     with pytest.raises(ValueError, match="trains on a BERT base"):
         EMBEDDER.train(vectors)
+
+
+def test_a_prompt_in_the_place_of_normalize_is_not_dropped(model):
+    with pytest.raises(TypeError, match="use prompt="):
+        model.encode("a cat", "query: ")

@@ -118,6 +118,8 @@ class Embedder(Task):
         self, texts: Iterable[str], normalize: bool | None = None, prompt: str | None = None
     ) -> Iterator[Array]:
         """`encode` in consecutive blocks of rows, for input of any length."""
+        if isinstance(normalize, str):
+            raise TypeError(f"normalize is True, False or None, not {normalize!r:.40}; use prompt= for text")
         for chunk in runner.text_chunks(texts):
             windows = self._windows(chunk, prompt)
             pooled = np.concatenate([self._pool(batch).data for batch in runner.batches(windows)])
