@@ -58,3 +58,10 @@ def test_what_holds_no_model_is_refused(tmp_path):
     (tmp_path / "fastnn.json").write_text(json.dumps({"version": 1, "kind": "parser", "settings": {}}))
     with pytest.raises(ValueError, match="holds a 'parser'"):
         fastnn.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
+def test_a_file_of_a_checkpoint_is_not_taken_for_word_vectors(name, tmp_path):
+    for load in (fastnn.load, fastnn.Bert.load, fastnn.Embedder.load):
+        with pytest.raises(NotADirectoryError, match="name the folder"):
+            load(tiny_bert(tmp_path) / name)

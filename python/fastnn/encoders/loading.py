@@ -48,6 +48,8 @@ def locate(source: Any) -> tuple[ModelFiles | None, str | None]:
     path = Path(source).expanduser()
     if not path.is_file():
         return ModelFiles(source), None
+    if path.name == "config.json" or path.suffix == ".safetensors":
+        raise NotADirectoryError(f"{source} is one file of a model; name the folder that holds it")
     return (ModelFiles(path.parent), path.name) if path.name.endswith(_ELMO_OPTIONS) else (None, None)
 
 
