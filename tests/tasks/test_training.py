@@ -165,3 +165,10 @@ def test_recomputed_windows_have_the_gradients_of_stored_ones(base, monkeypatch)
     assert max(sizes) <= 30 < sum(sizes)
     monkeypatch.setattr(fitting.ops, "recompute", lambda function: function())
     np.testing.assert_allclose(recomputed, gradients(), rtol=1e-4, atol=1e-4)
+
+
+def test_sinusoidal_positions_stay_fixed(task, tmp_path):
+    folder = tiny_bert(tmp_path / "fixed", config={"sinusoidal_pos_embds": True})
+    before, after = fastnn.Bert.load(folder).encoder.network, task.train(folder, max_steps=2).encoder.network
+    assert np.array_equal(before.positions.weight.data, after.positions.weight.data)
+    assert not np.array_equal(before.tokens.weight.data, after.tokens.weight.data)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnn import ops
+from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.loading import fixed_parameters
 from fastnn.encoders.model import TrainingOptions
 from fastnn.nn.noise import Noise
@@ -100,6 +101,8 @@ def fit_task(
     recipe = Recipe.choose(options, **defaults)
     if not job.splittable and recipe.step_size < 2:
         raise ValueError("this loss compares the pairs of a batch, so batch_size must be at least 2")
+    if isinstance(task.encoder, BertEncoder):
+        fixed += task.encoder.constants
     task.history = fit([task.encoder.network, task.head], job, recipe, validation, fixed)
 
 

@@ -19,6 +19,7 @@ from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 from fastnn.text.subword import SubwordTokenizer
 
+FIXED_POSITIONS = "sinusoidal_pos_embds"  # in config.json: training leaves the table alone
 # What config.json says about a head, and so must not outlive that head.
 _HEAD_KEYS = ("id2label", "label2id", "_num_labels", "num_labels", "problem_type", "finetuning_task")
 
@@ -60,6 +61,11 @@ class BertEncoder:
     def ties_words(self) -> bool:
         """Whether the masked-word head scores words by their input vectors."""
         return bool(self.config.get("tie_word_embeddings", True))
+
+    @property
+    def constants(self) -> list[Parameter]:
+        """What no training changes."""
+        return [self.network.positions.weight] if self.config.get(FIXED_POSITIONS) else []
 
     @property
     def width(self) -> int:

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.bert.encoder import FIXED_POSITIONS, BertEncoder
 from fastnn.encoders.bert.families import FAMILIES
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import MAX_LAYERS, Settings
 from fastnn.nn.transformer import sinusoidal_positions
 from fastnn.text.wordpiece import train_wordpiece
 
-FIXED_POSITIONS = "sinusoidal_pos_embds"  # in config.json: training leaves the table alone
 _LIMITS = {
     "layers": MAX_LAYERS,
     "hidden_size": 16384,

@@ -12,7 +12,7 @@ import numpy as np
 from fastnn.backend import choose_precision
 from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.bert.masking import Masker
-from fastnn.encoders.bert.new_encoder import FIXED_POSITIONS, Architecture, new_encoder
+from fastnn.encoders.bert.new_encoder import Architecture, new_encoder
 from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
 from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
@@ -64,8 +64,7 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
         )
         validation = Validation(held_out, held_out.metrics, "validation_loss")
     modules: list[Module] = [encoder.network, heads.masked, *[heads.next] * pairs]
-    frozen = [encoder.network.positions.weight] if encoder.config.get(FIXED_POSITIONS) else []
-    model.history = fit(modules, job, _recipe(options, encoder, len(job)), validation, frozen)
+    model.history = fit(modules, job, _recipe(options, encoder, len(job)), validation, encoder.constants)
     encoder.heads = heads.stored(with_next=pairs)
     return model
 
