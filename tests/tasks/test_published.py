@@ -7,7 +7,7 @@ import fastnn
 from fastnn.encoders import runner
 from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
-from fastnn.formats.tables import read_labelled
+from fastnn.formats.tables import read_labelled, read_pairs
 from fastnn.text.batch import Batch
 from tests.support import data_path
 
@@ -79,6 +79,21 @@ def test_embedders(name, max_length):
     model = fastnn.Embedder.load(name, **EXACT)
     assert model.max_length == max_length
     assert gap(name, model.encode(TEXTS), st.SentenceTransformer(name).encode(TEXTS, batch_size=1)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    "name", [MINILM, pytest.param("google-bert/bert-base-uncased", marks=pytest.mark.large)]
+)
+def test_integer_vectors_stay_close_to_float32(name):
+    texts = [first for first, _ in read_pairs(data_path("stsb-en-open/dev.tsv")).texts[::4][:100]]
+    exact, default, int8 = (
+        fastnn.Embedder.load(name, precision=precision).encode(texts, normalize=True).astype(float)
+        for precision in ("float32", "auto", "int8")
+    )
+    cosines = (exact * default).sum(axis=1)
+    assert cosines.min() >= 0.9999 and cosines.mean() >= 0.999998
+    cosines = (exact * int8).sum(axis=1)
+    assert np.percentile(cosines, 1) >= 0.995 and cosines.mean() >= 0.999
 
 
 @pytest.mark.filterwarnings("ignore::fastnn.UnreadableTextWarning")
