@@ -272,3 +272,13 @@ def test_ctrl_c_stops_the_work_and_the_next_call_runs(stage):
             assert child.communicate(timeout=30)[0].split() == ["stopped", "2"]
         finally:
             child.kill()
+
+
+def test_the_case_rule_holds_between_text_and_token_lists():
+    text = LINES + [f"a{n} New York b{n}" for n in range(20)]
+    lists = [line.split() for line in text]
+    assert "A0" in train(text, phrases=True).update(lists[:9]).vectors
+    assert "New York" in train([line.lower().split() for line in text], phrases=True).vectors
+    counts = train(lists).update(text).counts
+    assert counts["York"] == 40
+    assert "york" not in counts

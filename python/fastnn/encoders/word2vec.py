@@ -19,6 +19,7 @@ from fastnn.formats.word_folders import KIND, read_training_state, write_trainin
 from fastnn.formats.word_questions import SAMPLED_ROWS, kind_of_questions
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.row_corpus import RowCorpus, Vocabulary, read_corpus
+from fastnn.text.word_index import is_uncased
 from fastnn.text.words import WordSplitter
 
 History = list[dict[str, float]]
@@ -98,7 +99,11 @@ class Word2Vec:
             seed=seed,
         )
         state = State.untrained(0 if base is None else len(base))
-        return cls(settings, *_fit(settings, base, state, [], corpus, epochs, encoding, progress))
+        vectors, state, history = _fit(settings, base, state, [], corpus, epochs, encoding, progress)
+        if lowercase is None:  # after token lists with capitals, later text must keep its own
+            rules = vectors.splitter
+            settings = replace(settings, lowercase=rules.lowercase if rules else is_uncased(vectors.words))
+        return cls(settings, vectors, state, history)
 
     def update(
         self,
@@ -195,10 +200,19 @@ def _fit(
         trainer = Trainer(settings, known, state, counts)
         trainer.start_vectors(len(known), {} if start is None else _case_variants(words, start), rng)
         losses = trainer.run(text, epochs, rng, progress)
-    # Token lists say nothing of how their text was split, so the vocabulary's own rules stand.
-    splitter = text.splitter or (None if start is None else start.splitter)
+    splitter = _rules_for_queries(text, start)
     matrix, state = trainer.finish()
     return WordVectors(words, matrix, splitter), state, history + [{"loss": loss} for loss in losses]
+
+
+def _rules_for_queries(text: RowCorpus, start: WordVectors | None) -> WordSplitter | None:
+    """Token lists say nothing of how their text was split, so after them the vocabulary's own rules stand."""
+    splitter = text.splitter
+    if text.has_text or splitter.mode == "whitespace":
+        return splitter
+    if start is not None and start.splitter:
+        return replace(start.splitter, phrases=splitter.phrases)
+    return replace(splitter, lowercase=is_uncased(text.vocabulary.words)) if splitter.phrases else None
 
 
 def _read(

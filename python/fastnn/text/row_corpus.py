@@ -28,10 +28,11 @@ class Vocabulary(NamedTuple):
 class RowCorpus(IdFile):
     """Sentences of rows, each ended by NO_ROW. Unknown words and empty sentences are left out."""
 
-    def __init__(self, vocabulary: Vocabulary, splitter: WordSplitter | None) -> None:
+    def __init__(self, vocabulary: Vocabulary, splitter: WordSplitter, has_text: bool) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.splitter = splitter  # None where only token lists came, split by rules that we do not know
+        self.splitter = splitter
+        self.has_text = has_text  # False where only token lists came, split by rules that we do not know
         self.has_neighbours = False
 
     def fill(self, corpus: IdCorpus, rows: Ids) -> None:
@@ -67,7 +68,7 @@ def read_corpus(
             splitter = replace(
                 splitter, phrases=splitter.phrases | find_phrases(ids, min_count, phrase_threshold)
             )
-        rules = _rules_for_queries(splitter, ids.has_text)
+        has_text = ids.has_text
         if splitter.phrases:
             with closing(ids) as apart:
                 ids = stack.enter_context(closing(IdCorpus(apart.table)))
@@ -78,7 +79,7 @@ def read_corpus(
                 f"no word of {name} is known or reaches min_count={min_count}: the highest count is "
                 f"{ids.counts.max()}; lower min_count or add text"
             )
-        result = RowCorpus(vocabulary, rules)
+        result = RowCorpus(vocabulary, splitter, has_text)
         result.fill(ids, rows)
     if not result.has_neighbours:
         result.close()
@@ -87,12 +88,6 @@ def read_corpus(
             "learn from; a line or an item should be a whole sentence, not one word"
         )
     return result
-
-
-def _rules_for_queries(splitter: WordSplitter, has_text: bool) -> WordSplitter | None:
-    if has_text or splitter.mode == "whitespace":
-        return splitter
-    return replace(splitter, lowercase=False) if splitter.phrases else None
 
 
 def _grow(

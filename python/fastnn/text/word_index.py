@@ -7,6 +7,12 @@ from fastnn.text.spelling import Speller
 from fastnn.text.words import PHRASE_JOINER, Span, WordSplitter, has_chinese
 
 
+def is_uncased(words: list[str]) -> bool:
+    """Whether a vocabulary has no capitals, but for markers such as <UNK>."""
+    letters = "".join(word for word in words if not word.startswith(("<", "[")))
+    return letters == letters.lower()
+
+
 class WordIndex:
     """The rows of distinct words. `splitter` is None where the corpus was split by someone else."""
 
@@ -49,9 +55,7 @@ class WordIndex:
     def _rules(self) -> WordSplitter:
         if self.splitter is not None:
             return self.splitter
-        # Markers such as <UNK> do not make a vocabulary a cased one.
-        letters = "".join(word for word in self.words if not word.startswith(("<", "[")))
-        return WordSplitter("words", lowercase=letters == letters.lower())
+        return WordSplitter("words", lowercase=is_uncased(self.words))
 
     def _fit(self, chunk: str, at: int) -> list[Span]:
         """Cuts a run without spaces as far as it takes to reach words of this vocabulary."""
