@@ -282,3 +282,17 @@ def test_the_case_rule_holds_between_text_and_token_lists():
     counts = train(lists).update(text).counts
     assert counts["York"] == 40
     assert "york" not in counts
+
+
+def test_a_model_serves_as_a_base():
+    model = train(epochs=1)
+    assert_array_equal(train(base=model, freeze=True, epochs=1).vectors.matrix, model.vectors.matrix)
+
+
+def test_a_short_text_is_scored_whole():
+    assert train(sample=1e-5, epochs=1).evaluate(["a0 b0"])["loss"] > 1
+
+
+def test_a_full_vocabulary_is_not_blamed_on_min_count():
+    with pytest.raises(ValueError, match="among the model's 5, and none can join"):
+        train(max_vocab_size=5, epochs=1).update(["x y z"] * 50)

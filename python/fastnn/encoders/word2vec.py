@@ -54,7 +54,7 @@ class Word2Vec:
         lowercase: bool | None = None,
         phrases: bool = False,
         phrase_threshold: float = 0.5,
-        base: WordVectors | PathLike | None = None,
+        base: "WordVectors | Word2Vec | PathLike | None" = None,
         freeze: bool = False,
         encoding: str = "utf-8",
         seed: int | None = None,
@@ -71,10 +71,12 @@ class Word2Vec:
         tokenize: "words", "whitespace" or "characters". Token lists are taken as they are.
         lowercase: by default true, except with "whitespace".
         phrases, phrase_threshold: merge pairs such as "new york" into "new_york"; higher merges fewer.
-        base, freeze: vectors, or their file, to start from, and whether they stay as they are.
+        base, freeze: vectors, or their model or file, to start from, and whether they stay as they are.
         seed: gives the same bytes every time, by training on one thread.
         """
-        if base is not None and not isinstance(base, WordVectors):
+        if isinstance(base, Word2Vec):
+            base = base.vectors
+        elif base is not None and not isinstance(base, WordVectors):
             base = WordVectors.load(base)
         if freeze and base is None:
             raise ValueError("freeze=True keeps the vectors of base= as they are, but no base was given")
@@ -144,7 +146,8 @@ class Word2Vec:
                 return self.vectors.evaluate_analogies(data, encoding=encoding)
             case "pairs":
                 return self.vectors.evaluate_pairs(data, encoding=encoding)
-        settings = replace(self.settings, phrase_threshold=None, max_vocab_size=len(self.vectors))
+        # Subsampling could leave nothing of a short text, which would then score a perfect 0.
+        settings = replace(self.settings, phrase_threshold=None, max_vocab_size=len(self.vectors), sample=0)
         with closing(_read(data, settings, self.vectors, self._state, encoding, False)) as text:
             trainer = Trainer(settings, self.vectors.matrix, self._state, self._state.counts)
             return {"loss": trainer.loss(text)}

@@ -75,6 +75,11 @@ def read_corpus(
                 merge_phrases(apart, splitter.phrases, ids)
         vocabulary, rows = _grow(known, ids, max(min_count, 1), max_size)
         if not (rows[ids.counts > 0] >= 0).any():
+            if max_size is not None and len(known.words) >= max_size:
+                raise ValueError(
+                    f"no word of {name} is among the model's {len(known.words):,}, and none can join them; "
+                    "use other text, or train a new model"
+                )
             raise ValueError(
                 f"no word of {name} is known or reaches min_count={min_count}: the highest count is "
                 f"{ids.counts.max()}; lower min_count or add text"
