@@ -110,3 +110,12 @@ def test_text_in_another_script_is_not_passed_over(vectors):
         Classifier.train([("好的电影", 1), ("坏的电影", 0)], base=vectors)
     with pytest.warns(fastnn.UnreadableTextWarning):
         Classifier.train(reviews(), max_steps=1).predict("好的电影")
+
+
+def test_a_capitalised_word_without_a_vector_is_read_in_lower_case():
+    # Lower-case text that was split at white space gives such vectors.
+    vectors = fastnn.Word2Vec.train(["we love paris"] * 9, tokenize="whitespace", vector_size=8).vectors
+    tagger = Tagger.train([(["We", "Love", "Paris"], ["O", "O", "B-LOC"])], base=vectors, max_steps=1)
+    [tokens] = tagger.encoder.tokenizer.tokenize(["Paris paris"])
+    assert tokens.ids[0, 0] == tokens.ids[1, 0] > 0
+    np.testing.assert_array_equal(*fastnn.Embedder.load(vectors).encode(["Paris", "paris"]))

@@ -14,6 +14,7 @@ from fastnn import ops
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.word_encoder import require_readable
 from fastnn.encoders.word_vectors import WordVectors
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
@@ -34,7 +35,6 @@ _MOST_WORDS = 100_000  # each step of training touches every row
 _GIVEN_DEVIATION, _NEW_DEVIATION = 0.25, 0.03
 # Training hides each part of a word now and then, to learn what to do without it.
 _HIDE, _HIDE_ONCE_SEEN = 0.05, 0.4
-_MOSTLY_UNKNOWN = 0.75
 _VECTOR, _WORD, _FIRST_LETTER, _LAST_LETTER = range(4)  # columns of the ids; more features follow
 
 
@@ -94,7 +94,8 @@ class WordFeatures:
                 for text in texts
             )
         )
-        self._require_readable(counts)
+        if self.vectors is not None:
+            require_readable(self.vectors, counts.items(), "the base")
         for feature, words in Counter(chain.from_iterable(map(spelling, counts))).items():
             if (
                 words > 1 or not feature[0].isdigit()
@@ -105,25 +106,13 @@ class WordFeatures:
                 self.counts.append(0)
             self.counts[self.words[word.lower()]] += count
 
-    def _require_readable(self, counts: Mapping[str, int]) -> None:
-        if self.vectors is None:
-            return
-        letters = {word: count for word, count in counts.items() if word.isalpha()}
-        share = sum(n for word, n in letters.items() if word not in self.vectors) / max(
-            sum(letters.values()), 1
-        )
-        if share > _MOSTLY_UNKNOWN:
-            raise ValueError(
-                f"the base has no vector for {share:.0%} of the words; choose one for their language"
-            )
-
     def _ids(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int32]]:
         distinct = {word: at for at, word in enumerate(dict.fromkeys(chain.from_iterable(sentences)))}
         table = np.array(list(map(self._row, distinct)), np.int32).reshape(-1, 2 + len(spelling("")))
         return [table[[distinct[word] for word in words]] for words in sentences]
 
     def _row(self, word: str) -> list[int]:
-        given = None if self.vectors is None else self.vectors.find(word)
+        given = None if self.vectors is None else self.vectors.find(word, or_lower=True)
         features = [self.features.get(feature, 0) for feature in spelling(word)]
         return [0 if given is None else given + 1, self.words.get(word.lower(), 0), *features]
 

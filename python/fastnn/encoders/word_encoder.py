@@ -1,6 +1,6 @@
 """Word vectors as an encoder: a token's state is its word's vector."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,17 @@ from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 from fastnn.text.tokens import Template, Tokens
 
+_MOSTLY_UNKNOWN = 0.75
+
+
+def require_readable(vectors: WordVectors, counts: Iterable[tuple[str, int]], name: str) -> None:
+    """Refuses to train on words, given with their counts, of which the vectors know few."""
+    letters = [(word, count) for word, count in counts if word.isalpha()]
+    unknown = sum(count for word, count in letters if vectors.find(word, or_lower=True) is None)
+    share = unknown / max(sum(count for _, count in letters), 1)
+    if share > _MOSTLY_UNKNOWN:
+        raise ValueError(f"{name} has no vector for {share:.0%} of the words; choose one for their language")
+
 
 class KnownWords:
     """A tokenizer that leaves out the words that have no vector."""
@@ -32,7 +43,9 @@ class KnownWords:
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         results = []
         for text in texts:
-            found = ((self.vectors.find(word), start, end) for word, start, end in self.vectors.split(text))
+            found = (
+                (self.vectors.find(word, or_lower=True), *span) for word, *span in self.vectors.split(text)
+            )
             known = np.array([entry for entry in found if entry[0] is not None], np.int64).reshape(-1, 3)
             places = (known[:, 1:], np.ones(len(known), bool)) if spans else ()
             results.append(Tokens(known[:, 0].astype(np.int32), *places))

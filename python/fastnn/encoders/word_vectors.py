@@ -101,9 +101,12 @@ class WordVectors:
     def splitter(self) -> WordSplitter | None:
         return self._index.splitter
 
-    def find(self, word: str) -> int | None:
-        """The row of a word as it is written, or else as the corpus would have spelt it."""
-        return self._index.find(word)
+    def find(self, word: str, or_lower: bool = False) -> int | None:
+        """The row of a word as it is written, or else as the corpus would have spelt it.
+
+        With `or_lower`, its lower-case form stands in for a word that a cased vocabulary lacks.
+        """
+        return self._index.find(word, or_lower)
 
     def split(self, text: str) -> list[Span]:
         """A text's words, known or not, normalised as the corpus was, with their start and end."""

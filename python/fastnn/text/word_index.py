@@ -29,13 +29,13 @@ class WordIndex:
             raise ValueError(f"the word {repeated!r} is given twice; each word has one vector")
         self._speller = Speller(self._rows)
 
-    def find(self, word: str) -> int | None:
+    def find(self, word: str, or_lower: bool = False) -> int | None:
         if not isinstance(word, str):
             raise TypeError(f"a word is a string, not {word!r:.60}")
         row = self._rows.get(word)
         if row is None:
             row = self._rows.get(PHRASE_JOINER.join(self._rules.normalize(word).split()))
-        return row
+        return self.find(word.lower()) if row is None and or_lower else row
 
     def row(self, word: str) -> int:
         """As `find`, but an unknown word raises."""

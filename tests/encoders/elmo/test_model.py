@@ -172,3 +172,10 @@ def test_a_file_as_people_save_it_trains_the_same_model(tmp_path):
 def test_mistakes_are_named(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train(**options)
+
+
+def test_given_vectors_must_read_the_corpus_in_some_case():
+    with pytest.raises(ValueError, match="embeddings= has no vector for 100%"):
+        train(embeddings=WordVectors(["猫", "狗"], np.eye(2)), kind="words")
+    cased = WordVectors(["UNKNOWN", *WORDS], np.eye(len(WORDS) + 1))
+    assert_array_equal(*train("words", embeddings=cased, max_steps=1).hidden_states(["Cats", "cats"]))

@@ -18,6 +18,7 @@ from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.elmo.token_encoders import WordTable
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, WordTokenizer
 from fastnn.encoders.model import TrainingOptions, check_options, reading_options
+from fastnn.encoders.word_encoder import require_readable
 from fastnn.encoders.word_vectors import WordVectors, check_count
 from fastnn.formats.textio import is_path
 from fastnn.text.id_corpus import Corpus
@@ -81,6 +82,8 @@ def prepare(
     splitter = WordSplitter(given.get("tokenize", "words"), lowercase=False)
 
     text = Text.read(corpus, splitter, given.get("encoding", "utf-8"), recipe.progress)
+    if isinstance(embeddings, WordVectors):
+        require_readable(embeddings, zip(text.words, text.counts.tolist(), strict=True), "embeddings=")
     vocabulary = WordIndex(text.frequent_words(counts["min_count"], counts["max_vocab_size"]), splitter)
     rng = np.random.default_rng(recipe.seed)
     encoder = _encoder(settings, embeddings, vocabulary, splitter.mode, rng)

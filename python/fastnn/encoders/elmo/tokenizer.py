@@ -71,7 +71,7 @@ class CharacterTokenizer(ElmoTokenizer):
 
 
 class WordTokenizer(ElmoTokenizer):
-    """A word is its row in a table. All that the table lacks share one."""
+    """A word is its row in a table, or that of its lower-case form. All that the table lacks share one."""
 
     boundaries = np.array([BEGIN, END], np.int32)
 
@@ -80,7 +80,7 @@ class WordTokenizer(ElmoTokenizer):
         self.vocabulary = vocabulary
 
     def ids(self, words: Sequence[str]) -> Indices:
-        return rows_of(self.vocabulary, words)
+        return rows_of(self.vocabulary, words, or_lower=True)
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the texts that have letters but no known word."""

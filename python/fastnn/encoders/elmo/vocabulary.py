@@ -15,10 +15,9 @@ from fastnn.text.words import WordSplitter
 BEGIN, END, UNKNOWN = range(MARKERS := 3)
 
 
-def rows_of(vocabulary: WordIndex, words: Iterable[str]) -> Indices:
-    return np.array(
-        [UNKNOWN if row is None else MARKERS + row for row in map(vocabulary.find, words)], np.int32
-    )
+def rows_of(vocabulary: WordIndex, words: Iterable[str], or_lower: bool = False) -> Indices:
+    rows = (vocabulary.find(word, or_lower) for word in words)
+    return np.array([UNKNOWN if row is None else MARKERS + row for row in rows], np.int32)
 
 
 def write_vocabulary(path: Path, vocabulary: WordIndex) -> None:
