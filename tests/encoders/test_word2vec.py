@@ -296,3 +296,11 @@ def test_a_short_text_is_scored_whole():
 def test_a_full_vocabulary_is_not_blamed_on_min_count():
     with pytest.raises(ValueError, match="among the model's 5, and none can join"):
         train(max_vocab_size=5, epochs=1).update(["x y z"] * 50)
+
+
+def test_vectors_do_not_replace_a_saved_model(tmp_path):
+    model = train(epochs=1)
+    model.save(tmp_path)
+    with pytest.raises(FileExistsError, match="whole model"):
+        model.vectors.save(tmp_path)
+    assert Word2Vec.load(tmp_path).counts == model.counts

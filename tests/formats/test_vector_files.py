@@ -100,6 +100,7 @@ def test_words_with_spaces_are_read_but_not_written(tmp_path):
         ("3 3\n" + ROWS.replace(".", ","), "line 2"),
         (ROWS + "\nshort 1 2\n", "line 5.*short"),
         (ROWS + "long 0.1 0.2 0.3 0.4\n", "line 4.*long"),
+        (ROWS + "long 1e-05 0.2 0.3 0.4\n", "line 4.*long"),
         (ROWS + "bad 1 nan 2\n", "line 4.*finite"),
         ("999999999999 999999\n" + ROWS, "limit="),
         (binary([b"a", b"b", b"c"], MATRIX)[:-5], "ends after 2 of the 3"),
@@ -179,3 +180,9 @@ def test_model_files_are_refused_by_name(name):
         ValueError, match="a finalfusion file" if name.endswith("fifu") else "a fastText model"
     ):
         read_vectors(data_path(f"vectors/{name}"))
+
+
+def test_a_file_that_would_not_load_is_not_written(tmp_path):
+    with pytest.raises(ValueError, match="'b' is not finite"):
+        write_vectors(tmp_path / "out.txt", list("abc"), np.where(MATRIX == 3, np.float32("nan"), MATRIX))
+    assert not list(tmp_path.iterdir())

@@ -29,7 +29,14 @@ def test_pairs_as_people_save_them(saved, text):
     assert kind_of_questions(saved(text)) == "pairs"
 
 
-@pytest.mark.parametrize("text", [": kin\na b c d\n", "\ufeffA title\r\n\r\n: kin\r\na\tb\tc\td\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        ": kin\na b c d\n",
+        "Our analogy test set\n: kin\na b c d\n",
+        "\ufeffA title\r\n\r\n: kin\r\na\tb\tc\td\r\n",
+    ],
+)
 def test_analogies_as_people_save_them(saved, text):
     assert read_analogies(saved(text)) == [("kin", tuple("abcd"))]
     assert kind_of_questions(saved(text)) == "analogies"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.word_evaluation import score_analogies, score_pairs
-from fastnn.formats.store import staged_folder
+from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
@@ -64,6 +64,11 @@ class WordVectors:
     def save(self, path: PathLike) -> None:
         """Writes .bin, .txt or .vec, which gensim opens, or for a name without a suffix a folder."""
         if Path(path).expanduser().is_dir() or not Path(path).suffix:
+            if _holds_model(path):
+                raise FileExistsError(
+                    f"{path} holds a whole model, which its vectors alone would replace; "
+                    f"name a file, such as {Path(path, 'vectors.bin')}"
+                )
             with staged_folder(path, KIND, {}) as folder:
                 self.write_into(folder)
         elif format_suffix(path) in SUFFIXES:
@@ -254,6 +259,14 @@ class WordVectors:
     ) -> Neighbours:
         ranked = zip(found.tolist(), scores.tolist(), strict=True)
         return [(self.words[row], score) for row, score in ranked if row not in given][:topn]
+
+
+def _holds_model(folder: PathLike) -> bool:
+    try:
+        saved = read_manifest(folder)
+    except (ValueError, OSError):  # saving again is the remedy for a damaged folder
+        return False
+    return saved is not None and (saved.kind != KIND or "training" in saved.settings)
 
 
 def _as_list(query: Any) -> list[Any]:

@@ -22,7 +22,7 @@ _BLOCK_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 24
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t\r]*(?:\n|$)")
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_ENDS_IN_DECIMAL = re.compile(rb"[ \t][-+]?\d*\.\d+(?:[eE][-+]?\d+)?$", re.MULTILINE)
+_ENDS_IN_DECIMAL = re.compile(rb"[ \t][-+]?(?:\d*\.\d+(?:[eE][-+]?\d+)?|\d[eE][-+]\d+)$", re.MULTILINE)
 _FASTTEXT = "a fastText model, not a vector file; load the .vec file that comes with it"
 _OTHER_FILES = {
     struct.pack("<i", 793712314): _FASTTEXT,
@@ -53,6 +53,9 @@ def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
                 f"a vector file cannot hold the word {word!r}, which is empty or has white space in it; "
                 "save to a folder (a name without a suffix), which keeps every word"
             )
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
+        word = words[int(np.isfinite(matrix).all(axis=1).argmin())]
+        raise ValueError(f"the vector of {word!r} is not finite, so the file would not load; mend or drop it")
     binary = format_suffix(path) == ".bin"
     with staged_file(path) as staged:
         compression = COMPRESSIONS.get(staged.suffix.lower())

@@ -38,7 +38,7 @@ def read_analogies(data: Questions, encoding: str = "utf-8") -> list[Analogy]:
     section, problem = "", None
     for place, row in _rows(data, encoding):
         if isinstance(row, str) and row.startswith(":"):
-            if not section and problem:
+            if not section and (problem or len(analogies) == 1):  # a title may have four words
                 analogies, problem = [], None
             section = row[1:].strip(" \t,;") or "unnamed"
             continue
