@@ -70,7 +70,15 @@ def test_the_window_reaches_as_far_as_asked(activation, loss, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "option", [{"window_size": 4}, {"activation": "cubic"}, {"loss": "hinge"}, {"freeze": True}]
+    "option",
+    [
+        {"window_size": 4},
+        {"window_size": 203},
+        {"hidden_size": 0},
+        {"activation": "cubic"},
+        {"loss": "hinge"},
+        {"freeze": True},
+    ],
 )
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):

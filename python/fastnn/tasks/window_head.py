@@ -20,6 +20,7 @@ from fastnn.text.batch import Batch
 
 _DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
 _ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "maxout")
+_LIMITS = {"window_size": 201, "hidden_size": 16_384}
 _DROPOUT = 0.25
 
 
@@ -27,7 +28,12 @@ class WindowHead(Module):
     def __init__(
         self, encoder: Encoder, outputs: int, window_size: int, hidden_size: int, activation: str, rng: Seed
     ) -> None:
-        if window_size < 1 or window_size % 2 != 1:
+        for name, size in (("window_size", window_size), ("hidden_size", hidden_size)):
+            if not isinstance(size, int | np.integer):
+                raise TypeError(f"{name} must be a whole number, not {size!r}")
+            if not 1 <= size <= _LIMITS[name]:
+                raise ValueError(f"{name} must be from 1 to {_LIMITS[name]:,}, not {size}")
+        if window_size % 2 != 1:
             raise ValueError(f"window_size counts a word and both its sides, so it is odd, not {window_size}")
         if activation not in _ACTIVATIONS:
             raise ValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
