@@ -113,3 +113,11 @@ def test_other_mistakes_are_named():
         check_gradients(margin_loss, TRUE, CORRUPT, window_network())
     with pytest.raises(ValueError, match="int8"):
         value_and_grad(margin_loss, "int8")
+
+
+def test_habits_from_other_libraries_are_named():
+    net = window_network()
+    with pytest.raises(TypeError, match="list of inputs"):
+        nn.record(net[0].bias.data, net[0].bias, lambda dy: dy)
+    with pytest.raises(TypeError, match="Module itself"):
+        optim.SGD(net.parameters())

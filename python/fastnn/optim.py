@@ -14,6 +14,8 @@ class Optimizer:
     """`state` holds the running averages by "parameter:slot"; `learning_rate` may change between steps."""
 
     def __init__(self, module: Module, learning_rate: float) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(f"an optimiser takes the nn.Module itself, not a {type(module).__name__}")
         if not 0 <= learning_rate < math.inf:
             raise ValueError(f"learning_rate must be a number of at least 0, not {learning_rate}")
         self.parameters = module.parameters()

@@ -140,6 +140,8 @@ def as_tensor(value: TensorLike) -> Tensor:
 
 def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward) -> Tensor:
     """Defines an operation. `backward` maps the gradient of `value` to one gradient for each input."""
+    if isinstance(inputs, Tensor):  # its rows would pass for the inputs, and the gradient be lost
+        raise TypeError("record takes a list of inputs; write [x], and return a list from backward")
     output = Tensor(value)
     tape = current_tape()
     if tape is not None and any(map(tape.follows, inputs)):
