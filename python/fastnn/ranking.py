@@ -11,6 +11,7 @@ from fastnn.tensor import Tensor
 
 METRICS = ("cosine", "dot", "euclidean")
 _CHUNK_FLOATS = 1 << 22
+_QUERIES_AT_ONCE = 96
 
 
 def best_first(scores: Array, count: int | None = None) -> Array:
@@ -35,10 +36,11 @@ def nearest(
             "make them with the same model"
         )
     best = [(np.empty(0, np.int64), np.empty(0, np.float32))] * len(queries)
-    step = max(1, _CHUNK_FLOATS // max(queries.shape))
+    step = max(1, _CHUNK_FLOATS // max(queries.shape[1], _QUERIES_AT_ONCE))
     for start in range(0, len(vectors) if best else 0, step):
         chunk = np.asarray(vectors[start : start + step], np.float32)
-        for query, fresh in enumerate(_scores(queries, chunk, metric).T):
+        groups = (queries[at : at + _QUERIES_AT_ONCE] for at in range(0, len(queries), _QUERIES_AT_ONCE))
+        for query, fresh in enumerate(row for group in groups for row in _scores(group, chunk, metric).T):
             indices = np.concatenate([best[query][0], np.arange(start, start + len(chunk))])
             scores = np.concatenate([best[query][1], fresh])
             order = best_first(scores, count)

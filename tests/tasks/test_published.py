@@ -155,3 +155,8 @@ def test_the_answerer():
     for at in (0, 12, 24):
         context = " ".join([*filler[:at], "The lighthouse keeper's cat is called Marmalade.", *filler[at:]])
         assert model.answer("What is the lighthouse keeper's cat called?", context).text == "Marmalade"
+
+
+@pytest.mark.large
+def test_the_answerer_reaches_its_published_score():
+    assert fastnn.load(SQUAD).evaluate(data_path("xquad-en/xquad.en.json"))["f1"] >= 0.81

@@ -19,6 +19,7 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
 from fastnn.formats.textio import PathLike
 from fastnn.text import boundaries
+from fastnn.text.batch import in_groups
 from fastnn.text.tokens import Template, Tokens
 
 UNREADABLE_THRESHOLD = 0.35
@@ -202,8 +203,12 @@ def learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> l
 
 def _groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> Iterator[list[str]]:
     """Checked texts in groups of bounded size. A text longer than `alone` has a group to itself."""
-    group: list[str] = []
-    length = 0
+    return in_groups(
+        _checked(texts), lambda text: _GROUP_LENGTH if len(text) > alone else len(text) + 1, _GROUP_LENGTH
+    )
+
+
+def _checked(texts: Iterable[str]) -> Iterator[str]:
     for number, text in enumerate(texts):
         if not isinstance(text, str):
             raise TypeError(f"text {number} is a {type(text).__name__}, not a string")
@@ -212,14 +217,7 @@ def _groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> I
                 f"text {number} has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}; "
                 "it was decoded with the wrong encoding or cut inside a character"
             )
-        weight = _GROUP_LENGTH if len(text) > alone else len(text) + 1
-        if group and length + weight > _GROUP_LENGTH:
-            yield group
-            group, length = [], 0
-        group.append(text)
-        length += weight
-    if group:
-        yield group
+        yield text
 
 
 def _excerpt(text: str) -> str:

@@ -122,12 +122,12 @@ def test_saved_model_keeps_heads_history_and_results(tmp_path):
 
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet"])
 def test_goes_on_from_a_base_without_changing_it(family, tmp_path):
-    base = fastnn.Bert.load(tiny_bert(tmp_path / "base", family))
+    base = fastnn.Bert.load(tiny_bert(tmp_path / "base", family), max_length=48)
     before = base.hidden_states("the cat")
     texts = ["the cat sat on the mat. " * 9, "a dog ran in a park. " * 9] * 4
     bert = fastnn.Bert.train(texts, base=base, epochs=12, learning_rate=5e-3)
     assert bert.history[-1]["loss"] < bert.history[0]["loss"] - 0.5
-    assert np.array_equal(base.hidden_states("the cat"), before)
+    assert np.array_equal(base.hidden_states("the cat"), before) and bert.max_length == 48
     bert.save(tmp_path / "out")
     assert fastnn.Bert.load(tmp_path / "out").evaluate(texts) == bert.evaluate(texts)
 

@@ -16,7 +16,7 @@ from fastnn.encoders.bert.new_encoder import Architecture, new_encoder
 from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
 from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
-from fastnn.encoders.model import TrainingOptions, check_options, reading_options
+from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.nn.module import Module
 from fastnn.text.sentences import Document, read_documents
 from fastnn.text.subword import UNREADABLE_THRESHOLD
@@ -46,13 +46,16 @@ class PretrainingOptions(TrainingOptions, total=False):
 def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Bert":
     check_options(options, PretrainingOptions)
     rng = np.random.default_rng([Recipe.choose(options).seed, 2])
-    precision = choose_precision(options.get("precision", "auto"), training=True)
+    precision = choose_precision(options.get("precision") or "auto", training=True)
     rate, encoding = options.get("mask_rate", MASK_RATE), options.get("encoding", "utf-8")
     if not 0 < rate < 1:
         raise ValueError(f"mask_rate must be above 0 and below 1, not {rate}")
     with tempfile.TemporaryFile("w+", prefix="fastnn-") as spool:
         encoder, documents = _start(read_documents(corpus, encoding), spool, options, rng)
-        model = cls(encoder, **reading_options(None, options))
+        base = options.get("base")
+        model = cls(
+            encoder, **reading_options(None, options, base.max_length if isinstance(base, Model) else None)
+        )
         heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
         heads.masked.decoder.set_precision(precision)
         pairs = _wants_pairs(encoder, options.get("next_sentence"))
