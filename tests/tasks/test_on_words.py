@@ -127,3 +127,13 @@ def test_a_capitalised_word_without_a_vector_is_read_in_lower_case():
     [tokens] = tagger.encoder.tokenizer.tokenize(["Paris paris"])
     assert tokens.ids[0, 0] == tokens.ids[1, 0] > 0
     np.testing.assert_array_equal(*fastnn.Embedder.load(vectors).encode(["Paris", "paris"]))
+
+
+def test_the_classifier_reads_the_vectors_of_phrases_and_of_characters():
+    lines = [f"a{n % 5} new york b{n % 7}" for n in range(70)]
+    phrases = fastnn.Word2Vec.train(lines, phrases=True, vector_size=8).vectors
+    characters = WordVectors(list("我喜欢电影"), np.eye(5))
+    for base, text, count in ((phrases, "a1 New York", 2), (characters, "我喜欢电影", 5)):
+        model = Classifier.train([(text, 0), (f"{text} .", 1)], base=base, max_steps=1)
+        [tokens] = model.encoder.tokenizer.tokenize([text])
+        assert np.count_nonzero(tokens.ids[:, 0]) == len(tokens) == count

@@ -60,11 +60,13 @@ class WordFeatures:
         self.counts = [0]  # in the training data, by id
         self._splitter = WordSplitter(vectors.splitter.mode if vectors and vectors.splitter else "words")
 
-    def split(self, text: str) -> list[tuple[int, int]]:
-        return [(start, end) for _, start, end in self._splitter.split(text)]
+    def split(self, text: str, by_word: bool = False) -> list[tuple[int, int]]:
+        """Into the units that have vectors, be they phrases or characters, unless words are to be tagged."""
+        splitter = self._splitter if by_word or self.vectors is None else self.vectors
+        return [(start, end) for _, start, end in splitter.split(text)]
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
-        places = list(map(self.split, texts))
+        places = [self.split(text, by_word=spans) for text in texts]
         words = [[text[start:end] for start, end in row] for text, row in zip(texts, places, strict=True)]
         if not spans:
             return list(map(Tokens, self._ids(words)))
