@@ -24,10 +24,10 @@ Pool& pool() {
   return *instance;
 }
 
-// Eight sizes for each doubling, so that batches of nearly equal length share blocks.
+// Coarse sizes let batches of different lengths share blocks, and pages that stay untouched cost nothing.
 size_t size_class(size_t bytes) {
   size_t step = kCacheLine;
-  while (step * 16 < bytes) step *= 2;
+  while (step < bytes && step < 32 * kHugePage) step *= 2;
   return std::max(step, (bytes + step - 1) / step * step);
 }
 
@@ -49,7 +49,7 @@ Block take_block(size_t bytes) {
   bytes = size_class(bytes);
   Block block;
   const auto fit = p.idle.lower_bound({bytes, 0});
-  if (fit != p.idle.end() && fit->first.first <= bytes + bytes / 2) {
+  if (fit != p.idle.end() && fit->first.first <= 2 * bytes) {
     // Of equal blocks, the one returned last is the likeliest to be in the cache still.
     block = std::move(p.idle.extract(std::prev(p.idle.upper_bound({fit->first.first, p.clock}))).mapped());
     p.idle_bytes -= block.size();

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,7 @@ class _Run:
                 order = np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(len(self.job))
                 for start in range(done * size, len(order), size)[: self.total - position.step]:
                     self._step(order[start : start + size].tolist())
-                    bar.advance(loss=float(np.mean(position.losses[-20:])))
+                    bar.advance(loss=fmean(position.losses[-20:]))
                     ends_epoch = start + size >= len(order) or position.step == self.total
                     if ends_epoch:
                         self._end_epoch()
@@ -164,7 +165,7 @@ class _Run:
     def _end_epoch(self) -> None:
         position, parameters = self.position, self.optimizer.parameters
         self._require_finite(optim.gradient_norm({name: p.data for name, p in parameters.items()}))
-        scores = {"loss": float(np.mean(position.losses))}
+        scores = {"loss": fmean(position.losses)}
         position.losses = []
         position.history.append(scores)
         if self.validation is None:
