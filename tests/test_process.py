@@ -34,8 +34,9 @@ expected = model.encode(texts)
 
 
 def run(folder, body, first=""):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
     done = subprocess.run(
-        command(folder, body, first), capture_output=True, text=True, timeout=120, check=False
+        command(folder, body, first), capture_output=True, text=True, timeout=120, check=False, env=clean
     )
     assert done.returncode == 0, done.stderr
     return done

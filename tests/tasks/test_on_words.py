@@ -137,3 +137,11 @@ def test_the_classifier_reads_the_vectors_of_phrases_and_of_characters():
         model = Classifier.train([(text, 0), (f"{text} .", 1)], base=base, max_steps=1)
         [tokens] = model.encoder.tokenizer.tokenize([text])
         assert np.count_nonzero(tokens.ids[:, 0]) == len(tokens) == count
+
+
+def test_a_checkpoint_refuses_other_vectors_for_the_same_words(tmp_path):
+    rows, matrix = [("good", 1), ("bad", 0)], np.eye(2, dtype=np.float32)
+    options = {"epochs": 1, "checkpoints": tmp_path}
+    fastnn.Classifier.train(rows, base=fastnn.WordVectors(["good", "bad"], matrix), **options)
+    with pytest.raises(ValueError, match="checkpoint"):
+        fastnn.Classifier.train(rows, base=fastnn.WordVectors(["good", "bad"], matrix[::-1]), **options)

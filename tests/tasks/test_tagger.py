@@ -81,3 +81,11 @@ def test_class_weights_count(tmp_path):
 def test_window_options_are_not_for_bert(tmp_path):
     with pytest.raises(ValueError, match="window_size= is for the window network"):
         TAGGER.train(tiny_bert(tmp_path), window_size=3)
+
+
+def test_a_handle_outside_entities_teaches_nothing_about_the_name_in_it(tmp_path):
+    rows = [(["@paris", "is", "good"], ["O", "O", "O"])] * 12 + [
+        (["@", "paris", "is", "good"], ["O", "B-LOC", "O", "O"])
+    ] * 4
+    tagger = Tagger.train(rows, base=tiny_bert(tmp_path), epochs=40, learning_rate=3e-3)
+    assert [tagger.tag(words) for words, _ in (rows[0], rows[-1])] == [rows[0][1], rows[-1][1]]

@@ -23,8 +23,6 @@ Term = str | NDArray[np.floating]  # a word, or a vector
 Query = Term | Iterable[Term]
 Neighbours = list[tuple[str, float]]
 
-_QUERIES_AT_ONCE = 120  # more would make the search cut the matrix into tiny chunks
-
 
 def check_count(name: str, value: object, least: int = 1) -> int:
     """An argument that must be a whole number, as an int."""
@@ -174,12 +172,7 @@ class WordVectors:
             given.append(rows)
         units = self._first_units(restrict_vocab)
         count = check_count("topn", topn) + max(map(len, given), default=0)
-        groups = (queries[at : at + _QUERIES_AT_ONCE] for at in range(0, len(queries), _QUERIES_AT_ONCE))
-        ranked = zip(
-            (hits for group in groups for hits in nearest(_unit(group), units, count, "dot")),
-            given,
-            strict=True,
-        )
+        ranked = zip(nearest(_unit(queries), units, count, "dot"), given, strict=True)
         return [self._neighbours(found, cosines.clip(-1, 1), rows, topn) for (found, cosines), rows in ranked]
 
     def most_similar_cosmul(

@@ -48,7 +48,7 @@ class TaskJob(FixedJob[Example]):
     ) -> None:
         """`settings` is whatever else decides the loss."""
         super().__init__(examples)
-        self._summed_loss, self._settings, self.splittable = summed_loss, settings, splittable
+        self._summed_loss, self.settings, self.splittable = summed_loss, settings, splittable
 
     def tokens(self, example: Example) -> int:
         return sum(map(len, example.windows))
@@ -57,7 +57,7 @@ class TaskJob(FixedJob[Example]):
         return self._summed_loss(part, noise) / (sum(example.weight for example in whole) or 1.0)
 
     def identity(self) -> Any:
-        return self.examples, self._settings
+        return self.examples, self.settings
 
 
 def over_windows(
@@ -103,6 +103,8 @@ def fit_task(
         raise ValueError("this loss compares the pairs of a batch, so batch_size must be at least 2")
     if isinstance(task.encoder, BertEncoder):
         fixed += task.encoder.constants
+    if (vectors := getattr(task.encoder.tokenizer, "vectors", None)) is not None:
+        job.settings = job.settings, vectors.matrix  # they decide the result, but are no parameters
     task.history = fit([task.encoder.network, task.head], job, recipe, validation, fixed)
 
 

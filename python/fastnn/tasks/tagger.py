@@ -39,8 +39,10 @@ from fastnn.text.batch import Batch
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
 from fastnn.text.words import has_chinese
+from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
+_UNTAUGHT = ""
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}
 
 
@@ -96,7 +98,8 @@ class Tagger(Task):
         source = Source.open(base, cls.kind, options, training=True)
         source.encoder = learning_words(source.encoder, (words for words, _ in sentences), freeze, seed)
         read = _tokenized(source, sentences)
-        labels = sorted(set(chain.from_iterable(tags for _, tags in read)))
+        taught = [tag for _, tags in read for tag in tags if tag != _UNTAUGHT]
+        labels = sorted(set(taught))
         require_several(labels, "tag")
         shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         head = tag_head(source, len(labels), shape, seed)
@@ -105,7 +108,7 @@ class Tagger(Task):
         if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
             model._by_character = chinese == {1} and not heads.is_bert(model.encoder)
 
-        counts = np.unique(list(chain.from_iterable(tags for _, tags in read)), return_counts=True)[1]
+        counts = np.unique(taught, return_counts=True)[1]
         weights = class_weights(class_weight, labels, counts.mean() / counts)
         job, validation = model._job(sentences, read, loss, weights), None
         if (given := options.get("validation")) is not None:
@@ -146,7 +149,7 @@ class Tagger(Task):
             read = self.encoder.tokenizer.tokenize_words(chunk)
             tokens = [row for row, _ in read]
             self._check_readable(list(map(" ".join, chunk)), tokens, training=False)
-            firsts = list(map(_first_tokens, tokens))
+            firsts = [_deciding_tokens(words, *each) for words, each in zip(chunk, read, strict=True)]
             for words, (_, owners), rows, (tags, _) in zip(
                 chunk, read, firsts, self._decode(tokens, firsts), strict=True
             ):
@@ -275,15 +278,28 @@ def _first_tokens(tokens: Tokens) -> Array:
     return tokens.word_starts.nonzero()[0]
 
 
+def _deciding_tokens(words: Sequence[str], tokens: Tokens, owners: Array) -> Array:
+    """The first token of each given word, and of each character in a Chinese one."""
+    rows = _first_tokens(tokens)
+    chinese = np.array([bool(has_chinese(word)) for word in words], bool)
+    return np.asarray(rows[(np.diff(owners[rows], prepend=-1) > 0) | chinese[owners[rows]]])
+
+
 def _tokenized(source: Source, sentences: Sequence[Tagged]) -> list[tuple[Tokens, list[str]]]:
     """Each sentence's tokens, and a tag for each of the encoder's words, which may be parts of given ones."""
     entities, results = schemes.marks_entities(_tag_set(sentences)), []
     read = source.encoder.tokenizer.tokenize_words([words for words, _ in sentences])
-    for (_, tags), (tokens, owners) in zip(sentences, read, strict=True):
+    for (given, tags), (tokens, owners) in zip(sentences, read, strict=True):
         words = owners[_first_tokens(tokens)].tolist()
         spread = [
             schemes.inside_tag(tags[word]) if entities and word == before else tags[word]
             for word, before in zip(words, [-1, *words], strict=False)
         ]
-        results.append((tokens, spread))
+        # That "@anna" or an address is no entity says nothing about a name inside it.
+        deciding = np.isin(_first_tokens(tokens), _deciding_tokens(given, tokens, owners))
+        taught = [
+            tag if own or tag != schemes.OUTSIDE else _UNTAUGHT
+            for tag, own in zip(spread, deciding, strict=True)
+        ]
+        results.append((tokens, taught))
     return results

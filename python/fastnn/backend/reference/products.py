@@ -25,6 +25,7 @@ class Packed(NamedTuple):
     values: Array
     scales: Array
     precision: str
+    depth: int  # before padding
 
 
 def pack(matrix: Array, precision: str) -> Packed:
@@ -34,7 +35,7 @@ def pack(matrix: Array, precision: str) -> Packed:
 def _quantise(matrix: Array, precision: str, largest_int16: int) -> Packed:
     rows, depth = matrix.shape
     if precision == "float32" or depth > MAX_INTEGER_DEPTH:
-        return Packed(matrix.astype(np.float64), np.ones((rows, 1)), "float32")
+        return Packed(matrix.astype(np.float64), np.ones((rows, 1)), "float32", depth)
     size = np.abs(matrix).max(axis=1, keepdims=True, initial=0).astype(np.float64)
     size[~np.isfinite(size)] = np.nan
     unit = np.divide(matrix, size, out=np.zeros(matrix.shape), where=size >= 1e-30)
@@ -48,7 +49,7 @@ def _quantise(matrix: Array, precision: str, largest_int16: int) -> Packed:
         )
     else:
         levels = 127 / peaks
-    return Packed(np.rint(unit * levels), size / levels, precision)
+    return Packed(np.rint(unit * levels), size / levels, precision, depth)
 
 
 def linear(

@@ -71,7 +71,7 @@ def lstm_backward(
 
 
 def convolve(characters: Indices, table: Array, weights: Packed, bias: Array) -> tuple[Array, Indices]:
-    size = weights.values.shape[1]
+    size = weights.depth
     windows = sliding_window_view(characters, size // table.shape[1], axis=1)
     responses = linear(table[windows].reshape(-1, size), weights, bias)[0]
     responses = responses.reshape(*windows.shape[:2], len(bias))
