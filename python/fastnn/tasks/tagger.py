@@ -39,7 +39,6 @@ from fastnn.text.batch import Batch
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
 from fastnn.text.words import has_chinese
-from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
 _UNTAUGHT = ""
