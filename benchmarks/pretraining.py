@@ -11,7 +11,7 @@ from benchmarks import inputs
 from benchmarks.harness import print_table, print_target
 
 RECIPE = {"layers": 2, "hidden_size": 128, "heads": 2, "vocab_size": 4000, "max_length": 64}
-EPOCHS = 4
+EPOCHS = 10
 HELD_OUT = 24
 MARGIN = 0.5
 
