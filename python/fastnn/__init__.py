@@ -1,4 +1,4 @@
-"""Train and run word2vec and BERT on a CPU."""
+"""Train and run word2vec, ELMo and BERT on a CPU."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastnn import nn as nn
     from fastnn import optim as optim
+    from fastnn import plot as plot
+    from fastnn import ray as ray
     from fastnn.backend import get_threads as get_threads
     from fastnn.backend import set_threads as set_threads
     from fastnn.backend import use_backend as use_backend
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that a program pays only for what it calls.
-_SUBMODULES = ("nn", "optim")
+_SUBMODULES = ("nn", "optim", "plot", "ray")
 _EXPORTS = {
     "backend": ("get_threads", "set_threads", "use_backend"),
     "encoders.bert.model": ("Bert",),
