@@ -62,7 +62,7 @@ class Contender:
 
 class Fastnn(Contender):
     def load_library(self):
-        from fastnn.encoders.word2vec import Word2Vec
+        from fastnn.encoders.words.word2vec import Word2Vec
 
         return Word2Vec
 
@@ -94,7 +94,7 @@ class Gensim(Contender):
         )
 
     def vectors(self):
-        from fastnn.encoders.word_vectors import WordVectors
+        from fastnn.encoders.words.vectors import WordVectors
 
         return WordVectors(self.model.wv.index_to_key, self.model.wv.vectors)
 
@@ -196,7 +196,7 @@ class Files:
     def __init__(self, library):
         from gensim.models import KeyedVectors
 
-        from fastnn.encoders.word_vectors import WordVectors
+        from fastnn.encoders.words.vectors import WordVectors
 
         self.ours = library == "fastnn"
         self.load = WordVectors.load if self.ours else KeyedVectors.load_word2vec_format
@@ -226,7 +226,7 @@ def call_all(workers, method, *arguments, repeats=1):
 
 
 def loading(suffix, options, folder):
-    from fastnn.encoders.word_vectors import WordVectors
+    from fastnn.encoders.words.vectors import WordVectors
 
     rows, path = options.scaled(400_000), folder / f"vectors.{suffix}"
     matrix = np.random.default_rng(0).standard_normal((rows, 300), np.float32).round(5)  # as in GloVe's files

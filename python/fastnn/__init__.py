@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from fastnn.encoders.bert.model import Bert as Bert
     from fastnn.encoders.elmo.model import Elmo as Elmo
     from fastnn.encoders.runner import UnreadableTextWarning as UnreadableTextWarning
-    from fastnn.encoders.word2vec import Word2Vec as Word2Vec
-    from fastnn.encoders.word_vectors import WordVectors as WordVectors
+    from fastnn.encoders.words.vectors import WordVectors as WordVectors
+    from fastnn.encoders.words.word2vec import Word2Vec as Word2Vec
     from fastnn.gradients import check_gradients as check_gradients
     from fastnn.gradients import value_and_grad as value_and_grad
     from fastnn.loading import load as load
@@ -39,8 +39,8 @@ _EXPORTS = {
     "backend": ("get_threads", "set_threads", "use_backend"),
     "encoders.bert.model": ("Bert",),
     "encoders.runner": ("UnreadableTextWarning",),
-    "encoders.word2vec": ("Word2Vec",),
-    "encoders.word_vectors": ("WordVectors",),
+    "encoders.words.word2vec": ("Word2Vec",),
+    "encoders.words.vectors": ("WordVectors",),
     "results": ("Answer", "Entity", "Hit", "Prediction"),
     "tasks.embedder": ("Embedder",),
     "tasks.answerer": ("Answerer",),

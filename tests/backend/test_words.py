@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn.backend import native_backends, reference
 from fastnn.backend.word_kernels import JOB_SIZE, NO_ROW, ROW_ALIGNMENT, WordTraining
-from fastnn.encoders.word2vec_tables import huffman_tree, keep_thresholds, noise_table
+from fastnn.encoders.words.tables import huffman_tree, keep_thresholds, noise_table
 
 seeds = st.integers(0, 2**32 - 1)
 

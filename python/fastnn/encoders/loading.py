@@ -63,9 +63,9 @@ def holds_elmo(files: ModelFiles) -> bool:
 
 def _word_encoder(source: Any, files: ModelFiles | None, training: bool) -> Encoder:
     # Imported late, to keep them out of BERT's start-up.
-    from fastnn.encoders.learnt_words import VOCABULARY, LearntWords
-    from fastnn.encoders.word_encoder import WordEncoder
-    from fastnn.encoders.word_vectors import WordVectors
+    from fastnn.encoders.words.encoder import WordEncoder
+    from fastnn.encoders.words.learnt import VOCABULARY, LearntWords
+    from fastnn.encoders.words.vectors import WordVectors
 
     if source is None and training:
         return LearntWords(None)
@@ -83,8 +83,8 @@ def learning_words(
     """Word vectors made ready to learn from these texts or lists of words. Other encoders stay."""
     if isinstance(encoder, BertEncoder):
         return encoder
-    from fastnn.encoders.learnt_words import LearntWords
-    from fastnn.encoders.word_encoder import WordEncoder
+    from fastnn.encoders.words.encoder import WordEncoder
+    from fastnn.encoders.words.learnt import LearntWords
 
     if isinstance(encoder, WordEncoder):
         encoder = LearntWords(encoder.tokenizer.vectors)

@@ -18,8 +18,8 @@ from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.elmo.token_encoders import WordTable
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, WordTokenizer
 from fastnn.encoders.model import TrainingOptions, check_options, reading_options
-from fastnn.encoders.word_encoder import require_readable
-from fastnn.encoders.word_vectors import WordVectors, check_count
+from fastnn.encoders.words.encoder import require_readable
+from fastnn.encoders.words.vectors import WordVectors, check_count
 from fastnn.formats.textio import is_path
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.word_index import WordIndex

@@ -11,7 +11,7 @@ from fastnn import ops
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
-from fastnn.encoders.word_vectors import WordVectors
+from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.hub import ModelFiles
 from fastnn.nn.layers import Embedding
 from fastnn.nn.noise import Noise

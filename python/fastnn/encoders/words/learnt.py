@@ -14,8 +14,8 @@ from fastnn import ops
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
-from fastnn.encoders.word_encoder import require_readable
-from fastnn.encoders.word_vectors import WordVectors
+from fastnn.encoders.words.encoder import require_readable
+from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
 from fastnn.formats.tensors import TensorFile, write_tensors

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastnn.backend import current_backend, get_threads
 from fastnn.backend.word_kernels import JOB_SIZE, ROW_ALIGNMENT, Ids, Matrix, WordTraining
-from fastnn.encoders.word2vec_settings import Settings
-from fastnn.encoders.word2vec_tables import Counts, grow_tree, keep_thresholds, noise_table
+from fastnn.encoders.words.settings import Settings
+from fastnn.encoders.words.tables import Counts, grow_tree, keep_thresholds, noise_table
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.id_corpus import IdFile
 

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn.backend import get_threads, set_threads, use_backend
-from fastnn.encoders.word2vec import Word2Vec
-from fastnn.encoders.word_vectors import WordVectors
+from fastnn.encoders.words.vectors import WordVectors
+from fastnn.encoders.words.word2vec import Word2Vec
 
 
 @pytest.fixture(params=product(["skipgram", "cbow"], ["negative", "hierarchical"]), ids="-".join)
@@ -83,7 +83,7 @@ def test_the_reference_backend_trains_the_same_model(trainer):
 def test_a_seed_gives_the_same_bytes_in_any_process(tmp_path):
     (tmp_path / "corpus.txt").write_text("\n".join(LINES))
     script = (
-        "import sys; from fastnn.encoders.word2vec import Word2Vec;"
+        "import sys; from fastnn.encoders.words.word2vec import Word2Vec;"
         "Word2Vec.train(sys.argv[1], seed=3, epochs=1, phrases=True).vectors.save(sys.argv[2])"
     )
     for count in "13":
@@ -243,7 +243,7 @@ def test_evaluate_tells_the_kinds_of_data_apart(tmp_path):
 
 INTERRUPTED = """
 import sys
-from fastnn.encoders.word2vec import Word2Vec
+from fastnn.encoders.words.word2vec import Word2Vec
 
 def lines():
     yield from ["one two three four five " * 2000] * 200

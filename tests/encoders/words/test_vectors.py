@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastnn.encoders.word_vectors import WordVectors
+from fastnn.encoders.words.vectors import WordVectors
 from tests.support import data_path
 
 ROYAL = {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.backend.word_kernels import Matrix
-from fastnn.encoders.word_evaluation import score_analogies, score_pairs
+from fastnn.encoders.words.evaluation import score_analogies, score_pairs
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors

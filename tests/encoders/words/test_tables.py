@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from fastnn.backend.word_kernels import NO_ROW
-from fastnn.encoders.word2vec_tables import grow_tree, huffman_tree, keep_thresholds, noise_table
+from fastnn.encoders.words.tables import grow_tree, huffman_tree, keep_thresholds, noise_table
 
 counts = st.lists(st.integers(0, 10**6), min_size=1, max_size=40).filter(any).map(np.array)
 

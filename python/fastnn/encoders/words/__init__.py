@@ -1,0 +1,1 @@
+"""Word vectors: word2vec, their look-up and evaluation, and their use under a task."""
