@@ -4,13 +4,14 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 
 
 def _paired(a: ArrayLike, b: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -138,3 +139,12 @@ def ranking_scores(queries: Iterable[tuple[ArrayLike, ArrayLike]], k: int = 10) 
         discounts = 1 / np.log2(np.arange(len(order)) + 2)
         gains.append((shared[order] * discounts).sum() / (np.sort(relevance)[::-1][:k] * discounts).sum())
     return {"mrr": _share(sum(reciprocals), len(reciprocals)), "ndcg": _share(sum(gains), len(gains))}
+
+
+def best_epoch(history: Sequence[Mapping[str, float]], key: str | None = None) -> int:
+    """The index of the validated epoch that is best by `key`, which defaults to the last metric."""
+    key = key or list(history[-1])[-1]
+    sign = -1 if key in _LOWER_IS_BETTER else 1
+    # Of equal scores, as on a small set that is all right early, the lower loss wins.
+    ranks = [(sign * epoch[key], -epoch["validation_loss"]) for epoch in history]
+    return ranks.index(max(ranks))

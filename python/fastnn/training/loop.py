@@ -14,6 +14,7 @@ import numpy as np
 
 from fastnn import optim
 from fastnn.backend import release_idle_memory
+from fastnn.metrics import best_epoch
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.progress import progress_bar
@@ -31,7 +32,6 @@ from fastnn.training.recipe import Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
 from fastnn.training.team import join_team
 
-_LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 _SECONDS_BETWEEN_SAVES = 60
 _TRIAL_EXAMPLES = 4  # that the final weights are tried on
 
@@ -174,12 +174,8 @@ class _Run:
         self._require_finite(scores["validation_loss"])
         scores.update(self.validation.metrics())
         scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch
-        key = self.validation.best_by or next(reversed(scores))
-        sign = -1 if key in _LOWER_IS_BETTER else 1
-        # Of equal scores, as on a small set that is all right early, the lower loss wins.
-        ranks = [(sign * epoch[key], -epoch["validation_loss"]) for epoch in position.history]
-        position.best_epoch = ranks.index(max(ranks))
-        if self.leads and position.best_epoch == len(ranks) - 1 and position.step < self.total:
+        position.best_epoch = best_epoch(position.history, self.validation.best_by)
+        if self.leads and position.best_epoch == len(position.history) - 1 and position.step < self.total:
             save_weights(self.folder / BEST, parameters)
 
     def _save_if_due(self, ends_epoch: bool) -> None:
