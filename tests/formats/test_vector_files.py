@@ -35,6 +35,7 @@ def assert_holds(result, words, matrix):
     [
         lambda text: text,
         lambda text: text.rstrip(),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \n"),
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "\n" + text.replace("\n", "\n\n"),
@@ -57,6 +58,16 @@ def test_round_trip_in_many_blocks(tmp_path, monkeypatch, name):
     assert_holds(read_vectors(tmp_path / name), words, matrix)
     if name == "v.txt":
         assert_holds(read(tmp_path, (tmp_path / name).read_bytes().partition(b"\n")[2]), words, matrix)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"])
+def test_text_in_another_encoding(tmp_path, encoding):
+    assert_holds(read(tmp_path, ("3 3\r\n" + ROWS).encode(encoding), encoding=encoding), WORDS, MATRIX)
+
+
+def test_binary_in_another_encoding(tmp_path):
+    data = binary([word.encode("gbk") for word in WORDS], MATRIX)
+    assert_holds(read(tmp_path, data, encoding="gbk"), WORDS, MATRIX)
 
 
 @pytest.mark.parametrize("end", [b"", b"\n"])
@@ -96,7 +107,8 @@ def test_words_with_spaces_are_read_but_not_written(tmp_path):
         ("2 3\n" + ROWS, "more than the 2"),
         ("3 2\n" + ROWS, "line 2"),
         ("3 4\n" + ROWS, "line 2"),
-        (ROWS.replace("\n", "\r"), "CR alone"),
+        (("3 3\n" + ROWS.replace("字", "文字").replace("the", "今天")).encode("gbk"), "line 2: .*encoding="),
+        ("a " + "1" * 10**5 + "x\n", "no word vectors"),
         ("3 3\n" + ROWS.replace(".", ","), "line 2"),
         (ROWS + "\nshort 1 2\n", "line 5.*short"),
         (ROWS + "long 0.1 0.2 0.3 0.4\n", "line 4.*long"),
@@ -110,6 +122,7 @@ def test_words_with_spaces_are_read_but_not_written(tmp_path):
         (ROWS.encode("utf-16"), "UTF-16"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     ],
+    ids=lambda value: repr(value[:20]),
 )
 def test_bad_files_name_the_cause(tmp_path, data, message):
     with pytest.raises(ValueError, match=f"vectors.*{message}"):
@@ -136,10 +149,14 @@ PUBLISHED = {
 }
 
 
+def encoding_of(name):
+    return "latin-1" if "pang_lee" in name else "utf-8"
+
+
 @pytest.mark.filterwarnings("ignore:.*not UTF-8")
 @pytest.mark.parametrize(("name", "shape"), PUBLISHED.items())
 def test_published_files(name, shape):
-    words, matrix = read_vectors(data_path(f"vectors/{name}"))
+    words, matrix = read_vectors(data_path(f"vectors/{name}"), encoding=encoding_of(name))
     assert (len(words), matrix.shape[1]) == matrix.shape == shape
 
 
@@ -152,9 +169,10 @@ def test_published_files_read_as_in_gensim(name):
         path,
         binary=name.endswith(".bin"),
         no_header=name.endswith(("glove.txt", "nodims", "incomplete.txt")),
+        encoding=encoding_of(name),
         unicode_errors="backslashreplace",
     )
-    assert_holds(read_vectors(path), theirs.index_to_key, theirs.vectors)
+    assert_holds(read_vectors(path, encoding=encoding_of(name)), theirs.index_to_key, theirs.vectors)
 
 
 @pytest.mark.peer

@@ -42,6 +42,25 @@ def test_analogies_as_people_save_them(saved, text):
     assert kind_of_questions(saved(text)) == "analogies"
 
 
+@pytest.mark.parametrize("separator", "\t,; ")
+@pytest.mark.parametrize("score", ["high", "7.5x", "7..5", "?", "n/a", ""])
+def test_a_bad_first_pair_is_no_header(saved, separator, score):
+    with pytest.raises(ValueError, match=r"line 1: .*cat.*put # in front"):
+        read_pairs(saved(f"cat dog {score}\nsun moon 3\n".replace(" ", separator)))
+
+
+@pytest.mark.parametrize("header", ["word1 word2 SL999", "a b Similarity", "词语一 词语二 得分", "Pairs"])
+@pytest.mark.parametrize("separator", "\t, ")
+def test_headers_are_known_by_their_names(saved, header, separator):
+    assert read_pairs(saved(f"{header}\nsun moon 3\n".replace(" ", separator))) == [("sun", "moon", 3)]
+
+
+def test_analogies_need_no_sections(saved):
+    assert kind_of_questions(saved("man king woman queen\nbig bigger small smaller\n")) == "analogies"
+    for text in ["The cat sat down.\nA dog ran off.\n", "the cat sat down\nthe dog ran\n", ""]:
+        assert kind_of_questions(saved(text)) is None
+
+
 def test_bad_rows_are_named(saved):
     with pytest.raises(ValueError, match=r"line 2.*high"):
         read_pairs(saved("cat\tdog\t7.5\nsun\tmoon\thigh\n"))

@@ -39,7 +39,7 @@ class Selection:
 
 
 def select(
-    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, pairs: bool
+    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, name: str, pairs: bool
 ) -> Selection:
     """Reads texts with labels or, with `pairs`, two texts and perhaps a score.
 
@@ -52,7 +52,7 @@ def select(
         raise ValueError(f"text_column={text_column!r} must name {'' if pairs else 'one or '}two columns")
     given = [*wanted, *([] if label_column is None else [label_column])]
     names = _KNOWN | {column_key(column) for column in given if not str(column).isdecimal()}
-    table = read_table(data, encoding, names.__contains__)
+    table = read_table(data, encoding, names.__contains__, name)
 
     if table.header_line is not None and _lacks_header(table, given, pairs):
         table.rows.insert(0, (table.header_line, table.columns))

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from fastnn.formats.records import column_key, json_items, python_items
-from fastnn.formats.textio import PathLike, format_suffix, is_path, read_lines
+from fastnn.formats.records import JSON_SUFFIXES, column_key, read_items
+from fastnn.formats.textio import PathLike, format_suffix, is_path, read_lines, source_name
 
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
@@ -23,19 +23,19 @@ class Tagged(NamedTuple):
     tags: list[str]
 
 
-def read_tagged(data: Any, tag_column: str | int | None = None, encoding: str = "utf-8") -> list[Tagged]:
+def read_tagged(
+    data: Any, tag_column: str | int | None = None, encoding: str = "utf-8", name: str = "data"
+) -> list[Tagged]:
     """Reads CoNLL, CoNLL-U, JSON Lines, (words, tags) pairs or dicts with those keys.
 
     The tag is CoNLL's last column and CoNLL-U's UPOS, unless `tag_column` gives a position from 0,
-    a CoNLL-U name such as "xpos", or a key.
+    a CoNLL-U name such as "xpos", or a key. Errors call Python values by `name`.
     """
-    name = str(data) if is_path(data) else "data"
-    if is_path(data) and format_suffix(data) not in (".jsonl", ".ndjson", ".json"):
+    name = source_name(data, name)
+    if is_path(data) and format_suffix(data) not in JSON_SUFFIXES:
         sentences = _read_columns(data, tag_column, encoding)
     else:
-        unit, items = "item", list(enumerate([] if is_path(data) else python_items(data)))
-        if is_path(data):
-            unit, items = json_items(list(read_lines(data, encoding)), data)
+        unit, items = read_items(data, encoding, name)
         sentences = [_from_value(item, tag_column, f"{name}, {unit} {number}") for number, item in items]
     sentences = [sentence for sentence in sentences if sentence.words]
     if not sentences:

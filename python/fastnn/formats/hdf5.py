@@ -1,5 +1,6 @@
 """Weights in HDF5 files, as AllenNLP and bilm-tf publish ELMo's."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 SUFFIXES = (".hdf5", ".h5")
+MAX_EXPANSION = 100  # of a tensor over its whole file: compression barely shrinks real weights
+
+_DAMAGE = (OSError, RuntimeError, KeyError, ValueError, TypeError, OverflowError)  # h5py raises them all
 
 
 class Hdf5File:
@@ -35,17 +39,24 @@ class Hdf5File:
         try:
             self._file = h5py.File(path, "r")
             self._file.visititems(note)
-        except (OSError, RuntimeError, KeyError) as error:
-            raise ValueError(f"{path} is cut off, damaged or not HDF5 ({error}); get it again") from None
-        self._written_at = self._last_write()
+        except _DAMAGE as error:
+            raise self._damaged(error) from None
+        self._opened_as = self._status()
 
     def read(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
-        if self._last_write() != self._written_at:
+        """Some rows of a tensor, as float32."""
+        if self._status().st_mtime_ns != self._opened_as.st_mtime_ns:
             raise OSError(f"{self.path} was rewritten after the model was loaded; load it again")
+        # HDF5 fills in whatever was declared and never written.
+        if 4 * math.prod(self.shapes[name]) > MAX_EXPANSION * self._opened_as.st_size:
+            raise self._damaged(f"it is too small to hold {name} with shape {self.shapes[name]}")
         try:
             return np.asarray(self._file[name][rows], np.float32)
-        except OSError as error:
-            raise OSError(f"cannot read {name} from {self.path}: {error}") from None
+        except _DAMAGE as error:
+            raise self._damaged(error) from None
 
-    def _last_write(self) -> int:
-        return os.fstat(self._file.id.get_vfd_handle()).st_mtime_ns
+    def _damaged(self, sign: object) -> ValueError:
+        return ValueError(f"{self.path} is cut off, damaged or not HDF5 ({str(sign)!r:.200}); get it again")
+
+    def _status(self) -> os.stat_result:
+        return os.fstat(self._file.id.get_vfd_handle())

@@ -9,10 +9,9 @@ from typing import Any
 
 from huggingface_hub import constants
 
-from fastnn.formats.store import MANIFEST, Manifest, read_manifest, stays_inside
+from fastnn.formats.store import MANIFEST, Manifest, check_settings_size, read_manifest, stays_inside
 from fastnn.formats.textio import PathLike, format_suffix, is_path, read_json
 
-MAX_SETTINGS_BYTES = 256 << 20
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _FILE_SUFFIXES = {".bin", ".txt", ".vec", ".json", ".safetensors", ".hdf5"}
 _TIMEOUT_SECONDS = 10
@@ -48,7 +47,11 @@ class ModelFiles:
         path = self._path(filename)
         if not path.is_file() and self._hub:
             self._hub.fetch(Path(filename).as_posix())
-        return path if path.is_file() else None
+        if not path.is_file():
+            return None
+        if path.suffix in (".json", ".txt"):
+            check_settings_size(path)
+        return path
 
     def has(self, filename: str) -> bool:
         """Whether the model has a file, without downloading it."""
@@ -72,8 +75,6 @@ class ModelFiles:
         path = self.find(filename)
         if path is None:
             return {}
-        if path.stat().st_size > MAX_SETTINGS_BYTES:
-            raise ValueError(f"{path} is over the limit of {MAX_SETTINGS_BYTES >> 20} MB for settings")
         value = read_json(path)
         if not isinstance(value, dict):
             raise ValueError(f"{path} should hold a JSON object, not a {type(value).__name__}")

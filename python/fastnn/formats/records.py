@@ -9,8 +9,10 @@ from typing import Any
 
 from fastnn.formats.textio import PathLike, format_suffix, is_path, parse_json, read_lines
 
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
 _HEADER_SEARCH_ROWS = 30
-_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 Row = tuple[int, Sequence[Any]]
 
@@ -35,17 +37,24 @@ def column_key(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
-def python_items(data: Any) -> Iterator[Any]:
+def python_items(data: Any, name: str = "data") -> Iterator[Any]:
     """The items of a `data` argument that is not a path. A data frame gives its rows."""
     if hasattr(data, "columns") and hasattr(data, "to_dict"):
         data = data.to_dict("records")
     if isinstance(data, Mapping | bytes) or not (isinstance(data, Iterable) or hasattr(data, "__getitem__")):
-        raise TypeError(f"data must be a path or an iterable of examples, not a {type(data).__name__}")
+        raise TypeError(f"{name} must be a path or an iterable of examples, not a {type(data).__name__}")
     items: Iterator[Any] = iter(data)
     return items
 
 
-def json_items(lines: list[str], name: PathLike) -> tuple[str, list[tuple[int, Any]]]:
+def read_items(data: Any, encoding: str, name: str) -> tuple[str, list[tuple[int, Any]]]:
+    """The numbered items of a JSON file or of Python values, and what the numbers count."""
+    if is_path(data):
+        return _json_items(list(read_lines(data, encoding)), data)
+    return "item", list(enumerate(python_items(data, name)))
+
+
+def _json_items(lines: list[str], name: PathLike) -> tuple[str, list[tuple[int, Any]]]:
     """The numbered values of JSON Lines, or of one JSON value, and what the numbers count."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     try:
@@ -59,17 +68,17 @@ def json_items(lines: list[str], name: PathLike) -> tuple[str, list[tuple[int, A
     return "item", list(enumerate(first if is_many else [first]))
 
 
-def read_table(data: Any, encoding: str, known: Callable[[str], bool]) -> Table:
+def read_table(data: Any, encoding: str, known: Callable[[str], bool], name: str) -> Table:
     """Reads all of `data`. `known` tells the column keys that mark a header, which may lie below a title."""
     if not is_path(data):
-        table = _from_values("data", "item", enumerate(python_items(data)))
+        table = _from_values(name, "item", enumerate(python_items(data, name)))
     elif (suffix := format_suffix(data)) in (".xlsx", ".xls", ".ods", ".parquet"):
         raise ValueError(f"{data} is a {suffix} file; save it as CSV, TSV or JSON Lines")
     else:
         lines = list(read_lines(data, encoding))
         start = next((line.lstrip() for line in lines if line.strip()), "")
-        if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
-            table = _from_values(str(data), *json_items(lines, data))
+        if suffix in JSON_SUFFIXES or start.startswith('{"'):
+            table = _from_values(str(data), *_json_items(lines, data))
         else:
             table = _from_delimited(str(data), lines, "\t,;|" if suffix == ".tsv" else ",;\t|", known)
     if not table.rows and not table.columns:

@@ -4,8 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from fastnn.formats.records import json_items, python_items
-from fastnn.formats.textio import is_path, read_lines
+from fastnn.formats.records import read_items
+from fastnn.formats.textio import is_path, source_name
+
+_LEVELS = ("data", "paragraphs", "qas")
+_MAX_ANSWER_NESTING = 4
+_START = re.compile(r"(-?[0-9]{1,18})(\.0)?")
 
 
 class Reference(NamedTuple):
@@ -27,17 +31,14 @@ class Question(NamedTuple):
     answers: tuple[Reference, ...]
 
 
-def read_questions(data: Any, encoding: str = "utf-8") -> list[Question]:
+def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> list[Question]:
     """Reads SQuAD 1.1, 2.0 or CMRC JSON, JSON Lines, (question, context, answer) tuples or dicts.
 
     An answer is a string, a list of them, None, or SQuAD's `text` and `answer_start`. A start that
-    misses its text moves to the nearest place where the text occurs.
+    misses its text moves to the nearest place where the text occurs. Errors call Python values by `name`.
     """
-    name, unit = str(data) if is_path(data) else "data", "item"
-    if is_path(data):
-        unit, items = json_items(list(read_lines(data, encoding)), data)
-    else:
-        items = list(enumerate([data] if isinstance(data, Mapping) else python_items(data)))
+    name = source_name(data, name)
+    unit, items = read_items([data] if isinstance(data, Mapping) else data, encoding, name)
     questions: list[Question] = []
     for number, item in items:
         place = f"{name}, {unit} {number}" if len(items) > 1 or not is_path(data) else name
@@ -47,17 +48,19 @@ def read_questions(data: Any, encoding: str = "utf-8") -> list[Question]:
     return questions
 
 
-def _questions(item: Any, place: str, context: Any = None) -> Iterator[Question]:
+def _questions(
+    item: Any, place: str, context: Any = None, levels: tuple[str, ...] = _LEVELS
+) -> Iterator[Question]:
     if isinstance(item, list | tuple) and len(item) == 3:
         item = dict(zip(("question", "context", "answers"), item, strict=True))
     if not isinstance(item, Mapping):
         raise TypeError(f"{place}: expected (question, context, answer) or a dict, got {item!r:.60}")
     fields = {str(key).strip().lower(): value for key, value in item.items()}
     context = fields.get("context", fields.get("context_text", context))
-    for level in ("data", "paragraphs", "qas"):
+    for depth, level in enumerate(levels, 1):
         if isinstance(fields.get(level), list):
             for number, inner in enumerate(fields[level]):
-                yield from _questions(inner, f"{place}, {level}[{number}]", context)
+                yield from _questions(inner, f"{place}, {level}[{number}]", context, levels[depth:])
             return
 
     question = fields.get("question", fields.get("query_text"))
@@ -77,25 +80,28 @@ def _questions(item: Any, place: str, context: Any = None) -> Iterator[Question]
     yield Question(question, context, tuple(sorted(answers, key=lambda answer: answer.start is None)))
 
 
-def _answers(value: Any, start: Any, place: str) -> list[tuple[str, int | None]]:
+def _answers(value: Any, start: Any, place: str, depth: int = 0) -> list[tuple[str, int | None]]:
     value = value.tolist() if hasattr(value, "tolist") else value
     match value:
         case None:
             return []
-        case str() | int() | float():  # CMRC has answers that are numbers
-            if start is not None and not str(start).removeprefix("-").removesuffix(".0").isdecimal():
+        case str() | int() | float() if start is None:  # CMRC has answers that are numbers
+            return [(str(value), None)]
+        case str() | int() | float():
+            if not (whole := _START.fullmatch(str(start))):
                 raise ValueError(f"{place}: answer_start must be a whole number, not {start!r:.60}")
-            return [(str(value), None if start is None else int(float(start)))]
-        case {"text": text}:
-            return _answers(text, value.get("answer_start", value.get("start")), place)
+            return [(str(value), int(whole[1]))]
+        case {"text": text} if depth < _MAX_ANSWER_NESTING:
+            return _answers(text, value.get("answer_start", value.get("start")), place, depth + 1)
         case [str(text), int(offset)] if isinstance(value, tuple):
             return [(text, offset)]
-        case [*several]:
+        case [*several] if depth < _MAX_ANSWER_NESTING:
             start = start.tolist() if hasattr(start, "tolist") else start
             starts = (
                 start if isinstance(start, list) and len(start) == len(several) else [None] * len(several)
             )
-            return [one for pair in zip(several, starts, strict=True) for one in _answers(*pair, place)]
+            pairs = zip(several, starts, strict=True)
+            return [one for pair in pairs for one in _answers(*pair, place, depth + 1)]
     raise TypeError(f'{place}: an answer is a string or has "text" and "answer_start", not {value!r:.60}')
 
 

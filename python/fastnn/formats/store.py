@@ -5,8 +5,6 @@ target stays the same folder, since it may be a mount point, a working directory
 files: its manifest first points to the staged model, then the files change, then the manifest does.
 """
 
-import fcntl
-import glob
 import itertools
 import json
 import os
@@ -18,12 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from fastnn.formats import disk
 from fastnn.formats.textio import PathLike, read_json
 
 MANIFEST = "fastnn.json"
 FORMAT_VERSION = 1
+MAX_SETTINGS_BYTES = 256 << 20
 
-_STAGING = ".fastnn-saving-"
 # Loaders read these wherever they lie beside a config.json, so another checkpoint's must not stay.
 _CHECKPOINT_SETTINGS = (
     "adapter_config.json",
@@ -51,11 +50,18 @@ def stays_inside(name: object) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
 
 
+def check_settings_size(path: Path) -> None:
+    """Refuses a file of settings or a vocabulary that is too large to be one."""
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise ValueError(f"{path} is over the limit of {MAX_SETTINGS_BYTES >> 20} MB for settings")
+
+
 def read_manifest(folder: PathLike) -> Manifest | None:
     """The manifest of a folder, or None where fastnn did not save it."""
     path = Path(folder).expanduser() / MANIFEST
     if not path.is_file():
         return None
+    check_settings_size(path)
     match read_json(path):
         case {"version": int(version)} if version > FORMAT_VERSION:
             raise ValueError(
@@ -87,17 +93,17 @@ def check_writable(path: PathLike, folder: bool) -> None:
     """Raises now if a folder, or a file, could not be saved at `path` later. Leaves nothing behind."""
     if not os.fspath(path):
         raise ValueError("the output path is empty; name a file or folder")
-    if not folder and _is_stream(path):
+    if not folder and disk.is_stream(path):
         return
-    target = _real(path)
+    target = disk.real(path)
     if target.exists() and target.is_dir() != folder:
         error, found, wanted = (
             (NotADirectoryError, "file", "folder") if folder else (IsADirectoryError, "folder", "file")
         )
         raise error(f"cannot save to {path}: it is a {found}; name a {wanted}")
     home = next(place for place in [target] * folder + list(target.parents) if place.exists())
-    probe = home / _staging_name()
-    with _naming(path):
+    probe = home / disk.staging_name()
+    with disk.naming(path):
         probe.mkdir()
         probe.rmdir()
 
@@ -106,19 +112,19 @@ def check_writable(path: PathLike, folder: bool) -> None:
 def staged_file(path: PathLike) -> Iterator[Path]:
     """Yields a temporary path with the same suffixes, which replaces `path` when the block succeeds."""
     check_writable(path, folder=False)
-    if _is_stream(path):
+    if disk.is_stream(path):
         yield Path(path)
         return
-    target = _real(path)
-    with _staging_folder(target.parent, target.name) as staging, _naming(path):
+    target = disk.real(path)
+    with disk.naming(path), disk.staging_folder(target.parent, target.name) as staging:
         temporary = staging / Path(path).name
         try:
             yield temporary
             if target.exists():
                 shutil.copymode(target, temporary)
-            _sync(temporary)
+            disk.sync(temporary)
             temporary.replace(target)
-            _sync(target.parent)
+            disk.sync(target.parent)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
@@ -131,9 +137,12 @@ def staged_folder(target: PathLike, kind: str, settings: dict[str, Any]) -> Iter
     way move to a subfolder, with a warning.
     """
     check_writable(target, folder=True)
-    folder = _real(target)
+    folder = disk.real(target)
     beside = not folder.exists() or (os.access(folder.parent, os.W_OK) and not os.path.ismount(folder))
-    with _staging_folder(folder.parent if beside else folder, folder.name) as staging, _naming(target):
+    with (
+        disk.naming(target),
+        disk.staging_folder(folder.parent if beside else folder, folder.name) as staging,
+    ):
         try:
             yield staging
             files = _seal(staging, kind, settings)
@@ -141,77 +150,12 @@ def staged_folder(target: PathLike, kind: str, settings: dict[str, Any]) -> Iter
                 with suppress(OSError):  # another process may have made it just now
                     staging.rename(folder)
             if staging.exists():
-                with _locked(folder):
+                with disk.locked(folder):
                     _install(staging, folder, files)
-            _sync(staging.parent)
+            disk.sync(staging.parent)
         finally:
             if _last_save(folder).get("unfinished") != os.path.relpath(staging, folder):
                 shutil.rmtree(staging, ignore_errors=True)
-
-
-def _real(path: PathLike) -> Path:
-    return Path(os.path.realpath(Path(path).expanduser()))
-
-
-def _is_stream(path: PathLike) -> bool:
-    return Path(path).is_char_device() or Path(path).is_fifo()
-
-
-def _staging_name() -> str:
-    return _STAGING + os.urandom(6).hex()
-
-
-@contextmanager
-def _naming(target: PathLike) -> Iterator[None]:
-    """Makes a full disk or a refusal name the target, and not a temporary file or nothing."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno is None or (error.filename and _STAGING not in str(error.filename)):
-            raise
-        raise OSError(error.errno, f"cannot save to {target}: {error.strerror}") from None
-
-
-@contextmanager
-def _locked(folder: Path, wait: bool = True) -> Iterator[bool]:
-    """Yields whether the lock is held: some network file systems have none."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        held = False
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            held = True
-        yield held
-    finally:
-        with suppress(OSError):  # closing is not enough once a forked child shares the descriptor
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
-
-
-@contextmanager
-def _staging_folder(home: Path, name: str) -> Iterator[Path]:
-    """A new folder, locked while in use. Success clears away those that killed processes left."""
-    stem = f".{name}" if len(os.fsencode(name)) < 200 else f".{name[:40]}{os.urandom(4).hex()}"
-    staging = home / (stem + _staging_name())
-    staging.mkdir(parents=True)
-    with _locked(staging):
-        yield staging
-    for leftover in home.glob(glob.escape(stem + _STAGING) + "*"):
-        with suppress(OSError), _locked(leftover, wait=False) as abandoned:
-            # An empty one may be another process's, which has yet to lock it.
-            if abandoned and any(leftover.iterdir()):
-                shutil.rmtree(leftover)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError:
-        if not path.is_dir():  # not every file system can flush a folder
-            raise
-    finally:
-        os.close(descriptor)
 
 
 def _seal(staging: Path, kind: str, settings: dict[str, Any]) -> list[str]:
@@ -220,7 +164,7 @@ def _seal(staging: Path, kind: str, settings: dict[str, Any]) -> list[str]:
     manifest = {"version": FORMAT_VERSION, "kind": kind, "settings": settings, "files": files}
     write_json(staging / MANIFEST, manifest)
     for path in [*staging.rglob("*"), staging]:
-        _sync(path)
+        disk.sync(path)
     return files
 
 
@@ -229,15 +173,15 @@ def _last_save(folder: Path) -> dict[str, Any]:
         manifest = read_json(folder / MANIFEST)
         if isinstance(manifest, dict) and isinstance(manifest.get("files"), list):
             return manifest
-    return {"files": []}
+    return {}
 
 
 def _install(staging: Path, folder: Path, files: list[str]) -> None:
     """Replaces the model in an existing folder. The staged copy stays whole throughout."""
     ours = [
         name
-        for name in _last_save(folder)["files"]
-        if stays_inside(name) and _real((folder / name).parent) == (folder / name).parent
+        for name in _last_save(folder).get("files", [])
+        if stays_inside(name) and disk.real((folder / name).parent) == (folder / name).parent
     ]
 
     def point_to_staging(owned: list[str]) -> None:
@@ -248,6 +192,8 @@ def _install(staging: Path, folder: Path, files: list[str]) -> None:
     def config_last(name: str) -> bool:
         return name == "config.json"  # without it, other libraries refuse the half-changed folder too
 
+    # A file of the manifest's name may be somebody's own.
+    moved = [None if _last_save(folder) else _set_aside(folder, [MANIFEST])]
     point_to_staging(ours)
     for name in sorted(ours, key=config_last, reverse=True):
         with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -255,16 +201,16 @@ def _install(staging: Path, folder: Path, files: list[str]) -> None:
         for parent in list(Path(name).parents)[:-1]:
             with suppress(OSError):
                 (folder / parent).rmdir()
-    moved = _set_aside(folder, files)
+    moved.append(_set_aside(folder, files))
     point_to_staging(files)
     for name in sorted(files, key=config_last):
-        _link(staging / name, folder / name)
+        disk.link(staging / name, folder / name)
     for parent in {(folder / name).parent for name in files}:
-        _sync(parent)
+        disk.sync(parent)
     with staged_file(folder / MANIFEST) as path:
         shutil.copyfile(staging / MANIFEST, path)
-    if moved:
-        warnings.warn(f"files that were in the way of the saved model are now in {moved}", stacklevel=4)
+    for aside in filter(None, moved):
+        warnings.warn(f"files that were in the way of the saved model are now in {aside}", stacklevel=4)
 
 
 def _set_aside(folder: Path, files: list[str]) -> Path | None:
@@ -281,12 +227,3 @@ def _set_aside(folder: Path, files: list[str]) -> Path | None:
         destination.parent.mkdir(parents=True, exist_ok=True)
         path.rename(destination)
     return aside
-
-
-def _link(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source, destination)
-    except OSError:  # a file system without hard links
-        shutil.copyfile(source, destination)
-        _sync(destination)

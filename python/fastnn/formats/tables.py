@@ -46,14 +46,16 @@ def read_labelled(
     label_column: Column | None = None,
     encoding: str = "utf-8",
     problem: str | None = None,
+    name: str = "data",
 ) -> Labelled:
     """Reads a file, (text, label) tuples or dicts. A text may be a pair, and lists mean multi-label.
 
     Labels from CSV and TSV are integers if all are written as such. Decimals need `problem`.
+    Errors call Python values by `name`.
     """
     if problem is not None and problem not in PROBLEMS:
         raise ValueError(f"problem={problem!r} is not one of {', '.join(map(repr, PROBLEMS))}")
-    rows = select(data, text_column, label_column, encoding, pairs=False)
+    rows = select(data, text_column, label_column, encoding, name, pairs=False)
     for number, text in zip(rows.numbers, rows.texts, strict=True):
         if isinstance(text, str) != isinstance(rows.texts[0], str):
             raise ValueError(f"{rows.table.place(number)}: single texts and pairs cannot be mixed")
@@ -80,20 +82,27 @@ def read_labelled(
 
 
 def read_pairs(
-    data: Any, text_column: TextColumns = None, label_column: Column | None = None, encoding: str = "utf-8"
+    data: Any,
+    text_column: TextColumns = None,
+    label_column: Column | None = None,
+    encoding: str = "utf-8",
+    name: str = "data",
 ) -> Pairs:
     """Reads a file, (a, b) or (a, b, score) tuples, or dicts. `label_column` names the scores."""
-    rows = select(data, text_column, label_column, encoding, pairs=True)
+    rows = select(data, text_column, label_column, encoding, name, pairs=True)
     return Pairs(cast(list[tuple[str, str]], rows.texts), _numbers(rows) if rows.has_values else None)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, is_label: bool = False) -> Any:
+    """A label, or a list of them, in Python's own types."""
+    if isinstance(value, str):
+        return value.strip()
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value.strip() if isinstance(value, str) else value
+    if isinstance(value, list | tuple) and not is_label:
+        return [_plain(item, is_label=True) for item in value]
+    return value
 
 
 def _are_written_lists(cells: list[str | None]) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,6 +51,8 @@ def write_tensors(
     try:
         save_file(contiguous, file, metadata={"format": "pt", **(notes or {})})
     except SafetensorError as error:
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
         raise OSError(f"cannot write {path}: {error}") from None
     file.chmod(usual_mode)
 
@@ -74,15 +77,16 @@ def _weight_files(files: ModelFiles, subfolder: str) -> list[Path]:
 class TensorFile:
     """One safetensors file."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, remedy: str = "copy or download it again") -> None:
+        """`remedy` ends the message about a damaged file."""
+        self._path, self._remedy = path, remedy
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
         self._opened_as = self._state()
         try:
             opened: Any = safe_open(path, framework="np", backend="pread")
         except SafetensorError as error:
-            raise ValueError(f"{path} {self._likely_fault(error)}") from None
+            raise self._likely_fault(error) from None
         self._file = opened
         self.metadata: dict[str, str] = opened.metadata() or {}
         slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
@@ -90,13 +94,31 @@ class TensorFile:
         self._types = {name: part.get_dtype() for name, part in slices.items()}
 
     def read(self, name: str) -> NDArray[np.float32]:
-        stored_as = self._types[name]
-        if stored_as not in ("F64", "F32", "F16", "BF16"):
+        """A tensor of any floating-point type, as float32."""
+        if (stored_as := self._type(name)) not in ("F64", "F32", "F16", "BF16"):
             raise ValueError(f"{self._path} stores {name} as {stored_as}; use a copy that is not quantised")
         if stored_as == "BF16":
             import ml_dtypes  # noqa: F401  # teaches NumPy the type, and is slow to import
+        return np.asarray(self._fetch(name), dtype=np.float32)
+
+    def read_integers(self, name: str) -> NDArray[Any]:
+        """A tensor of 32-bit or 64-bit integers, in its own type."""
+        if self._type(name) not in ("I32", "I64"):
+            raise self.damaged(f"{name} does not hold integers")
+        return self._fetch(name)
+
+    def damaged(self, sign: object) -> ValueError:
+        """The error to raise for content that cannot be right."""
+        return ValueError(f"{self._path} is cut off or damaged ({str(sign)!r:.200}); {self._remedy}")
+
+    def _type(self, name: str) -> str:
+        if name not in self._types:
+            raise self.damaged(f"it lacks {name}")
+        return str(self._types[name])
+
+    def _fetch(self, name: str) -> NDArray[Any]:
         try:
-            return np.asarray(self._file.get_tensor(name), dtype=np.float32)
+            return np.asarray(self._file.get_tensor(name))
         except SafetensorError as error:
             raise OSError(f"cannot read {name} from {self._path}: {error}") from None
         finally:
@@ -107,12 +129,12 @@ class TensorFile:
         status = os.fstat(self._descriptor)
         return status.st_size, status.st_mtime_ns
 
-    def _likely_fault(self, error: Exception) -> str:
+    def _likely_fault(self, error: Exception) -> ValueError:
         start = os.pread(self._descriptor, 64, 0)
-        if not start:
-            return "is empty, probably after a failed download or a full disk; get it again"
         if start.startswith(b"version https://git-lfs"):
-            return "is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
+            return ValueError(
+                f"{self._path} is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
+            )
         if start[8:9] == b"{":
-            return f"is cut off or damaged, probably by an incomplete download ({error}); get it again"
-        return f"is not a safetensors file ({error}); get it again"
+            return self.damaged(error)
+        return ValueError(f"{self._path} is {'not a safetensors file' if start else 'empty'}; {self._remedy}")

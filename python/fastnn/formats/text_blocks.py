@@ -32,7 +32,7 @@ def whole_words(pieces: Iterable[str]) -> Iterator[bytes]:
 
 def corpus_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
     """The blocks of a file or folder. The next one is unpacked while the caller works on the last."""
-    blocks = (block for file in corpus_files(path) for block in _file_blocks(file, encoding))
+    blocks = (block for file in corpus_files(path) for block in file_blocks(file, encoding))
     reader = ThreadPoolExecutor(1)
     try:
         coming = reader.submit(next, blocks, b"")
@@ -43,7 +43,8 @@ def corpus_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
         reader.shutdown(wait=False)
 
 
-def _file_blocks(path: Path, encoding: str) -> Iterator[bytes]:
+def file_blocks(path: PathLike, encoding: str) -> Iterator[bytes]:
+    """One file's text as UTF-8, with LF for every line end."""
     try:
         with open_binary(path) as stream, io.TextIOWrapper(stream, encoding) as text:
             first = text.read(BLOCK_CHARACTERS)
@@ -51,6 +52,6 @@ def _file_blocks(path: Path, encoding: str) -> Iterator[bytes]:
                 raise UnicodeError("it holds NUL bytes")
             yield from whole_words(chain([first], iter(lambda: text.read(BLOCK_CHARACTERS), "")))
     except (UnicodeError, LookupError) as error:
-        if path.is_file():
+        if Path(path).expanduser().is_file():
             deque(read_lines(path, encoding), maxlen=0)  # slower, but its error names the line
         raise ValueError(f"{path} is not {encoding} text ({error}); pass the right encoding=") from None

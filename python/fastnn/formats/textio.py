@@ -8,12 +8,14 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeGuard
 
 PathLike = str | os.PathLike[str]
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+MAX_LINE_LENGTH = 250_000_000  # characters
 
 # Stands in for bytes that do not decode. Valid input never decodes to a lone surrogate, and
 # marking the place tells the line, which the decoder's own error does not.
@@ -24,6 +26,11 @@ codecs.register_error("fastnn.mark", lambda error: (_UNDECODABLE, error.end))
 def is_path(value: object) -> TypeGuard[PathLike]:
     """Whether a `data` argument names a file or folder, and is not Python values."""
     return isinstance(value, str | os.PathLike)
+
+
+def source_name(data: object, argument: str) -> str:
+    """What error messages call `data`: a file by its path, and Python values by their argument."""
+    return str(data) if is_path(data) else argument
 
 
 def format_suffix(path: PathLike) -> str:
@@ -61,27 +68,43 @@ def open_binary(path: PathLike) -> Iterator[IO[bytes]]:
             ) from None
 
 
+def keeps_ascii(encoding: str) -> bool:
+    """Whether an encoding writes digits, spaces and line ends as ASCII does. An unknown one raises."""
+    try:
+        return "1 \n".encode(encoding).endswith(b"1 \n")
+    except LookupError:
+        raise ValueError(f'unknown encoding={encoding!r}; try "utf-8", "gbk" or "utf-16"') from None
+
+
+def undecodable(name: PathLike, line: int, encoding: str) -> ValueError:
+    """The error to raise for bytes that are not text in `encoding`."""
+    return ValueError(
+        f"{name}, line {line}: not {encoding} text; "
+        'pass the encoding it was saved in, such as encoding="gbk", "cp1252" or "utf-16"'
+    )
+
+
 def stream_lines(
     stream: IO[bytes], encoding: str = "utf-8", name: str = "standard input", keep_ends: bool = False
 ) -> Iterator[str]:
     """The lines of a binary stream, as `read_lines` gives them. The stream is left open."""
-    try:
-        text = io.TextIOWrapper(stream, encoding, errors="fastnn.mark")
-    except LookupError:
-        raise ValueError(f'unknown encoding={encoding!r}; try "utf-8", "gbk" or "utf-16"') from None
+    keeps_ascii(encoding)  # refuses an unknown one
+    text = io.TextIOWrapper(stream, encoding, errors="fastnn.mark")
     number = 0
     try:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), 1):
+            if len(line) > MAX_LINE_LENGTH:
+                raise ValueError(
+                    f"{name}, line {number}: over the limit of {MAX_LINE_LENGTH:,} characters; "
+                    "break it into shorter lines"
+                )
             # NUL is valid UTF-8, but in a first line it means UTF-16 or a binary file.
             if _UNDECODABLE in line or (number == 1 and "\0" in line):
                 raise UnicodeError
             # Files joined with `cat` carry byte-order marks at the start of later lines too.
             yield (line if keep_ends else line.removesuffix("\n")).removeprefix("\ufeff")
     except UnicodeError:
-        raise ValueError(
-            f"{name}, line {max(number, 1)}: not {encoding} text; "
-            'pass the encoding it was saved in, such as encoding="gbk", "cp1252" or "utf-16"'
-        ) from None
+        raise undecodable(name, max(number, 1), encoding) from None
     finally:
         if not stream.closed:
             text.detach()
@@ -104,9 +127,9 @@ def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:
         raise ValueError(f"{name}, line {first_line}: JSON nested too deeply, or a huge number") from None
 
 
-def read_json(path: PathLike, encoding: str = "utf-8") -> Any:
+def read_json(path: PathLike) -> Any:
     """The value in a JSON file."""
-    return parse_json("\n".join(read_lines(path, encoding)), path)
+    return parse_json("\n".join(read_lines(path)), path)
 
 
 def corpus_files(path: PathLike) -> list[Path]:

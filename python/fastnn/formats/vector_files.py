@@ -6,23 +6,25 @@ import re
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import takewhile
-from typing import IO
 
 import numpy as np
 
 from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import Matrix
 from fastnn.formats.store import staged_file
-from fastnn.formats.textio import COMPRESSIONS, PathLike, format_suffix, open_binary
+from fastnn.formats.text_blocks import file_blocks
+from fastnn.formats.textio import COMPRESSIONS, PathLike, format_suffix, keeps_ascii, open_binary, undecodable
 
 SUFFIXES = (".bin", ".txt", ".vec")
 
 _BLOCK_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 24
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t\r]*(?:\n|$)")
-_NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(rb"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _ENDS_IN_DECIMAL = re.compile(rb"[ \t][-+]?(?:\d*\.\d+(?:[eE][-+]?\d+)?|\d[eE][-+]\d+)$", re.MULTILINE)
+_ENDS_IN_CR = re.compile(rb"\r*[^\0\r\n]+\r+[^\r\n]")
 _FASTTEXT = "a fastText model, not a vector file; load the .vec file that comes with it"
 _OTHER_FILES = {
     struct.pack("<i", 793712314): _FASTTEXT,
@@ -30,7 +32,7 @@ _OTHER_FILES = {
     b"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
     b"PK\x03\x04": "a zip archive; unpack it first",
     b"\x1f\x8b": "compressed; add .gz to its name",
-    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], "UTF-16 text; save it as UTF-8"),
+    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], 'UTF-16 text; pass encoding="utf-16"'),
     **dict.fromkeys(
         [b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"],
         "a pickle, which fastnn never loads; in gensim, export it with save_word2vec_format",
@@ -38,11 +40,18 @@ _OTHER_FILES = {
 }
 
 
-def read_vectors(path: PathLike, limit: int | None = None) -> tuple[list[str], Matrix]:
+def read_vectors(
+    path: PathLike, limit: int | None = None, encoding: str = "utf-8"
+) -> tuple[list[str], Matrix]:
     """The words and vectors of a file, or of its first `limit` rows. Its content tells its format."""
-    with open_binary(path) as stream:
-        words, matrix = _Reader(path, stream).read(limit)
-    return _without_repeats(path, _decode(path, words), matrix)
+    if keeps_ascii(encoding):
+        with open_binary(path) as stream:
+            reader = _Reader(path, iter(partial(stream.read, _BLOCK_BYTES), b""))
+            words, matrix = reader.read(limit)
+    else:
+        reader, encoding = _Reader(path, file_blocks(path, encoding)), "utf-8"
+        words, matrix = reader.read(limit)
+    return _without_repeats(path, _decode(path, words, encoding, reader.first_line), matrix)
 
 
 def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
@@ -70,13 +79,15 @@ def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
 
 
 class _Reader:
-    def __init__(self, path: PathLike, stream: IO[bytes]) -> None:
-        self._path, self._stream = path, stream
-        head = stream.read(_BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+    def __init__(self, path: PathLike, blocks: Iterator[bytes]) -> None:
+        self._path, self._blocks = path, blocks
+        head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         self._refuse_other_files(head)
+        if _ENDS_IN_CR.match(head):
+            head, self._blocks = head.replace(b"\r", b"\n"), (part.replace(b"\r", b"\n") for part in blocks)
         header = _HEADER.match(head)
         self._data = head[header.end() :] if header else head
-        self._line = 1 + (header[0].count(b"\n") if header else 0)
+        self.first_line = self._line = 1 + (header[0].count(b"\n") if header else 0)
         first_row = self._data.lstrip().partition(b"\n")[0].split()
         numbers = len(list(takewhile(_NUMBER.fullmatch, reversed(first_row[1:]))))
         self._count = int(header[1]) if header else None
@@ -96,8 +107,6 @@ class _Reader:
         for magic, what in _OTHER_FILES.items():
             if head.startswith(magic):
                 raise ValueError(f"{self._path} is {what}")
-        if re.match(rb"[^\0\r\n]+\r[^\r\n]", head):
-            raise ValueError(f"{self._path} ends its lines with CR alone; save it with LF or CRLF")
         # Early fastText models have no magic number. They begin with small settings, as int32.
         if len(head) >= 24 and all(0 < n < 1 << 16 for n in struct.unpack_from("<6i", head)):
             raise ValueError(f"{self._path} is {_FASTTEXT}")
@@ -138,7 +147,7 @@ class _Reader:
                 f"{self._path} ends after {filled:,} of the {self._count:,} vectors that its first line "
                 "announces; get a whole copy"
             )
-        elif filled == self._count != limit and (self._data + self._stream.read(_BLOCK_BYTES)).strip():
+        elif filled == self._count != limit and (self._data + next(self._blocks, b"")).strip():
             raise ValueError(
                 f"{self._path} holds more than the {filled:,} x {self._width} numbers that its first line "
                 "announces; correct that line"
@@ -147,7 +156,7 @@ class _Reader:
 
     def _refills(self) -> Iterator[None]:
         yield
-        while more := self._stream.read(_BLOCK_BYTES):
+        for more in self._blocks:
             if len(self._data) > _LONGEST_ROW:
                 raise ValueError(f"{self._path} has a row of over 16 MB, so it is not a word-vector file")
             self._data += more
@@ -185,15 +194,30 @@ def _shown(text: bytes) -> str:
     return repr(text[:60].decode(errors="replace") + "..." * (len(text) > 60))
 
 
-def _decode(path: PathLike, words: bytes) -> list[str]:
+def _decode(path: PathLike, words: bytes, encoding: str, first_line: int) -> list[str]:
     try:
-        text = words.decode()
-    except UnicodeDecodeError as error:
-        first = words[words.rfind(b"\n", 0, error.start) + 1 : words.index(b"\n", error.start)]
-        message = f"{path} has words that are not UTF-8, such as {first[:60]!r}; those bytes read as \\xNN"
-        warnings.warn(message, stacklevel=4)
-        text = words.decode(errors="backslashreplace")  # unlike U+FFFD, this keeps such words apart
-    return text.split("\n")[:-1]
+        return words.decode(encoding).split("\n")[:-1]
+    except UnicodeDecodeError:
+        beyond_ascii = {row: word for row, word in enumerate(words.split(b"\n")) if not word.isascii()}
+    # Published files have a few stray bytes, and words that the C tool cut inside a character.
+    wrong = [row for row, word in beyond_ascii.items() if not _decodes(word, encoding, whole=False)]
+    if len(wrong) > max(len(beyond_ascii) / 2, 1):
+        raise undecodable(path, first_line + wrong[0], encoding)
+    first = next((word for word in beyond_ascii.values() if not _decodes(word, encoding, whole=True)), b"")
+    message = (
+        f"{path} has words that are not {encoding.upper()}, such as {first[:60]!r}; those bytes read as \\xNN"
+    )
+    warnings.warn(message, stacklevel=4)
+    # Unlike U+FFFD, the escapes keep such words apart.
+    return [word.decode(encoding, "backslashreplace") for word in words.split(b"\n")[:-1]]
+
+
+def _decodes(word: bytes, encoding: str, whole: bool) -> bool:
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(word, final=whole)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _without_repeats(path: PathLike, words: list[str], matrix: Matrix) -> tuple[list[str], Matrix]:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
 
 from fastnn.backend.word_kernels import Ids, Matrix
 from fastnn.formats.store import read_manifest, write_json
-from fastnn.formats.tensors import write_tensors
+from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.formats.textio import read_json
 
 KIND = "word2vec"
@@ -34,7 +33,10 @@ def read_word_folder(folder: Path) -> tuple[list[str], Matrix, dict[str, Any] | 
         )
     match read_json(folder / _WORDS):
         case {"words": list(words), "splitter": dict() | None as splitter}:
-            return words, _read_tensors(folder / _VECTORS, "vectors")[0], splitter
+            file = TensorFile(folder / _VECTORS)
+            if (shape := file.shapes.get("vectors", ()))[:-1] != (len(words),) or 0 in shape:
+                raise file.damaged(f"it has no row for each of the {len(words):,} words in {_WORDS}")
+            return words, file.read("vectors"), splitter
     raise ValueError(f"{folder / _WORDS} is damaged; save the model again")
 
 
@@ -44,17 +46,10 @@ def write_training_state(folder: Path, counts: NDArray[np.int64], outputs: Matri
 
 def read_training_state(folder: Path, shape: tuple[int, ...]) -> tuple[NDArray[np.int64], Matrix, Ids]:
     """What `write_training_state` wrote, for vectors of this shape."""
-    counts, outputs, tree = _read_tensors(folder / _TRAINING, "counts", "outputs", "tree")
+    file = TensorFile(folder / _TRAINING)
+    counts, outputs, tree = file.read_integers("counts"), file.read("outputs"), file.read_integers("tree")
     if counts.shape != shape[:1] or outputs.shape != shape or tree.shape not in ((0, 2), (shape[0], 2)):
         raise ValueError(
             f"{folder / _TRAINING} does not belong to the vectors beside it; save the model again"
         )
     return counts, outputs, tree
-
-
-def _read_tensors(path: Path, *names: str) -> list[NDArray[Any]]:
-    try:
-        with safe_open(path, framework="np", backend="pread") as file:
-            return [file.get_tensor(name) for name in names]
-    except SafetensorError as error:
-        raise ValueError(f"{path} is cut off or damaged ({error}); get a whole copy") from None

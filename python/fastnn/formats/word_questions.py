@@ -5,17 +5,23 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastnn.formats.textio import PathLike, is_path, read_lines
+from fastnn.formats.textio import PathLike, is_path, read_lines, source_name
 
 Questions = PathLike | Iterable[Sequence[Any]]
 
 SAMPLED_ROWS = 20
 
-_LACKS_SCORE = re.compile(r"[\t;,| ](nan|-?inf(inity)?|n/?a|null|none|#\S+)$", re.IGNORECASE)
+_SCORE_NAME = re.compile(
+    r"score|sim|human|mean|average|rating|gold|related|label|value|judg|分|相似|相关", re.IGNORECASE
+)
+_NUMBERED_NAMES = re.compile(r"(.+?)[1a]\n\1[2b]", re.IGNORECASE)  # word1, word2
+_SECTION = re.compile(r"\W?: ?\S{1,100}\W{0,100}$")
+_SEPARATORS = "\t;,| "
 _QUOTED = re.compile(r'^"[^"\t]+"\s+"')
 
 
@@ -42,29 +48,30 @@ def read_analogies(data: Questions, encoding: str = "utf-8") -> list[Analogy]:
                 analogies, problem = [], None
             section = row[1:].strip(" \t,;") or "unnamed"
             continue
-        words = next((fields for fields in _readings(row) if len(fields) == 4), None)
-        if words and all(isinstance(word, str) for word in words):
-            analogies.append(Analogy(section, tuple(words)))
+        if words := _as_analogy(row):
+            analogies.append(Analogy(section, words))
         else:
             problem = problem or f"{place}: an analogy is four words, but this is {row!r:.80}"
     if problem or not analogies:
-        raise ValueError(problem or f"{_name(data)} holds no analogies; give four words a row")
+        raise ValueError(problem or f"{source_name(data, 'data')} holds no analogies; give four words a row")
     return analogies
 
 
 def read_pairs(data: Questions, encoding: str = "utf-8") -> list[WordPair]:
     """Two words and a score a row. In a file, text above the first pair is a title or a header."""
     pairs: list[WordPair] = []
-    after_header = not is_path(data)
+    above: tuple[str, str] | None = None  # the last row that may be a title or a header
     for place, row in _rows(data, encoding):
         if pair := _as_pair(row):
+            if above and not pairs and _is_faulty_pair(above[1], row):
+                raise _no_pair(*above, "; if it is a title or a header, put # in front")
             pairs.append(pair)
-        elif pairs or after_header or _LACKS_SCORE.search(row):
-            raise ValueError(f"{place}: expected two words and a score, but found {row!r:.80}")
+        elif pairs or not is_path(data) or (above and _is_header(above[1])):
+            raise _no_pair(place, row)
         else:
-            after_header = len(re.findall(r"[^\t;,|]+", row)) >= 3
+            above = place, row
     if not pairs:
-        raise ValueError(f"{_name(data)} holds no word pairs; give two words and a score a row")
+        raise ValueError(f"{source_name(data, 'data')} holds no word pairs; give two words and a score a row")
     return pairs
 
 
@@ -76,8 +83,38 @@ def kind_of_questions(data: Any, encoding: str = "utf-8") -> str | None:
     if 2 * sum(_as_pair(row) is not None for row in rows) >= max(len(rows), 1):
         return "pairs"
     if is_path(data):
-        return "analogies" if any(re.match(r"\W?: ?\S+\W*$", row) for row in rows) else None
+        # Without sections, only their constant length tells analogies from sentences.
+        fours = sum(_as_analogy(row) is not None and row[-1] not in ".!?。！？" for row in rows)
+        return "analogies" if any(map(_SECTION.match, rows)) or 5 * fours > 4 * len(rows) else None
     return "analogies" if rows and all(isinstance(row, tuple) and len(row) == 4 for row in rows) else None
+
+
+def _as_analogy(row: Any) -> tuple[str, ...] | None:
+    words = next((fields for fields in _readings(row) if len(fields) == 4), None)
+    return tuple(words) if words and all(isinstance(word, str) for word in words) else None
+
+
+def _no_pair(place: str, row: Any, remedy: str = "") -> ValueError:
+    return ValueError(f"{place}: expected two words and a score, but found {row!r:.80}{remedy}")
+
+
+def _is_header(line: str) -> bool:
+    """Whether a line names its columns. Between spaces, such names may be part of a title."""
+    return any(_names_columns(fields) for fields in _readings(line) if fields != line.split() or "\t" in line)
+
+
+def _names_columns(fields: list[str]) -> bool:
+    return len(fields) > 2 and bool(
+        any(map(_SCORE_NAME.search, fields[2:])) or _NUMBERED_NAMES.fullmatch("\n".join(fields[:2]))
+    )
+
+
+def _is_faulty_pair(line: str, first_pair: str) -> bool:
+    """Whether the line above the first pair is laid out as that is, and yet is no header."""
+    separator = next((mark for mark in _SEPARATORS if mark in first_pair), " ")
+    fields = _fields(line, separator)
+    widest = len(first_pair.split()) if separator == " " else len(fields)
+    return 2 <= len(fields) <= widest and not _names_columns(fields)
 
 
 def _as_pair(row: Any) -> WordPair | None:
@@ -99,14 +136,10 @@ def _as_number(field: Any) -> float:
         return math.nan
 
 
-def _name(data: Questions) -> str:
-    return str(data) if is_path(data) else "the data"
-
-
 def _rows(data: Any, encoding: str) -> Iterator[tuple[str, Any]]:
     """Each row with its place, but for comments and empty rows."""
     if not is_path(data):
-        yield from ((f"item {number}", row) for number, row in enumerate(data))
+        yield from ((f"data, item {number}", row) for number, row in enumerate(data))
         return
     for number, line in enumerate(read_lines(data, encoding), 1):
         if not re.match(r'[\s,;"]*$|"?#', line):
@@ -119,12 +152,13 @@ def _readings(row: Any) -> Iterator[list[Any]]:
         yield list(row) if isinstance(row, Iterable) else []
     elif len(row) < csv.field_size_limit():
         row = row if " " in row or "\t" in row else " ".join(row.split())  # no-break and full-width spaces
-        for separator in filter(row.__contains__, "\t;,| "):
-            # Between tabs and spaces, a lone quotation mark is part of a word.
-            plain = separator.isspace() and not _QUOTED.search(row)
-            fields = (
-                row.split(separator)
-                if plain
-                else next(csv.reader([row], delimiter=separator, skipinitialspace=True))
-            )
-            yield [field.strip() for field in fields if field.strip()]
+        yield from (_fields(row, separator) for separator in _SEPARATORS if separator in row)
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    fields = line.split(separator)
+    # Between tabs and spaces, a lone quotation mark is part of a word.
+    if '"' in line and (not separator.isspace() or _QUOTED.search(line)):
+        with suppress(csv.Error):
+            fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [field.strip() for field in fields if field.strip()]

@@ -7,6 +7,8 @@ from fastnn.encoders.words.vectors import check_count
 
 MAX_LAYERS = 64  # of LSTMs, of highways and of filter widths
 MAX_WORD_LENGTH = 1024
+MAX_SIZE = 65_536  # of any vector
+MAX_WORDS = 2**30
 
 
 def _check(name: str, value: object, least: int, most: int) -> None:
@@ -26,7 +28,7 @@ class Characters:
 
     def __post_init__(self) -> None:
         _check("highways", self.highways, 0, MAX_LAYERS)
-        check_count("the size of a character's vector", self.depth)
+        _check("the size of a character's vector", self.depth, 1, MAX_SIZE)
         _check("max_characters_per_token", self.length, 3, MAX_WORD_LENGTH)
         try:
             object.__setattr__(self, "filters", tuple((width, count) for width, count in self.filters))
@@ -35,7 +37,7 @@ class Characters:
         _check("the number of filter widths", len(self.filters), 1, MAX_LAYERS)
         for width, count in self.filters:
             _check("a filter's width", width, 1, self.length)
-            check_count("a count of filters", count)
+            _check("a count of filters", count, 1, MAX_SIZE)
         if self.activation not in ("relu", "tanh"):
             raise ValueError(f"the filters' activation must be relu or tanh, not {self.activation!r}")
 
@@ -49,8 +51,8 @@ class Words:
     projected: bool
 
     def __post_init__(self) -> None:
-        check_count("the number of words", self.count)
-        check_count("the width of their vectors", self.width)
+        _check("the number of words", self.count, 1, MAX_WORDS)
+        _check("the width of their vectors", self.width, 1, MAX_SIZE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +67,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check("layers", self.layers, 1, MAX_LAYERS)
-        check_count("cell_size", self.cell_size)
-        check_count("projection_size", self.projection_size)
+        _check("cell_size", self.cell_size, 1, MAX_SIZE)
+        _check("projection_size", self.projection_size, 1, MAX_SIZE)
         for clip in (self.cell_clip, self.projection_clip):
-            if clip is not None and not (isinstance(clip, int | float) and clip > 0):
-                raise ValueError(f"a clip must be a number above 0, not {clip!r}")
+            if clip is not None and not (isinstance(clip, int | float) and 0 < clip < 1e38):
+                raise ValueError(f"a clip must be a finite number above 0, or None, not {clip!r:.60}")
         if not isinstance(self.skip_connections, bool):
             raise TypeError(f"use_skip_connections is true or false, not {self.skip_connections!r}")
 
