@@ -33,8 +33,17 @@ CASES = {
     "Answerer": [["the query", text, "good"] for text in TEXTS],
     "Bert": TEXTS,
     "Elmo": TEXTS,
+    "Embedder": [[text, text[::-1]] for text in TEXTS],
 }
-ELMO = {"layers": 1, "cell_size": 16, "projection_size": 8, "embeddings": "words", "min_count": 1}
+ELMO = {"layers": 1, "cell_size": 16, "projection_size": 8, "min_count": 1}
+# Models that start from no base, for which each rank has to arrive at the same vocabulary.
+NEW = {
+    "Elmo-words": ELMO | {"embeddings": "words", "samples": 4},
+    "Elmo-characters": ELMO | {"filters": [(1, 4), (2, 4)], "highways": 1},
+    "Bert-new": {"layers": 1, "hidden_size": 16, "heads": 2, "vocab_size": 60},
+    "Classifier-new": {},
+    "Tagger-new": {"hidden_size": 8},
+}
 
 
 def launch(*command):
@@ -60,45 +69,81 @@ def base(tmp_path_factory):
 
 
 def test_two_ranks_match_one_process_and_only_the_first_writes(base, tmp_path):
-    runs = {
-        kind: (data, OPTIONS | {"validation": data} | (ELMO if kind == "Elmo" else {"base": base}))
-        for kind, data in CASES.items()
-    }
+    runs = {}
+    for name, start in (
+        {kind: {"base": base} for kind in sorted(CASES.keys() - {"Elmo", "Embedder"})} | NEW
+    ).items():
+        kind = name.partition("-")[0]
+        runs[name] = kind, CASES[kind], OPTIONS | {"validation": CASES[kind]} | start
     job = script(f"""
-for kind, (data, options) in {runs}.items():
-    getattr(fastnn, kind).train(data, distributed=True, **options).save(f"{tmp_path}/{{world.rank}}/{{kind}}")
-assert fastnn.get_threads() <= max(1, {os.cpu_count()} // 2)
+alone = fastnn.get_threads()
+for name, (kind, data, options) in {runs}.items():
+    folder = f"{tmp_path}/{{world.rank}}/{{name}}"
+    getattr(fastnn, kind).train(data, distributed=True, checkpoints=folder + "-run", **options).save(folder)
+assert fastnn.get_threads() == max(1, alone // 2)
 """)
     assert job.returncode == 0, job.stderr
     assert not (tmp_path / "1").exists()
-    for kind, (data, options) in runs.items():
+    for name, (kind, data, options) in runs.items():
         alone = getattr(fastnn, kind).train(data, **options)
-        alone.save(tmp_path / "alone" / kind)
+        alone.save(tmp_path / "alone" / name)
         np.testing.assert_allclose(
-            weights(tmp_path / "0" / kind), weights(tmp_path / "alone" / kind), atol=1e-5, err_msg=kind
+            weights(tmp_path / "0" / name), weights(tmp_path / "alone" / name), atol=1e-5, err_msg=name
         )
         losses = [
-            [epoch["loss"] for epoch in model.history]
-            for model in (alone, fastnn.load(tmp_path / "0" / kind))
+            [(epoch["loss"], epoch["validation_loss"]) for epoch in model.history]
+            for model in (alone, fastnn.load(tmp_path / "0" / name))
         ]
         np.testing.assert_allclose(*losses, rtol=1e-4)
 
 
-def test_a_failure_on_one_rank_ends_the_job_and_the_checkpoint_resumes_it(base, tmp_path):
+def test_ranks_end_with_one_embedder_and_may_save_models_of_their_own(base, tmp_path):
+    job = script(f"""
+rows, options = {CASES["Embedder"]}, {OPTIONS | {"base": base}}
+shared = fastnn.Embedder.train(rows, distributed=True, **options)
+first, second = world.allgather(shared.encode("a cat").tolist())
+assert first == second != fastnn.Embedder.load({base!r}, precision="float32").encode("a cat").tolist()
+fastnn.Embedder.train(rows, **options).save(f"{tmp_path}/own-{{world.rank}}")
+shared.save(f"{tmp_path}/shared-{{world.rank}}")
+fastnn.Embedder.train(rows, distributed=True, **options | {{"batch_size": 3}})
+""")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["own-0", "own-1", "shared-0"], job.stderr
+    assert job.returncode != 0 and "batch_size must be at least 4" in job.stderr
+
+
+FAILURES = {
+    "raised": "raise",
+    "killed": "os.kill(os.getpid(), 9)",
+    "caught": "time.sleep(1000)",
+}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_failure_on_one_rank_ends_the_job_and_the_checkpoint_resumes_it(base, tmp_path, failure):
     options = OPTIONS | {"base": base, "optimizer": "adamw", "distributed": True, "checkpoint_steps": 2}
     train = f"fastnn.Classifier.train({CASES['Classifier']}, **{options}, checkpoints="
     failed = script(f"""
+import os, time
 from fastnn.optim import AdamW
 step = AdamW.step
 def failing(self, *arguments):
-    assert world.rank == 0 or self.steps < 3, "a made-up fault"
+    assert world.rank == 0 or self.steps < 2, "a made-up fault"
     step(self, *arguments)
 AdamW.step = failing
-{train}"{tmp_path}/run")""")
+try:
+    {train}"{tmp_path}/run")
+except AssertionError:
+    {FAILURES[failure]}""")
+    assert failure == "killed" or "a made-up fault" in failed.stderr
     assert failed.returncode != 0 and (tmp_path / "run" / "fastnn-resume.safetensors").exists()
-    job = script(
-        f'{train}"{tmp_path}/run").save("{tmp_path}/resumed")\n{train}None).save("{tmp_path}/unbroken")'
-    )
+    job = script(f"""
+from unittest import mock
+from fastnn.optim import AdamW
+with mock.patch.object(AdamW, "step", autospec=True, side_effect=AdamW.step) as step:
+    {train}"{tmp_path}/run").save("{tmp_path}/resumed")
+assert step.call_count == 6 - 2
+{train}None).save("{tmp_path}/unbroken")
+""")
     assert job.returncode == 0, job.stderr
     assert np.array_equal(weights(tmp_path / "resumed"), weights(tmp_path / "unbroken"))
 
@@ -110,6 +155,12 @@ def test_other_or_bad_data_on_one_rank_ends_the_job(base, second):
         f"fastnn.Classifier.train({second} if world.rank else rows, base={base!r}, distributed=True)"
     )
     assert job.returncode != 0 and "ValueError" in job.stderr
+
+
+def test_a_failure_between_two_runs_ends_the_job(base):
+    train = f"fastnn.Classifier.train({CASES['Classifier']}, base={base!r}, epochs=1, distributed=True)"
+    job = script(f"{train}.save({os.devnull!r} + '/out')\n{train}")
+    assert job.returncode != 0 and os.devnull in job.stderr
 
 
 def test_the_command_line_reports_once(base, tmp_path):
@@ -128,3 +179,15 @@ def test_the_command_line_reports_once(base, tmp_path):
     assert job.returncode == 0, job.stderr
     assert [json.loads(line)["epoch"] for line in job.stdout.splitlines()] == [1, 2]
     assert not np.array_equal(weights(tmp_path / "out"), weights(base))
+
+
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_only_the_first_rank_of_a_command_needs_the_output_folder(base, tmp_path, lacking):
+    (tmp_path / "corpus.txt").write_text("\n\n".join(TEXTS))
+    job = script(f"""
+from fastnn.cli import main
+corpus = "{tmp_path}/corpus.txt"
+out = corpus + "/out" if world.rank == {lacking} else "{tmp_path}/out"
+raise SystemExit(main(["train", "bert", corpus, "--base", {base!r}, "--distributed", "-o", out]))
+""")
+    assert (job.returncode == 0) == (tmp_path / "out").exists() == bool(lacking), job.stderr

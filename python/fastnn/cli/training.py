@@ -9,7 +9,7 @@ from fastnn.cli.parser import Request
 from fastnn.formats.store import check_writable
 from fastnn.formats.textio import corpus_files, format_suffix
 from fastnn.formats.vector_files import SUFFIXES
-from fastnn.training.team import is_follower
+from fastnn.training.team import join_team
 
 
 def train(request: Request) -> None:
@@ -17,13 +17,15 @@ def train(request: Request) -> None:
     options = request.pick(*request.command.options)
     path = options.pop("output")
     only_vectors = kind == "word2vec" and format_suffix(path) in SUFFIXES
-    check_writable(path, folder=not only_vectors)
+    leads = join_team(options.get("distributed", False)).rank == 0
+    if leads:  # the other ranks need not see that folder
+        check_writable(path, folder=not only_vectors)
     for source in request.pick("data", "validation").values():
         _keep_apart(path, source, *(corpus_files(source) if Path(source).is_dir() else []))
     _keep_apart(path, *request.pick("base", "embeddings").values())
 
     model = getattr(fastnn, kind.title()).train(request.given["data"], **options)
-    if is_follower():
+    if not leads:
         return
     (model.vectors if only_vectors else model).save(path)
 

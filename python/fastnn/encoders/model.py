@@ -68,7 +68,7 @@ class Model:
 
         After distributed training, only rank 0 writes.
         """
-        if is_follower():
+        if is_follower(self.encoder.network):
             return
         settings = {
             "long_text": self.windowing.long_text,

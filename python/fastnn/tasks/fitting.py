@@ -99,8 +99,6 @@ def fit_task(
     fixed = fixed_parameters(task.encoder, freeze)
     defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels)
     recipe = Recipe.choose(options, **defaults)
-    if not job.splittable and recipe.step_size < 2:
-        raise ValueError("this loss compares the pairs of a batch, so batch_size must be at least 2")
     if isinstance(task.encoder, BertEncoder):
         fixed += task.encoder.constants
     if (vectors := getattr(task.encoder.tokenizer, "vectors", None)) is not None:

@@ -3,7 +3,7 @@
 import math
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -30,7 +30,7 @@ from fastnn.training.checkpoints import (
 from fastnn.training.job import Job
 from fastnn.training.recipe import Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
-from fastnn.training.team import join_team
+from fastnn.training.team import Team, join_team
 
 _SECONDS_BETWEEN_SAVES = 60
 _TRIAL_EXAMPLES = 4  # that the final weights are tried on
@@ -49,12 +49,12 @@ class Validation:
 
 
 class _Group(Module):
-    def __init__(self, members: Iterable[Module | Parameter]) -> None:
+    def __init__(self, members: Iterable[Module]) -> None:
         self.parts = list(members)
 
 
 def fit(
-    modules: Iterable[Module],
+    modules: Sequence[Module],
     job: Job[Any],
     recipe: Recipe,
     validation: Validation | None = None,
@@ -64,10 +64,17 @@ def fit(
     """Trains the modules in place, each in its own precision, and returns a dict for each epoch."""
     if len(job) == 0 or (validation and len(validation.job) == 0):
         raise ValueError(f"there are no examples to {'validate' if len(job) else 'train'} on")
-    with ExitStack() as cleanup:
+    team = join_team(recipe.distributed)
+    if not job.splittable and recipe.step_size < 2 * team.size:
+        where = "a batch" if team.size == 1 else "each rank's share of a batch"
+        raise ValueError(
+            f"this loss compares the pairs of {where}, so batch_size must be at least {2 * team.size}"
+        )
+    with team.training(modules), ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
         folder = recipe.checkpoints or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
-        return _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser()).finish(stop)
+        run = _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser(), team)
+        return run.finish(stop)
 
 
 class _Run:
@@ -79,6 +86,7 @@ class _Run:
         validation: Validation | None,
         frozen: Iterable[Parameter],
         folder: Path,
+        team: Team,
     ) -> None:
         self.job, self.recipe, self.validation, self.folder = job, recipe, validation, folder
         self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
@@ -88,8 +96,7 @@ class _Run:
         self.optimizer.parameters = {
             name: p for name, p in self.optimizer.parameters.items() if id(p) not in fixed
         }
-        self.team = join_team(recipe.distributed)
-        self.leads = self.team.rank == 0
+        self.team, self.leads = team, team.rank == 0
         run = self._description(model) if recipe.checkpoints or self.team.size > 1 else {}
         if changed := differences(run, self.team.gather(run)[0]):
             raise ValueError(
@@ -114,9 +121,7 @@ class _Run:
 
     def finish(self, stop: Stop | None) -> list[dict[str, float]]:
         position, size = self.position, self.recipe.step_size
-        with progress_bar(
-            "Training", self.total, self.leads and self.recipe.progress, "steps", position.step
-        ) as bar:
+        with progress_bar("Training", self.total, self.recipe.progress, "steps", position.step) as bar:
             while position.step < self.total and not (stop and position.history and stop(position.history)):
                 epoch, done = divmod(position.step, self.steps_per_epoch)
                 order = np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(len(self.job))
@@ -132,7 +137,6 @@ class _Run:
             if self.leads:
                 load_weights(self.folder / BEST, self.optimizer.parameters)
             self.team.copy_from_leader(self.optimizer.parameters, {})
-        self.team.finish()
         return position.history
 
     def _step(self, indices: list[int]) -> None:
@@ -170,7 +174,7 @@ class _Run:
         position.history.append(scores)
         if self.validation is None:
             return
-        scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size)
+        scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size, self.team)
         self._require_finite(scores["validation_loss"])
         scores.update(self.validation.metrics())
         scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch

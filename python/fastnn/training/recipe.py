@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from fastnn.formats.store import check_writable
 from fastnn.formats.textio import PathLike
-from fastnn.training.team import is_follower, join_team
+from fastnn.training.team import join_team
 
 OPTIMIZERS = ("adamw", "sgd", "adagrad")
 
@@ -35,6 +35,8 @@ class RecipeOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
+    """Checked settings. Only rank 0 draws progress and needs the folder of checkpoints."""
+
     epochs: int | None = None  # None: as many as `max_steps` takes
     learning_rate: float = 1e-3  # the peak: it rises from 0 over `warmup` and falls to 0 by the end
     batch_size: int = 32
@@ -57,12 +59,12 @@ class Recipe:
         given = {
             field.name: options[field.name] for field in fields(cls) if options.get(field.name) is not None
         }
-        join_team(given.get("distributed", False))  # now, so that bad data on one rank stops them all
         if "max_steps" in given:
             defaults["epochs"] = None
         return cls(**(defaults | given))
 
     def __post_init__(self) -> None:
+        team = join_team(self.distributed)  # now, so that bad data on one rank stops them all
         for name in ("epochs", "batch_size", "max_steps", "accumulation_steps", "checkpoint_steps", "seed"):
             self._check(name, numbers.Integral, 0 if name == "seed" else 1, math.inf)
         for name in ("learning_rate", "weight_decay", "max_gradient_norm"):
@@ -72,7 +74,9 @@ class Recipe:
             raise TypeError(f"dropout is True or False, not {self.dropout!r}; the rates are the model's own")
         if self.optimizer not in OPTIMIZERS:
             raise ValueError(f"optimizer must be one of {', '.join(OPTIMIZERS)}, not {self.optimizer!r}")
-        if self.checkpoints is not None and not is_follower():
+        if team.rank:
+            object.__setattr__(self, "progress", False)
+        elif self.checkpoints is not None:
             check_writable(self.checkpoints, folder=True)
 
     def _check(self, name: str, kind: type, least: float, most: float) -> None:

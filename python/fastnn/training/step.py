@@ -54,10 +54,11 @@ def plain_loss(job: Job[E], examples: Sequence[E]) -> float:
     return sum(float(job.loss(examples[part], examples, None)) for part in _parts(job, examples))
 
 
-def mean_loss(job: Job[E], batch_size: int) -> float:
+def mean_loss(job: Job[E], batch_size: int, team: Team) -> float:
     """The loss over a whole job, with no dropout, and the same random draws at each call."""
     rng, total = np.random.default_rng(0), 0.0
-    for start in range(0, len(job), batch_size):
+    for number, start in enumerate(range(0, len(job), batch_size)):
         examples = job.draw(range(start, min(start + batch_size, len(job))), rng)
-        total += len(examples) * plain_loss(job, examples)
-    return total / len(job)
+        if number % team.size == team.rank:  # all ranks draw, to keep their generators in step
+            total += len(examples) * plain_loss(job, examples)
+    return sum(team.gather(total)) / len(job)

@@ -2,18 +2,26 @@
 
 import atexit
 import os
-from collections.abc import Mapping
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
 from fastnn.backend import get_threads, set_threads
 from fastnn.backend.kernels import Array
 from fastnn.backend.threads import default_threads
+from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 
 T = TypeVar("T")
+
+_SECONDS_TO_REPORT = 5  # that a failed rank has to print its error and exit
+_followers: WeakSet[Module] = WeakSet()
 
 
 class Team:
@@ -35,8 +43,10 @@ class Team:
     def copy_from_leader(self, parameters: Mapping[str, Parameter], state: dict[str, Array]) -> None:
         """Gives every process rank 0's weights and optimiser state."""
 
-    def finish(self) -> None:
-        """Notes that a run has ended well."""
+    @contextmanager
+    def training(self, modules: Sequence[Module]) -> Iterator[None]:
+        """Surrounds a run. An error that leaves it ends the whole job, even if the caller catches it."""
+        yield
 
 
 class _MpiTeam(Team):
@@ -47,16 +57,31 @@ class _MpiTeam(Team):
             raise ImportError(
                 "distributed=True needs mpi4py and an MPI library; install fastnn's mpi extra"
             ) from error
-        self._mpi, self._world = MPI, MPI.COMM_WORLD
-        self.rank, self.size, self.running = self._world.rank, self._world.size, False
+        self._mpi, self._world = MPI, MPI.COMM_WORLD.Dup()  # apart from the caller's own messages
+        self.rank, self.size, self._running = self._world.rank, self._world.size, False
         self._sums: dict[str, Array] = {}
-        atexit.register(self._abort_if_running)
+        atexit.register(self._leave)
         self._divide_cores()
 
-    def _abort_if_running(self) -> None:
+    def join(self) -> None:
+        if not self._running:
+            self._any_goes_on(True)  # also lets rank 0 finish saving an earlier model
+            self._running = True
+
+    def _leave(self) -> None:
         # An ordinary exit would wait in MPI_Finalize for ranks that are waiting for this one.
-        if self.running and self.size > 1:
+        if self.size > 1 and not self._mpi.Is_finalized() and (self._running or self._any_goes_on(False)):
+            with suppress(AttributeError, OSError, ValueError):  # it may be closed
+                sys.stdout.flush()
             self._world.Abort(1)
+
+    def _any_goes_on(self, this_one: bool) -> bool:
+        """Between runs, each rank says once whether it starts another or exits."""
+        return any(self.gather(this_one))
+
+    def _give_up(self, error: str) -> None:
+        print(f"fastnn: rank {self.rank} failed with {error}, which ends the job", file=sys.stderr)
+        self._world.Abort(1)
 
     def _divide_cores(self) -> None:
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
@@ -88,23 +113,35 @@ class _MpiTeam(Team):
         for name, shape in self.gather({name: values.shape for name, values in state.items()})[0].items():
             self._world.Bcast(state.setdefault(name, np.empty(shape, np.float32)))
 
-    def finish(self) -> None:
-        self.running = False
-        self._sums.clear()
+    @contextmanager
+    def training(self, modules: Sequence[Module]) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if self.size > 1:
+                timer = threading.Timer(_SECONDS_TO_REPORT, self._give_up, [repr(error)])
+                timer.daemon = True
+                timer.start()
+            raise
+        finally:
+            self._sums.clear()
+        self._running = False
+        if self.rank:
+            _followers.update(modules)
 
 
 _mpi_team = cache(_MpiTeam)
 
 
 def join_team(distributed: bool) -> Team:
-    """From here until the team's `finish`, this process's exit ends the whole job."""
+    """From here until the team's `training` has ended well, this process's exit ends the whole job."""
     if not distributed:
         return Team()
     team = _mpi_team()
-    team.running = True
+    team.join()
     return team
 
 
-def is_follower() -> bool:
-    """Whether this process has trained in a job whose files another rank writes."""
-    return bool(_mpi_team.cache_info().currsize and _mpi_team().rank)
+def is_follower(module: Module) -> bool:
+    """Whether the module was trained as a copy of rank 0's, which is the one to be saved."""
+    return module in _followers
