@@ -26,7 +26,7 @@ def load(name_or_path: PathLike, **options: Any) -> Any:
     files, elmo_options = locate(name_or_path)
     name = "WordVectors" if files is None else "Elmo" if elmo_options else _class_name(files)
     if name.startswith("Word") and (
-        unknown := options.keys() - ({"limit"} if name == "WordVectors" else set())
+        unknown := options.keys() - ({"limit", "encoding"} if name == "WordVectors" else set())
     ):
         raise TypeError(f"{min(unknown)}= does not apply to the word vectors in {name_or_path}; leave it out")
     return getattr(fastnn, name).load(name_or_path, **options)

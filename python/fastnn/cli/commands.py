@@ -137,6 +137,7 @@ COMMANDS = [
                 "topn": o.count("words to list (default: 10)"),
                 "restrict_vocab": o.count("search only this many of the most frequent words"),
                 "limit": o.count("read only this many rows of the file"),
+                **o.ENCODING,
             }
         },
     ),

@@ -44,6 +44,6 @@ def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
 
 
 def similar(request: Request) -> None:
-    vectors = fastnn.WordVectors.load(request.given["vectors"], **request.pick("limit"))
+    vectors = fastnn.WordVectors.load(request.given["vectors"], **request.pick("limit", "encoding"))
     found = vectors.most_similar(**request.pick("positive", "negative", "topn", "restrict_vocab"))
     Output(request, ["word", "score"]).write({"word": word, "score": score} for word, score in found)

@@ -83,7 +83,7 @@ class Answerer(Task):
         (job, lengths), validation = model._job(questions), None
         model.longest_answer = max(model.longest_answer, int(np.percentile(lengths, 99, method="higher")))
         if (given := options.get("validation")) is not None:
-            held = read_questions(given, encoding)
+            held = read_questions(given, encoding, name="validation")
             validation = Validation(model._job(held)[0], partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned)
         return model

@@ -109,7 +109,7 @@ class Classifier(SequenceTask):
         weights = model._class_weights(class_weight, targets)
         job, validation = model._job(rows.texts, targets, weights), None
         if (given := options.get("validation")) is not None:
-            held = read_labelled(given, text_column, label_column, encoding, rows.problem)
+            held = read_labelled(given, text_column, label_column, encoding, rows.problem, name="validation")
             truth = model._targets(held)
             validation = Validation(
                 model._job(held.texts, truth[0], weights), partial(model._scores, held.texts, *truth)

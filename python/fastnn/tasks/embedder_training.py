@@ -52,7 +52,7 @@ def train(
         raise ValueError("with freeze=True this model has nothing to train, since it has no Dense layer")
     job, validation = _job(model, rows), None
     if (given := options.get("validation")) is not None:
-        held = read_pairs(given, *columns, encoding)
+        held = read_pairs(given, *columns, encoding, name="validation")
         validation = Validation(_job(model, held), partial(scores, model, held))
     tuned = isinstance(base, cls) or bool(source.files and source.files.find("modules.json"))
     fit_task(model, job, validation, options, freeze, tuned)

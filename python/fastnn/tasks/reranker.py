@@ -80,7 +80,7 @@ class Reranker(SequenceTask):
         bounds = (0, 1) if 0 <= scores.min() <= scores.max() <= 1 else (scores.min(), scores.max())
         job, validation = model._job(pairs, np.interp(scores, bounds, (0, 1))), None
         if (given := options.get("validation")) is not None:
-            pairs, scores = _read_scored(given, *columns)
+            pairs, scores = _read_scored(given, *columns, name="validation")
             validation = Validation(
                 model._job(pairs, np.interp(scores, bounds, (0, 1))), partial(model._scores, pairs, scores)
             )
@@ -144,9 +144,9 @@ def _activated(logits: Array, activation: str) -> Array:
 
 
 def _read_scored(
-    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str
+    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, name: str = "data"
 ) -> tuple[list[Pair], Array]:
-    rows = read_pairs(data, text_column, label_column, encoding)
+    rows = read_pairs(data, text_column, label_column, encoding, name)
     if rows.scores is None:
         raise ValueError(
             "a Reranker needs (query, text, score) rows; add scores, such as 1 and 0 for relevance"

@@ -111,7 +111,7 @@ class Tagger(Task):
         weights = class_weights(class_weight, labels, counts.mean() / counts)
         job, validation = model._job(sentences, read, loss, weights), None
         if (given := options.get("validation")) is not None:
-            held = model._comparable(read_tagged(given, tag_column, encoding))
+            held = model._comparable(read_tagged(given, tag_column, encoding, name="validation"))
             held_job = model._job(held, _tokenized(source, held), loss, weights)
             validation = Validation(held_job, partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned, len(labels))

@@ -49,32 +49,32 @@ def split_sentences(line: str) -> list[str]:
     return [sentence.rstrip() for sentence in sentences + _BOUNDED.findall(line, start)]
 
 
-def read_documents(data: Any, encoding: str = "utf-8") -> Iterator[Document]:
+def read_documents(data: Any, encoding: str = "utf-8", name: str = "data") -> Iterator[Document]:
     """Streams documents from a file, a folder, or items that are strings or lists of lines.
 
     Blank lines, files and items separate documents, which are numbered from 0. So that memory stays
     bounded, a long one comes in consecutive parts of about MAX_PART_LENGTH characters.
     """
     number = 0
-    for source in _sources(data, encoding):
+    for source in _sources(data, encoding, name):
         for filled, lines in groupby(source, key=lambda line: bool(line.strip())):
             if filled:
                 yield from _parts(lines, number)
                 number += 1
 
 
-def _sources(data: Any, encoding: str) -> Iterator[Iterable[str]]:
+def _sources(data: Any, encoding: str, name: str) -> Iterator[Iterable[str]]:
     if is_path(data):
         yield from (read_lines(file, encoding) for file in corpus_files(data))
         return
-    for number, item in enumerate(python_items(data)):
+    for number, item in enumerate(python_items(data, name)):
         if isinstance(item, str):
             yield re.split(r"\r\n?|\n", item)
         elif isinstance(item, list | tuple) and all(isinstance(line, str) for line in item):
             yield item
         else:
             raise TypeError(
-                f"data, item {number}: a document is a string or a list of them, not {item!r:.60}"
+                f"{name}, item {number}: a document is a string or a list of them, not {item!r:.60}"
             )
 
 

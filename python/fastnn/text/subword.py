@@ -91,6 +91,14 @@ class SubwordTokenizer:
         """Whether the vocabulary holds capital letters, outside markers such as [CLS] and <S>."""
         return any(entry != entry.lower() and entry[0] not in "[<" for entry in self._tokenizer.get_vocab())
 
+    def fits(self, rows: int) -> bool:
+        """Whether a table of embeddings has a row for every token, but perhaps for unused special ones."""
+        used = {self.unknown_id, *self.template.prefix, *self.template.middle, *self.template.suffix}
+        unused = self.special_ids - used
+        ids = range(rows, max(self._tokenizer.get_vocab_size(with_added_tokens=False), rows + 1))
+        beyond = (i for i in ids if self._tokenizer.id_to_token(i) is not None)
+        return all(i < rows or i in unused for i in chain(beyond, self._tokenizer.get_added_tokens_decoder()))
+
     def token_text(self, token_id: int) -> str:
         """One token as people read it: "Paris", or "##ing" for a WordPiece continuation."""
         text: str = self._tokenizer.decode([int(token_id)], skip_special_tokens=False)

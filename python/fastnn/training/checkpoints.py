@@ -17,6 +17,7 @@ from fastnn.parameter import Parameter
 STATE = "fastnn-resume.safetensors"
 BEST = "fastnn-best.safetensors"
 _VERSION = 1
+_REMEDY = "empty its folder to start the run afresh"
 
 
 @dataclass(slots=True)
@@ -65,8 +66,13 @@ def save_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
 
 
 def load_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
-    stored = TensorFile(path)
+    _assign(TensorFile(path, _REMEDY), parameters)
+
+
+def _assign(stored: TensorFile, parameters: Mapping[str, Parameter]) -> None:
     for name, parameter in parameters.items():
+        if stored.shapes.get(name) != parameter.shape:
+            raise stored.damaged(f"it has no {name} of shape {parameter.shape}")
         parameter.assign(stored.read(name))
 
 
@@ -87,7 +93,13 @@ class Checkpoint:
         """Restores the weights and the optimiser, if there is a saved state."""
         if not self._path.exists():
             return Position()
-        stored = TensorFile(self._path)
+        stored = TensorFile(self._path, _REMEDY)
+        try:
+            return self._restore(stored, optimizer)
+        except (json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
+            raise stored.damaged(error) from None
+
+    def _restore(self, stored: TensorFile, optimizer: Optimizer) -> Position:
         notes = json.loads(stored.metadata.get("fastnn", "{}"))
         if notes.get("version") != _VERSION:
             raise ValueError(f"{self._path} is not a checkpoint that this fastnn reads; use another folder")
@@ -96,7 +108,7 @@ class Checkpoint:
                 f"the checkpoint in {self._path.parent} is of a run with other {changed}; "
                 "repeat that call to resume it, or name an empty folder"
             )
-        load_weights(self._path, optimizer.parameters)
+        _assign(stored, optimizer.parameters)
         position = Position(**notes["position"])
         optimizer.state = {
             name: np.array(stored.read(name)) for name in stored.shapes.keys() - optimizer.parameters.keys()

@@ -43,7 +43,13 @@ class BertEncoder:
         network = BertNetwork(settings)
         reader = CheckpointReader(TensorFiles(files), family, files.name)
         reader.fill(network)
-        return cls(network, SubwordTokenizer.load(files), family, config, reader.heads(config))
+        tokenizer = SubwordTokenizer.load(files)
+        if not tokenizer.fits(settings.vocab_size):
+            raise ValueError(
+                f"the tokenizer of {files.name} has {tokenizer.size:,} entries, but the weights have "
+                f"{settings.vocab_size:,} embeddings; use the tokenizer that the model was trained with"
+            )
+        return cls(network, tokenizer, family, config, reader.heads(config))
 
     def choose_case(self, lowercase: bool | None, training: bool) -> None:
         """Without capitals in the vocabulary, training would read every capitalised word as unknown."""

@@ -63,7 +63,12 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
     validation = None
     if options.get("validation") is not None:
         held_out = _job(
-            model, heads, read_documents(options["validation"], encoding), rate, pairs, "the validation text"
+            model,
+            heads,
+            read_documents(options["validation"], encoding, "validation"),
+            rate,
+            pairs,
+            "the validation text",
         )
         validation = Validation(held_out, held_out.metrics, "validation_loss")
     modules: list[Module] = [encoder.network, heads.masked, *[heads.next] * pairs]

@@ -49,11 +49,11 @@ class WordVectors:
             )
 
     @classmethod
-    def load(cls, path: PathLike, limit: int | None = None) -> "WordVectors":
+    def load(cls, path: PathLike, limit: int | None = None, encoding: str = "utf-8") -> "WordVectors":
         """Reads word2vec text or binary, GloVe, fastText .vec or a saved folder, up to `limit` rows."""
         limit = None if limit is None else check_count("limit", limit)
         if not Path(path).expanduser().is_dir():
-            return cls(*read_vectors(path, limit))
+            return cls(*read_vectors(path, limit, encoding))
         vectors = cls.read_from(Path(path).expanduser())
         if limit is None:
             return vectors
