@@ -72,3 +72,18 @@ def test_the_best_spans_are_those_of_a_full_search(words, longest, count, seed):
     expected = sorted(every, reverse=True)[:count]
     found = best_answers("x" * words, tokens, logits[1:], logits[0], False, longest, count)
     np.testing.assert_allclose([(a.score, a.start, a.end) for a in found], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("card", "expected"),
+    [
+        ("---\r\nlicense: mit\r\ndatasets:\r\n- news\r\n- rajpurkar/squad_v2\r\n---\r\n", True),
+        ("---\ndatasets: [squad_v2]\n---\n", True),
+        ("---\ndatasets:\n- squad\nmodel-index:\n- name: squad_v2\n---\n", False),
+        ("---\nlicense: mit\n---\ndatasets: not squad_v2\n", False),
+    ],
+)
+def test_a_model_card_tells_of_unanswerable_questions(card, expected, tmp_path):
+    folder = ANSWERER.checkpoint(tmp_path / "model")
+    (folder / "README.md").write_bytes(card.encode())
+    assert Answerer.load(folder).no_answer is expected

@@ -9,7 +9,7 @@ from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import read_labelled, read_pairs
 from fastnn.text.batch import Batch
-from tests.support import data_path
+from tests.support import data_path, hub_model
 
 pytestmark = pytest.mark.peer
 torch = pytest.importorskip("torch")
@@ -47,7 +47,8 @@ def agreement(name, ours, theirs):
 
 def peer_outputs(architecture, name, items):
     """The output for each item, a tuple of one or two texts, without its padding."""
-    tokenizer, model = transformers.AutoTokenizer.from_pretrained(name), architecture.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(hub_model(name))
+    model = architecture.from_pretrained(name)
     outputs, order = {}, sorted(range(len(items)), key=lambda at: len(tokenizer(*items[at]).input_ids))
     for start in range(0, len(order), 16):
         rows = order[start : start + 16]
@@ -76,7 +77,7 @@ def peer_outputs(architecture, name, items):
     ],
 )
 def test_embedders(name, max_length):
-    model = fastnn.Embedder.load(name, **EXACT)
+    model = fastnn.Embedder.load(hub_model(name), **EXACT)
     assert model.max_length == max_length
     assert gap(name, model.encode(TEXTS), st.SentenceTransformer(name).encode(TEXTS, batch_size=1)) < 1e-4
 
@@ -87,7 +88,7 @@ def test_embedders(name, max_length):
 def test_integer_vectors_stay_close_to_float32(name):
     texts = [first for first, _ in read_pairs(data_path("stsb-en-open/dev.tsv")).texts[::4][:100]]
     exact, default, int8 = (
-        fastnn.Embedder.load(name, precision=precision).encode(texts, normalize=True).astype(float)
+        fastnn.Embedder.load(hub_model(name), precision=precision).encode(texts, normalize=True).astype(float)
         for precision in ("float32", "auto", "int8")
     )
     cosines = (exact * default).sum(axis=1)
@@ -101,14 +102,14 @@ def test_the_reranker():
     pairs = [
         (query, text) for query in ("When does the boat go?", "transfer money") for text in TEXTS if text
     ]
-    theirs = st.CrossEncoder(MARCO).predict(pairs, batch_size=1)
+    theirs = st.CrossEncoder(hub_model(MARCO)).predict(pairs, batch_size=1)
     assert gap(MARCO, fastnn.load(MARCO, **EXACT).score(pairs), theirs) < 1e-3
     assert agreement(MARCO, fastnn.load(MARCO).score(pairs).reshape(2, -1), theirs.reshape(2, -1)) == 1
 
 
 def test_an_embedder_does_not_rerank():
     with pytest.raises(ValueError, match="head for reranking is missing"):
-        fastnn.Reranker.load(MINILM)
+        fastnn.Reranker.load(hub_model(MINILM))
 
 
 @pytest.mark.large
@@ -159,4 +160,4 @@ def test_the_answerer():
 
 @pytest.mark.large
 def test_the_answerer_reaches_its_published_score():
-    assert fastnn.load(SQUAD).evaluate(data_path("xquad-en/xquad.en.json"))["f1"] >= 0.81
+    assert fastnn.load(hub_model(SQUAD)).evaluate(data_path("xquad-en/xquad.en.json"))["f1"] >= 0.81

@@ -58,3 +58,23 @@ def test_graded_scores_are_scaled(model):
     graded = [(query, text, 1 + 3 * score) for query, text, score in judged()]
     first, second = (RERANKER.train(model, data, max_steps=2) for data in (judged(), graded))
     assert first.history == second.history
+
+
+def test_a_querys_lowest_grade_is_not_relevant(model):
+    worst_first = [PAIRS[at] for at in model.score(PAIRS).argsort()]
+    rows = [(*pair, int(at == 0)) for at, pair in enumerate(worst_first)]
+    scores = model.evaluate(rows)
+    assert scores["mrr"] == 1 / 8
+    assert model.evaluate([(query, text, grade + 1) for query, text, grade in rows]) == scores
+    assert model.evaluate([*rows, ("dog", "a", 1), ("dog", "the", 1), ("film", "a", 1)]) == scores
+
+
+def test_one_text_a_query_gives_correlations(model):
+    pairs = [*zip("abcdefgh", sentences(8), strict=True), ("a", "the cat")]
+    rows = [(*pair, 5 - 4 * score) for pair, score in zip(pairs, model.score(pairs).tolist(), strict=True)]
+    assert model.evaluate(rows) == pytest.approx({"pearson": -1, "spearman": -1})
+
+
+def test_equal_scores_cannot_be_evaluated(model):
+    with pytest.raises(ValueError, match="the one score 1"):
+        model.evaluate([(*pair, 1) for pair in PAIRS])

@@ -16,7 +16,7 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import read_lines
 from fastnn.text import boundaries
 from fastnn.text.subword import UNREADABLE_THRESHOLD, SubwordTokenizer
-from tests.support import data_path
+from tests.support import data_path, hub_model
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE = "google-bert/bert-base-chinese"
@@ -52,11 +52,8 @@ TINY = SubwordTokenizer.from_vocabulary(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[M
 
 @cache
 def published(name, lowercase=None):
-    try:
-        tokenizer = SubwordTokenizer.load(ModelFiles(name))
-        return tokenizer if lowercase is None else tokenizer.with_case(lowercase)
-    except FileNotFoundError as error:
-        pytest.skip(str(error))
+    tokenizer = SubwordTokenizer.load(ModelFiles(hub_model(name)))
+    return tokenizer if lowercase is None else tokenizer.with_case(lowercase)
 
 
 def ids(tokenizer, texts):

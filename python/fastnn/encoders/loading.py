@@ -10,7 +10,6 @@ from fastnn.encoders.model import Model
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import is_path
-from fastnn.parameter import Parameter
 
 _ELMO_OPTIONS = "options.json"  # as published, with the model's name in front
 
@@ -91,15 +90,3 @@ def learning_words(
     if isinstance(encoder, LearntWords):
         encoder.extend(texts, bool(freeze), seed)
     return encoder
-
-
-def fixed_parameters(encoder: Encoder, freeze: bool | None) -> list[Parameter]:
-    """What training must leave alone. ELMo is frozen by default, but its mix of layers never is."""
-    network = encoder.network
-    mix = getattr(network, "mix", None)
-    if not (mix is not None if freeze is None else freeze):
-        return []
-    if isinstance(getattr(network, "words", None), Parameter):  # word vectors still learn spellings
-        return [network.parameters()["words"]]
-    learnt = set(map(id, mix.parameters().values())) if mix else set()
-    return [parameter for parameter in network.parameters().values() if id(parameter) not in learnt]

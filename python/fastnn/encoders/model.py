@@ -70,13 +70,13 @@ class Model:
         """
         if is_follower(self.encoder.network):
             return
-        settings = {
-            "long_text": self.windowing.long_text,
-            "max_length": self.max_length,
-            "history": self.history,
-        }
-        with staged_folder(folder, self.kind, settings | self._settings()) as staged:
+        settings = {**self._reading(), "history": self.history, **self._settings()}
+        with staged_folder(folder, self.kind, settings) as staged:
             self._write(staged)
+
+    def _reading(self) -> dict[str, Any]:
+        """The rule for long text, which passes on to whatever starts from this model."""
+        return {"long_text": self.windowing.long_text, "max_length": self.max_length}
 
     def _settings(self) -> dict[str, Any]:
         """What the manifest must hold because the ecosystem's files cannot."""
@@ -97,10 +97,14 @@ class Model:
 
 
 def reading_options(
-    files: ModelFiles | None, options: ReadingOptions, max_length: int | None = None
+    origin: Model | ModelFiles | None, options: ReadingOptions, max_length: int | None = None
 ) -> dict[str, Any]:
-    """The constructor's arguments: the caller's choices, else the saved ones, else `max_length`."""
-    saved = files.manifest.settings if files and files.manifest else {}
-    chosen = {"long_text": saved.get("long_text"), "max_length": saved.get("max_length", max_length)}
+    """The constructor's arguments: the caller's choices, else those of `origin`, else `max_length`."""
+    earlier: Mapping[str, Any] = {}
+    if isinstance(origin, Model):
+        earlier = origin._reading()
+    elif origin and origin.manifest:
+        earlier = origin.manifest.settings
+    chosen = {"long_text": earlier.get("long_text"), "max_length": earlier.get("max_length", max_length)}
     given = {key: options.get(key) for key in ("precision", "long_text", "max_length")}
     return chosen | {key: value for key, value in given.items() if value is not None}

@@ -10,18 +10,18 @@ from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
 from fastnn.parameter import Parameter
 
 _FOLDER = "heads"
+_CONFIG = f"{_FOLDER}/config.json"
 
 
 def write_heads(folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any]) -> None:
     if heads or config:
         write_tensors(folder / _FOLDER / WEIGHTS, {name: value.read() for name, value in heads.items()})
-        write_json(folder / _FOLDER / "config.json", dict(config))
+        write_json(folder / _CONFIG, dict(config))
 
 
 def read_heads(files: ModelFiles) -> tuple[dict[str, Parameter], dict[str, Any]]:
-    if not files.find(f"{_FOLDER}/config.json"):
+    if not files.find(_CONFIG):
         return {}, {}
     tensors = TensorFiles(files, _FOLDER)
-    return {name: Parameter(tensors.read(name)) for name in tensors.shapes}, files.json(
-        f"{_FOLDER}/config.json"
-    )
+    heads = {name: Parameter(tensors.read(name)) for name in tensors.shapes}
+    return heads, files.json(_CONFIG)

@@ -75,6 +75,13 @@ class Encoder(Protocol):
     @property
     def head_style(self) -> HeadStyle: ...
 
+    @property
+    def identity(self) -> Any:
+        """Whatever decides its states and is no parameter. A checkpoint resumes only with the same."""
+
+    def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
+        """What a task's `freeze` keeps as it is. None is the encoder's own default."""
+
     def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
         """(tokens, width), or only the ascending `rows` of that. `noise` has a key for each window."""
 

@@ -30,6 +30,9 @@ from fastnn.training.loop import Validation
 _WINDOW, _OVERLAP = 384, 128
 _LONGEST_ANSWER = 30
 _SQUAD_2 = re.compile(r"squad[-_ ]?v?2", re.IGNORECASE)
+# The "datasets" entry of a card's front matter. Its prose may name data sets that the model never saw.
+_CARD_DATA = re.compile(r"---\n(?:(?!---).*\n)*?datasets:(.*(?:\n(?:- | ).*)*)")
+_CARD_START = 100_000  # characters
 
 
 class Answerer(Task):
@@ -53,16 +56,14 @@ class Answerer(Task):
         """Opens a hub name or a folder that has a head for answers.
 
         Published checkpoints do not say whether they learnt "no answer", so `no_answer=None` takes
-        that to hold for those whose name mentions SQuAD 2.
+        that to hold for those whose name, or whose model card's list of data sets, mentions SQuAD 2.
         """
         source = Source.open(name_or_path, cls.kind, options)
         heads.stored_outputs(source, "span", "question answering")
         head = heads.SpanHead(source.encoder)
         heads.fill(head, source)
         if no_answer is None:
-            name = source.files.name.rstrip("/").rpartition("/")[2] if source.files else ""
-            names = [name, *map(source.encoder.config.get, ("_name_or_path", "finetuning_task"))]
-            no_answer = source.saved.get("no_answer", _SQUAD_2.search(str(names)))
+            no_answer = source.saved["no_answer"] if "no_answer" in source.saved else _learnt_squad_2(source)
         return cls(source, head, bool(no_answer))._prepared()
 
     @classmethod
@@ -174,3 +175,15 @@ class Answerer(Task):
 
     def _settings(self) -> dict[str, Any]:
         return {"no_answer": self.no_answer, "longest_answer": self.longest_answer}
+
+
+def _learnt_squad_2(source: Source) -> bool:
+    files = source.files
+    names = [source.encoder.config.get(key) for key in ("_name_or_path", "finetuning_task")]
+    if _SQUAD_2.search(str([*names, files and files.name.rstrip("/").rpartition("/")[2]])):
+        return True
+    if not (card := files.find("README.md") if files else None):
+        return False
+    with card.open(encoding="utf-8-sig", errors="replace") as text:
+        listed = _CARD_DATA.match(text.read(_CARD_START))
+    return bool(listed and _SQUAD_2.search(listed[1]))

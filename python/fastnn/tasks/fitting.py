@@ -11,7 +11,6 @@ import numpy as np
 
 from fastnn import ops
 from fastnn.encoders.bert.encoder import BertEncoder
-from fastnn.encoders.loading import fixed_parameters
 from fastnn.encoders.model import TrainingOptions
 from fastnn.nn.noise import Noise
 from fastnn.tasks.heads import is_bert
@@ -96,13 +95,12 @@ def fit_task(
     labels: int = 2,
 ) -> None:
     """`tuned` says that the base does this task already, and should not forget how."""
-    fixed = fixed_parameters(task.encoder, freeze)
+    fixed = task.encoder.frozen_parameters(freeze)
     defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels)
     recipe = Recipe.choose(options, **defaults)
     if isinstance(task.encoder, BertEncoder):
         fixed += task.encoder.constants
-    if (vectors := getattr(task.encoder.tokenizer, "vectors", None)) is not None:
-        job.settings = job.settings, vectors.matrix  # they decide the result, but are no parameters
+    job.settings = job.settings, task.encoder.identity
     task.history = fit([task.encoder.network, task.head], job, recipe, validation, fixed)
 
 

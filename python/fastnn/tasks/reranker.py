@@ -21,7 +21,7 @@ from fastnn.ranking import best_first
 from fastnn.results import Hit
 from fastnn.tasks import heads
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
-from fastnn.tasks.labels import label_config, require_several
+from fastnn.tasks.labels import label_config
 from fastnn.tasks.losses import binary_losses
 from fastnn.tasks.sequence import SequenceTask
 from fastnn.tasks.source import Source
@@ -69,7 +69,6 @@ class Reranker(SequenceTask):
         """Learns from (query, text, score) rows or a file. Scores beyond 0 to 1 are scaled into it."""
         seed, columns = head_seed(options), (text_column, label_column, options.get("encoding", "utf-8"))
         pairs, scores = _read_scored(data, *columns)
-        require_several(np.unique(scores).tolist(), "score")
         source = Source.open(base, cls.kind, options, training=True)
         require_bert(source, "a Reranker")
         head = heads.SequenceHead(source.encoder, 1, rng=seed)
@@ -110,7 +109,10 @@ class Reranker(SequenceTask):
         label_column: Column | None = None,
         encoding: str = "utf-8",
     ) -> dict[str, float]:
-        """The "mrr" and "ndcg" at 10 of each query's rows. A score above 0 marks a relevant text."""
+        """The "mrr" and "ndcg" at 10 of each query's rows. A text is relevant above 0 and its query's least.
+
+        Data with nothing to rank, such as one text a query, gives the "pearson" and "spearman" of the scores.
+        """
         return self._scores(*_read_scored(data, text_column, label_column, encoding))
 
     def _checked(self, activation: str | None) -> str:
@@ -125,10 +127,23 @@ class Reranker(SequenceTask):
         return ops.segment_max(logits, owners, len(windows))
 
     def _scores(self, pairs: Sequence[Pair], relevance: Array) -> dict[str, float]:
-        logits, queries = self._logits(pairs)[:, 0], defaultdict(list)
+        logits, queries = self._logits(pairs), defaultdict(list)
         for row, (query, _) in enumerate(pairs):
             queries[query].append(row)
-        return metrics.ranking_scores((relevance[rows], logits[rows]) for rows in queries.values())
+        rankings = [
+            (relevance[rows] - max(relevance[rows].min(), 0), logits[rows, 0])
+            for rows in queries.values()
+            if len(rows) > 1
+        ]
+        # Where most rows stand alone, the few queries that happen to recur say little.
+        if 2 * sum(len(gains) for gains, _ in rankings) >= len(pairs) and any(
+            gains.max() > 0 for gains, _ in rankings
+        ):
+            return metrics.ranking_scores(rankings)
+        return {
+            "pearson": metrics.pearson(relevance, _activated(logits, self.activation)),
+            "spearman": metrics.spearman(relevance, logits[:, 0]),
+        }
 
     def _job(self, pairs: Sequence[Pair], targets: Array) -> TaskJob:
         examples = list(map(Example, self._windows(pairs, training=True), targets.tolist()))
@@ -150,6 +165,11 @@ def _read_scored(
     if rows.scores is None:
         raise ValueError(
             "a Reranker needs (query, text, score) rows; add scores, such as 1 and 0 for relevance"
+        )
+    if len(set(rows.scores)) < 2:
+        raise ValueError(
+            f"the data has the one score {rows.scores[0]:g}, so no text is better than another; "
+            "check its score column, or add rows with other scores"
         )
     return rows.texts, np.array(rows.scores)
 

@@ -42,7 +42,5 @@ class Source:
     def reading(self, max_length: int | None) -> dict[str, Any]:
         """The arguments of `Model`. `max_length` is the window where nobody has chosen one."""
         limit = self.encoder.length_limit
-        if isinstance(self.given, Model):
-            chosen = reading_options(None, self.options, self.given.max_length)
-            return chosen | {"long_text": chosen["long_text"] or self.given.windowing.long_text}
-        return reading_options(self.files, self.options, max_length and min(max_length, limit or max_length))
+        origin = self.given if isinstance(self.given, Model) else self.files
+        return reading_options(origin, self.options, max_length and min(max_length, limit or max_length))

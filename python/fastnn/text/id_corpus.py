@@ -73,14 +73,21 @@ class IdCorpus(IdFile):
     def read(self, corpus: Corpus, splitter: WordSplitter, encoding: str, bar: ProgressBar) -> None:
         """Adds a corpus in one pass. Strings are split; token lists are taken as they are."""
         scanner = _TextScanner(self.table, splitter)
-        for block in corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus):
-            if isinstance(block, bytes):
-                self.has_text = True
-                ids = scanner.scan(block)
-            else:
-                ids = self.table.scan_sentences(block)
-            self.append(ids)
-            bar.advance(len(ids))
+        try:
+            for block in corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus):
+                if isinstance(block, bytes):
+                    self.has_text = True
+                    ids = scanner.scan(block)
+                else:
+                    ids = self.table.scan_sentences(block)
+                self.append(ids)
+                bar.advance(len(ids))
+        except UnicodeEncodeError as error:
+            around = error.object[max(error.start - 20, 0) : error.start + 20]
+            raise ValueError(
+                f"the corpus has the lone surrogate {error.object[error.start]!a} in {around!r}; "
+                "it was decoded with the wrong encoding or cut inside a character"
+            ) from None
 
 
 class _TextScanner:

@@ -1,6 +1,5 @@
 """Sub-word tokenizers (WordPiece, byte-level BPE, Unigram), over the `tokenizers` library."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, decoders, models
 
 from fastnn.backend import get_threads
 from fastnn.formats import tokenizer_settings as layout
@@ -20,7 +19,8 @@ from fastnn.formats.store import write_json
 from fastnn.formats.textio import PathLike
 from fastnn.text import boundaries
 from fastnn.text.batch import in_groups
-from fastnn.text.tokens import Template, Tokens
+from fastnn.text.subword_setup import configure, lowercases, new_wordpiece, template_of
+from fastnn.text.tokens import Tokens
 
 UNREADABLE_THRESHOLD = 0.35
 """Above this `unreadable_share`, the text is in a language that the model does not know."""
@@ -39,8 +39,8 @@ class SubwordTokenizer:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         self._in_bytes = isinstance(tokenizer.decoder, decoders.ByteLevel)
-        self.template = _template(tokenizer)
-        self.lowercase = _lowercases(tokenizer)
+        self.template = template_of(tokenizer)
+        self.lowercase = lowercases(tokenizer)
         self.model_max_length: int | None = settings.get("model_max_length")
         self.mask_token: str = settings.get("mask_token", "")
         self.mask_id: int | None = tokenizer.token_to_id(self.mask_token) if self.mask_token else None
@@ -58,8 +58,8 @@ class SubwordTokenizer:
             raise files.missing(layout.TOKENIZER)
         try:
             tokenizer = Tokenizer.from_file(str(path)) if path else None
-            tokenizer = tokenizer or _wordpiece(*layout.read_vocabulary(files), settings["unk_token"])
-            _configure(tokenizer, settings, None)
+            tokenizer = tokenizer or new_wordpiece(*layout.read_vocabulary(files), settings["unk_token"])
+            configure(tokenizer, settings, None)
             return cls(tokenizer, settings)
         except OSError:
             raise
@@ -71,14 +71,14 @@ class SubwordTokenizer:
     def from_vocabulary(cls, vocabulary: Sequence[str], lowercase: bool) -> "SubwordTokenizer":
         """A BERT tokenizer over entries in id order, which include [UNK], [CLS] and [SEP]."""
         settings = {"tokenizer_class": "BertTokenizer", **layout.BERT_TOKENS}
-        tokenizer = _wordpiece(vocabulary, [], "[UNK]")
-        _configure(tokenizer, settings, lowercase)
+        tokenizer = new_wordpiece(vocabulary, [], "[UNK]")
+        configure(tokenizer, settings, lowercase)
         return cls(tokenizer, settings)
 
     def with_case(self, lowercase: bool) -> "SubwordTokenizer":
         """A copy that does, or does not, lower-case."""
         tokenizer, settings = Tokenizer.from_str(self._tokenizer.to_str()), dict(self._settings)
-        _configure(tokenizer, settings, lowercase)
+        configure(tokenizer, settings, lowercase)
         return type(self)(tokenizer, settings)
 
     @cached_property
@@ -107,7 +107,7 @@ class SubwordTokenizer:
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         """The tokens of each text, with no special tokens added."""
         results: list[Tokens] = []
-        for group in _groups(texts):
+        for group in text_groups(texts):
             if len(group[0]) > 2 * boundaries.PIECE_LENGTH:
                 results.append(self._tokenize_long(group[0], spans))
             else:
@@ -166,7 +166,7 @@ class SubwordTokenizer:
         """Reads each piece with context on both sides, and keeps the tokens that start inside it."""
         cuts = list(boundaries.cut_points(text))
         margin = boundaries.CONTEXT_LENGTH
-        groups = _groups(
+        groups = text_groups(
             (text[max(start - margin, 0) : end + margin] for start, end in cuts), alone=len(text)
         )
         pieces = chain.from_iterable(self._tokenize_group(group, spans=True) for group in groups)
@@ -180,36 +180,7 @@ class SubwordTokenizer:
         return Tokens(*(np.concatenate(column) for column in zip(*kept, strict=True)))
 
 
-def bert_words(texts: Iterable[str], lowercase: bool) -> Iterator[list[str]]:
-    """Batches of the normalised, space-separated stretches that BERT goes on to split at punctuation."""
-    normalizer = normalizers.BertNormalizer(lowercase=lowercase)
-    for group in _groups(texts):
-        joined = " ".join(group)
-        for start, end in boundaries.cut_points(joined):
-            yield normalizer.normalize_str(joined[start:end]).split()
-
-
-def continues_words(character: str) -> bool:
-    """Whether BERT leaves a character inside a word, unlike punctuation and Chinese."""
-    spaced = normalizers.BertNormalizer(lowercase=False).normalize_str("a" + character)
-    return len(pre_tokenizers.BertPreTokenizer().pre_tokenize_str(spaced)) == 1
-
-
-def learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> list[str]:
-    """A WordPiece vocabulary for normalised texts, which starts with `first_entries`.
-
-    The result is repeatable only if those hold every character that occurs, also with "##".
-    """
-    _start_pool()
-    tokenizer = Tokenizer(models.WordPiece())
-    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    trainer = trainers.WordPieceTrainer(vocab_size=size, special_tokens=first_entries, show_progress=False)
-    tokenizer.train_from_iterator(texts, trainer)
-    ids = tokenizer.get_vocab(with_added_tokens=False)
-    return sorted(ids, key=ids.__getitem__)
-
-
-def _groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> Iterator[list[str]]:
+def text_groups(texts: Iterable[str], alone: int = 2 * boundaries.PIECE_LENGTH) -> Iterator[list[str]]:
     """Checked texts in groups of bounded size. A text longer than `alone` has a group to itself."""
     return in_groups(
         _checked(texts), lambda text: _GROUP_LENGTH if len(text) > alone else len(text) + 1, _GROUP_LENGTH
@@ -236,7 +207,7 @@ def _excerpt(text: str) -> str:
 
 
 @cache
-def _start_pool() -> int:
+def start_pool() -> int:
     """Sizes the library's thread pool, which happens once, and returns the process that owns it."""
     if "RAYON_NUM_THREADS" not in os.environ:
         os.environ["RAYON_NUM_THREADS"] = str(get_threads())
@@ -246,85 +217,4 @@ def _start_pool() -> int:
 
 
 def _pool_is_usable() -> bool:
-    return get_threads() > 1 and _start_pool() == os.getpid()  # a forked child has lost the threads
-
-
-def _wordpiece(vocabulary: Sequence[str], added: list[str], unknown: str) -> Any:
-    ids = {entry: number for number, entry in enumerate(vocabulary)}
-    if unknown not in ids:
-        raise ValueError(f"the vocabulary lacks {unknown}")
-    tokenizer = Tokenizer(models.WordPiece(ids, unk_token=unknown))
-    tokenizer.decoder = decoders.WordPiece()
-    tokenizer.add_tokens(added)
-    return tokenizer
-
-
-def _configure(tokenizer: Any, settings: dict[str, Any], lowercase: bool | None) -> None:
-    """Applies the settings that transformers puts above tokenizer.json, and notes `lowercase` in them."""
-    name = settings["tokenizer_class"]
-    if name in layout.WORDPIECE_CLASSES and isinstance(tokenizer.model, models.WordPiece):
-        settings["do_lower_case"] = settings.get("do_lower_case", True) if lowercase is None else lowercase
-        _configure_wordpiece(tokenizer, settings)
-    elif name == "RobertaTokenizer" and isinstance(tokenizer.model, models.BPE):
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(settings.get("add_prefix_space", False))
-    elif name == "XLMRobertaTokenizer" and isinstance(tokenizer.model, models.Unigram):
-        scheme = "always" if settings.get("add_prefix_space", True) else "never"
-        steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme=scheme)]
-        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
-    else:
-        settings["tokenizer_class"] = layout.AS_WRITTEN
-    if lowercase is not None and lowercase != _lowercases(tokenizer):
-        _set_lowercase(tokenizer, lowercase)
-        settings.update(tokenizer_class=layout.AS_WRITTEN, do_lower_case=lowercase)
-
-    marked = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
-    for role in layout.ROBERTA_TOKENS:
-        token = settings.get(role)
-        if token and token not in marked and tokenizer.token_to_id(token) is not None:
-            tokenizer.add_special_tokens([token])
-
-
-def _configure_wordpiece(tokenizer: Any, settings: dict[str, Any]) -> None:
-    tokenizer.normalizer = normalizers.BertNormalizer(
-        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-        strip_accents=settings.get("strip_accents"),
-        lowercase=settings["do_lower_case"],
-    )
-    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    markers = [(settings[role], tokenizer.token_to_id(settings[role])) for role in ("sep_token", "cls_token")]
-    if lacking := [token for token, number in markers if number is None]:
-        raise ValueError(f"the vocabulary lacks {' and '.join(lacking)}")
-    if settings["tokenizer_class"] == "MPNetTokenizer":
-        tokenizer.post_processor = processors.RobertaProcessing(
-            markers[0], markers[1], add_prefix_space=False
-        )
-    else:
-        tokenizer.post_processor = processors.BertProcessing(*markers)
-
-
-def _lowercases(tokenizer: Any) -> bool:
-    return tokenizer.normalizer is not None and "a" in tokenizer.normalizer.normalize_str("A")
-
-
-def _set_lowercase(tokenizer: Any, lowercase: bool) -> None:
-    def cased(step: dict[str, Any]) -> list[dict[str, Any]]:
-        if step["type"] == "Sequence":
-            return [kept for inner in step["normalizers"] for kept in cased(inner)]
-        if step["type"] == "Lowercase":
-            return []
-        return [{**step, "lowercase": False} if "lowercase" in step else step]
-
-    steps = [] if tokenizer.normalizer is None else cased(json.loads(tokenizer.normalizer.__getstate__()))
-    chained = {"type": "Sequence", "normalizers": steps + [{"type": "Lowercase"}] * lowercase}
-    holder = {"normalizer": chained, "model": {"type": "BPE", "vocab": {}, "merges": []}}
-    tokenizer.normalizer = Tokenizer.from_str(json.dumps(holder)).normalizer
-
-
-def _template(tokenizer: Any) -> Template:
-    pair = tokenizer.encode("a", "a")
-    ids, added = pair.ids, "".join(map(str, pair.special_tokens_mask))
-    parts = re.fullmatch("(1*)0+(1*)0+(1*)", added)
-    if parts is None:
-        raise ValueError("its special tokens do not frame a pair of texts")
-    prefix, middle, suffix = (tuple(ids[slice(*parts.span(part))]) for part in (1, 2, 3))
-    return Template(prefix, middle, suffix, pair.type_ids[-1])
+    return get_threads() > 1 and start_pool() == os.getpid()  # a forked child has lost the threads

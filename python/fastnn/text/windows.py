@@ -65,7 +65,7 @@ class Windowing:
         if room < 1:
             raise ValueError(f"the prompt's {lead} tokens fill the window; shorten it or raise max_length")
         head, text = (*self.template.prefix, *ids[:lead].tolist()), ids[lead:]
-        if len(text) > room and self._cuts(len(ids)):
+        if len(text) > room and self.cuts_short(len(ids)):
             text = text[:room]
         ranges = cover(len(text), room, overlap)
         return [self._window(head, 0, text, ranges, index) for index in range(len(ranges))]
@@ -75,7 +75,7 @@ class Windowing:
         room = self.room()
         start = (
             0
-            if len(ids) <= room or self._cuts(len(ids))
+            if len(ids) <= room or self.cuts_short(len(ids))
             else min(max(position - room // 2, 0), len(ids) - room)
         )
         return self._window(self.template.prefix, 0, ids, [(start, min(start + room, len(ids)))], 0)
@@ -89,7 +89,7 @@ class Windowing:
         first_room = min(
             len(first), max(room - len(second), room // 2 + (room % 2 and len(first) > len(second)))
         )
-        if len(first) + len(second) > room and self._cuts(len(first) + len(second)):
+        if len(first) + len(second) > room and self.cuts_short(len(first) + len(second)):
             first, second = first[:first_room], second[: room - first_room]
         firsts = cover(len(first), max(first_room, 1))
         seconds = (
@@ -107,7 +107,7 @@ class Windowing:
             )
         return windows
 
-    def _cuts(self, length: int) -> bool:
+    def cuts_short(self, length: int) -> bool:
         """Whether a text that does not fit is to be cut short."""
         if self.long_text == "error":
             raise ValueError(

@@ -7,7 +7,7 @@ from fastnn.encoders.bert.families import FAMILIES
 from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
 from fastnn.tape import Tape
 from fastnn.text.batch import Batch
-from tests.support import data_path
+from tests.support import data_path, hub_model
 from tests.tiny import tiny_bert
 
 torch = pytest.importorskip("torch")
@@ -114,9 +114,8 @@ def test_gradients_match(tiny, precision, limit, tmp_path):
     "base", [MINILM, pytest.param("google-bert/bert-base-uncased", marks=pytest.mark.large)]
 )
 def test_gradients_of_a_published_model_match(base, precision, limit, tmp_path):
-    error = Twins(with_masked_head(tmp_path / "masked", base), precision).gradient_error(
-        tmp_path / "gradients"
-    )
+    twins = Twins(with_masked_head(tmp_path / "masked", hub_model(base)), precision)
+    error = twins.gradient_error(tmp_path / "gradients")
     print(f"{base}, {precision}: relative gradient error {error:.1e}")
     assert error < limit
 
@@ -173,7 +172,7 @@ def test_a_pretrained_model_opens_whole_in_transformers(positions, tmp_path):
 )
 def test_published_encoders_match(name, data):
     """Each sentence hides every fourth token, for a thousand masks in all."""
-    exact, default = fastnn.Bert.load(name, precision="float32"), fastnn.Bert.load(name)
+    exact, default = fastnn.Bert.load(hub_model(name), precision="float32"), fastnn.Bert.load(name)
     theirs, tokenizer = their_model(name), transformers.AutoTokenizer.from_pretrained(name)
     vectors, logits, same = [], [], []
     for line in data_path(f"{data}/dev.tsv").read_text().splitlines()[1:]:

@@ -159,3 +159,13 @@ def test_one_document_trains_without_next_sentence():
     assert list(bert.evaluate(documents(1))) == ["mlm_loss", "mlm_accuracy"]
     with pytest.raises(ValueError, match="no next-sentence head"):
         bert.next_sentence("a1", "a2")
+
+
+def test_the_rule_for_long_text_passes_on_from_a_base(tmp_path):
+    base = fastnn.Bert.load(tiny_bert(tmp_path / "tiny"), max_length=20, long_text="truncate")
+    base.save(tmp_path / "saved")
+    for given in (base, tmp_path / "saved"):
+        assert (
+            fastnn.Bert.train(["the cat sat", "a dog ran"], base=given, max_steps=1).windowing
+            == base.windowing
+        )

@@ -179,3 +179,23 @@ def test_given_vectors_must_read_the_corpus_in_some_case():
         train(embeddings=WordVectors(["猫", "狗"], np.eye(2)), kind="words")
     cased = WordVectors(["UNKNOWN", *WORDS], np.eye(len(WORDS) + 1))
     assert_array_equal(*train("words", embeddings=cased, max_steps=1).hidden_states(["Cats", "cats"]))
+
+
+def test_lists_of_words_are_spelt_as_strings_are(elmo):
+    words = ["Cats", "don’t", "cafe\u0301"]
+    assert_array_equal(elmo.hidden_states([words])[0], elmo.hidden_states(" ".join(words)))
+
+
+def test_evaluation_follows_the_rule_for_long_text(elmo, tmp_path):
+    elmo.save(tmp_path)
+    strict, cutting = (Elmo.load(tmp_path, max_length=3, long_text=rule) for rule in ("error", "truncate"))
+    with pytest.raises(ValueError, match="4 tokens is too long"):
+        strict.evaluate(CORPUS)
+    whole = strict.evaluate(["Cats often purr", "zebras moo"])
+    assert cutting.evaluate(["Cats often purr or hiss", "zebras moo"]) == pytest.approx(whole)
+
+
+@pytest.mark.parametrize("item", ["Cats pu\ud800rr", ["Cats", "pu\ud800rr"]])
+def test_a_lone_surrogate_in_a_corpus_is_named(item):
+    with pytest.raises(ValueError, match=r"lone surrogate '.ud800' in .*pu"):
+        train(corpus=[*CORPUS, item])

@@ -94,6 +94,13 @@ class BertEncoder:
         before = sequence if self.family.drops_summary_input else 0.0
         return HeadStyle(self.family.summary_activation, before, sequence, token, s.span_dropout, s.deviation)
 
+    @property
+    def identity(self) -> Any:
+        return self.network.settings
+
+    def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
+        return list(self.network.parameters().values()) if freeze else []
+
     def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
         return self.network(batch, rows, noise)
 

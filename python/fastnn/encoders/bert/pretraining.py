@@ -51,11 +51,13 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
     if not 0 < rate < 1:
         raise ValueError(f"mask_rate must be above 0 and below 1, not {rate}")
     with tempfile.TemporaryFile("w+", prefix="fastnn-") as spool:
-        encoder, documents = _start(read_documents(corpus, encoding), spool, options, rng)
-        base = options.get("base")
-        model = cls(
-            encoder, **reading_options(None, options, base.max_length if isinstance(base, Model) else None)
-        )
+        documents = read_documents(corpus, encoding)
+        if options.get("base") is None:
+            encoder, documents = _from_scratch(documents, spool, options, rng)
+            model = cls(encoder, **reading_options(None, options))
+        else:
+            model = _from_base(cls, options)
+            encoder = model.encoder
         heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
         heads.masked.decoder.set_precision(precision)
         pairs = _wants_pairs(encoder, options.get("next_sentence"))
@@ -83,22 +85,26 @@ def evaluate(model: "Bert", heads: PretrainingHeads, data: Any, encoding: str) -
     ).metrics()
 
 
-def _start(
+def _shape(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `Architecture` that the caller gave."""
+    names = (field.name for field in fields(Architecture))
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
+    if fixed := _shape(options).keys() - {"max_length", "lowercase"}:
+        raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
+    base = options["base"]
+    encoder, files = open_encoder(base, options.get("lowercase"), training=True)
+    if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
+        raise ValueError("the base of Bert.train must be a BERT model with a mask token")
+    return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
+
+
+def _from_scratch(
     documents: Iterator[Document], spool: IO[str], options: Mapping[str, Any], rng: np.random.Generator
 ) -> tuple[BertEncoder, Iterator[Document]]:
-    """The encoder, and the documents to train it on."""
-    shape = {
-        field.name: options[field.name]
-        for field in fields(Architecture)
-        if options.get(field.name) is not None
-    }
-    if options.get("base") is not None:
-        if fixed := shape.keys() - {"max_length", "lowercase"}:
-            raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
-        encoder, _ = open_encoder(options["base"], options.get("lowercase"), training=True)
-        if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
-            raise ValueError("the base of Bert.train must be a BERT model with a mask token")
-        return encoder, documents
+    """A new encoder, and the documents to train it on."""
 
     # The vocabulary takes one pass and tokenising another, which a generator or a pipe cannot give.
     def first_pass() -> Iterator[str]:
@@ -115,7 +121,7 @@ def _start(
             document += sentences
             yield document
 
-    return new_encoder(Architecture(**shape), first_pass(), rng), second_pass()
+    return new_encoder(Architecture(**_shape(options)), first_pass(), rng), second_pass()
 
 
 def _wants_pairs(encoder: BertEncoder, requested: bool | None) -> bool:

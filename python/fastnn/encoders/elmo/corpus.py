@@ -1,7 +1,7 @@
 """A corpus as one run of word numbers, and the pieces of it that a language model reads."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,17 @@ class Text:
                 f"{self.counts.max()}; lower min_count or add text"
             )
         return [self.words[number] for number in order.tolist()]
+
+    def longest_sentence(self) -> int:
+        return int(np.diff(np.flatnonzero(self.ids == SENTENCE_END)).max()) - 1
+
+    def truncated(self, length: int) -> "Text":
+        """With the first `length` words of each sentence."""
+        places = np.arange(len(self.ids))
+        ids = self.ids[places - np.maximum.accumulate(places * (self.ids == SENTENCE_END)) <= length]
+        return replace(
+            self, ids=ids, counts=np.bincount(ids[ids != SENTENCE_END], minlength=len(self.counts))
+        )
 
     def cuts(self, length: int) -> Array:
         """Piece i is ids[cuts[i] : cuts[i + 1] + 1]: a sentence, or an even part of one past `length` steps.

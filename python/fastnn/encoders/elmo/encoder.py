@@ -64,6 +64,16 @@ class ElmoEncoder:
     def width(self) -> int:
         return 2 * self.network.settings.projection_size
 
+    @property
+    def identity(self) -> Any:
+        return self.network.settings
+
+    def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
+        """Frozen by default, but the mix of the layers always learns."""
+        if freeze is not None and not freeze:
+            return []
+        return [value for name, value in self.network.parameters().items() if not name.startswith("mix.")]
+
     def vectors(self, texts: Sequence[Indices]) -> tuple[Tensor, Indices]:
         """A row for each boundary and each different word, computed once, and the row of every token."""
         ids, rows = distinct(np.concatenate([self.tokenizer.boundaries, *texts]))

@@ -82,7 +82,10 @@ class Elmo(Model):
                 "out. Use hidden_states or a task, or evaluate a model from Elmo.train"
             )
         text = Text.read(data, self.encoder.tokenizer.splitter, encoding, progress=False)
-        return LanguageModelJob(self.encoder, self.softmax, text, self.windowing.room() + 1)
+        room = self.windowing.room()
+        if (longest := text.longest_sentence()) > room and self.windowing.cuts_short(longest):
+            text = text.truncated(room)
+        return LanguageModelJob(self.encoder, self.softmax, text, room + 1)
 
     def tokens(self, text: str) -> list[str]:
         """The words that the rows of `hidden_states` stand for."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastnn.arguments import check_count
 from fastnn.backend import choose_precision
 from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
@@ -19,7 +20,7 @@ from fastnn.encoders.elmo.token_encoders import WordTable
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, WordTokenizer
 from fastnn.encoders.model import TrainingOptions, check_options, reading_options
 from fastnn.encoders.words.encoder import require_readable
-from fastnn.encoders.words.vectors import WordVectors, check_count
+from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.textio import is_path
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.word_index import WordIndex

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fastnn.encoders.words.vectors import check_count
+from fastnn.arguments import check_count
 
 MAX_LAYERS = 64  # of LSTMs, of highways and of filter widths
 MAX_WORD_LENGTH = 1024

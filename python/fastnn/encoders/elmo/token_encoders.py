@@ -30,9 +30,8 @@ class Filters(Multiplier):
         y, winners = kernels.convolve(characters, table.data, packed, self.bias.data)
 
         def backward(dy: Array) -> tuple[Array, ...]:
-            return *kernels.convolve_backward(dy, characters, table.data, self.weight.data, winners), dy.sum(
-                0
-            )
+            dtable, dweight = kernels.convolve_backward(dy, characters, table.data, self.weight.data, winners)
+            return dtable, dweight, dy.sum(0)
 
         return record(y, (table, self.weight, self.bias), backward)
 

@@ -61,7 +61,8 @@ class CharacterTokenizer(ElmoTokenizer):
         self.boundaries[:, 1] = _SENTENCE_BEGIN, _SENTENCE_END
 
     def ids(self, words: Sequence[str]) -> Indices:
-        spelt = [word.encode(errors="ignore")[: self.length - 2] for word in words]
+        normal = (word if word.isascii() else self.splitter.normalize(word) for word in words)
+        spelt = [word.encode(errors="ignore")[: self.length - 2] for word in normal]
         sizes = np.fromiter(map(len, spelt), np.int64, len(spelt))
         ids = np.full((len(spelt), self.length), _FILLER, np.int32)
         ids[:, 0] = _WORD_BEGIN

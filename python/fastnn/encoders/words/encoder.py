@@ -67,6 +67,7 @@ class WordEncoder:
 
     length_limit = max_length = None
     head_style = HeadStyle()
+    identity = None
 
     def __init__(self, vectors: WordVectors) -> None:
         self.tokenizer = KnownWords(vectors)
@@ -81,6 +82,9 @@ class WordEncoder:
         encoder = cls(WordVectors.read_from(files.folder))
         encoder.heads, encoder.config = read_heads(files)
         return encoder
+
+    def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
+        return [self.network.weight] if freeze else []
 
     def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
         return ops.gather_rows(self.network.weight, batch.ids if rows is None else batch.ids[rows])

@@ -161,6 +161,15 @@ class LearntWords:
         network.words = grown(network.words, len(tokenizer.words))
         network.features = grown(network.features, len(tokenizer.features))
 
+    @property
+    def identity(self) -> Any:
+        vectors = self.tokenizer.vectors
+        return None if vectors is None else vectors.matrix
+
+    def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
+        """Spellings are learnt in any case."""
+        return [self.network.words] if freeze else []
+
     def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
         network, vectors = self.network, self.tokenizer.vectors
         ids = batch.ids if noise is None else self._hidden(batch.ids, noise.spread(batch.lengths))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from fastnn.encoders.words.vectors import check_count
+from fastnn.arguments import check_count
 
 _LIMITS = {"vector_size": 10_000, "window": 1 << 30, "negative": 1_000}
 

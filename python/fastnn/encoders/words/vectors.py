@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.evaluation import score_analogies, score_pairs
 from fastnn.formats.store import read_manifest, staged_folder
@@ -22,15 +23,6 @@ from fastnn.text.words import Span, WordSplitter
 Term = str | NDArray[np.floating]  # a word, or a vector
 Query = Term | Iterable[Term]
 Neighbours = list[tuple[str, float]]
-
-
-def check_count(name: str, value: object, least: int = 1) -> int:
-    """An argument that must be a whole number, as an int."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
-    return int(value)
 
 
 class WordVectors:

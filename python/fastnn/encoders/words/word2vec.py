@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.evaluation import first_rows
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
-from fastnn.encoders.words.vectors import WordVectors, check_count
+from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.formats.word_folders import KIND, read_training_state, write_training_state
