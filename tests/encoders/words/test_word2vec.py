@@ -304,3 +304,8 @@ def test_vectors_do_not_replace_a_saved_model(tmp_path):
     with pytest.raises(FileExistsError, match="whole model"):
         model.vectors.save(tmp_path)
     assert Word2Vec.load(tmp_path).counts == model.counts
+
+
+def test_a_tiny_corpus_has_a_real_loss_in_every_epoch(trainer):
+    model = train(["a b"] * 5, sample=1e-3, epochs=40, **trainer)
+    assert all(epoch["loss"] > 0.1 for epoch in model.history)

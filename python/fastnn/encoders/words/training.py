@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -115,18 +116,35 @@ class Trainer:
         race: bool,
         bar: ProgressBar,
     ) -> float:
+        """Subsampling can leave nothing to predict of a tiny corpus, which is then read whole."""
+        loss, predictions = self._read(self._model, corpus, rate, rng, race, bar)
+        if not predictions:
+            whole = replace(self._model, keep=keep_thresholds(self._counts, 0))
+            loss, predictions = self._read(whole, corpus, rate, rng, race, ProgressBar())
+        return loss / max(predictions, 1)
+
+    def _read(
+        self,
+        model: WordTraining,
+        corpus: IdFile,
+        rate: Callable[[float], float],
+        rng: np.random.Generator,
+        race: bool,
+        bar: ProgressBar,
+    ) -> tuple[float, int]:
+        """One pass: the summed loss, and the number of predictions."""
         loss, predictions, done = 0.0, 0, 0
         size = self._call_size()
         # The rate is a straight line within a call, so many threads must not make the calls few.
         for rows in corpus.blocks(max(size, min(size * get_threads(), corpus.size // 8)) if race else size):
             first, last = rate(done / corpus.size), rate((done + len(rows)) / corpus.size)
             seed = int(rng.integers(1 << 32))
-            part, count = current_backend().train_words(self._model, rows, first, last, seed, race)
+            part, count = current_backend().train_words(model, rows, first, last, seed, race)
             if first and not part <= _DIVERGED_LOSS * self._decisions * count:
                 raise self._diverged()
             loss, predictions, done = loss + part, predictions + count, done + len(rows)
             bar.advance(len(rows), loss / max(predictions, 1))
-        return loss / max(predictions, 1)
+        return loss, predictions
 
     def _call_size(self) -> int:
         context = min(self._model.window, JOB_SIZE) + 1
