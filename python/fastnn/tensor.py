@@ -39,10 +39,12 @@ class Tensor:
 
     @property
     def data(self) -> Array:
+        """The values, as an array. What is computed from it has no gradient."""
         return self._data
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self._data.shape
 
     def __len__(self) -> int:
@@ -115,21 +117,26 @@ class Tensor:
         return record(self.data[index], (self,), backward)
 
     def reshape(self, *shape: Any) -> "Tensor":
+        """The same values in another shape, as in NumPy."""
         return record(self.data.reshape(*shape), (self,), lambda dy: (dy.reshape(self.shape),))
 
     def swapaxes(self, first: int, second: int) -> "Tensor":
+        """The tensor with two axes exchanged."""
         return record(self.data.swapaxes(first, second), (self,), lambda dy: (dy.swapaxes(first, second),))
 
     @property
     def T(self) -> "Tensor":
+        """The tensor with all its axes reversed."""
         return record(self.data.T, (self,), lambda dy: (dy.T,))
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
+        """The sum over one axis or several; by default over all."""
         kept = self.data.sum(axis, keepdims=True)
         total = kept if keepdims else kept.squeeze(axis)
         return record(total, (self,), lambda dy: (np.broadcast_to(dy.reshape(kept.shape), self.shape),))
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
+        """The mean over one axis or several; by default over all."""
         total = self.sum(axis, keepdims)
         return total / (self.data.size / max(total.data.size, 1))
 

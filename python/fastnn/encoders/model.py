@@ -1,6 +1,7 @@
 """What Bert and every task share: an encoder, a rule for long text, a precision and a history."""
 
 from collections.abc import Mapping
+from inspect import cleandoc
 from pathlib import Path
 from typing import Any, ClassVar, TypedDict, TypeVar
 
@@ -17,7 +18,13 @@ M = TypeVar("M", bound="Model")
 
 
 class ReadingOptions(TypedDict, total=False):
-    """The arguments of both `load` and `train` on how a model reads and computes."""
+    """Options on how the model reads and computes:
+
+    precision="auto": or "float32", "int16" or, for inference only, "int8".
+    long_text="windows": reads all of a text. "truncate" reads its start, and "error" refuses it.
+    max_length: the window, in tokens with the special ones. By default the model's own.
+    lowercase: for BERT, overrides the checkpoint's rule.
+    """
 
     precision: str
     long_text: str | None
@@ -26,7 +33,19 @@ class ReadingOptions(TypedDict, total=False):
 
 
 class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
-    """The arguments that every `train` takes."""
+    """Options of the training loop:
+
+    epochs, learning_rate, batch_size: by default they suit the model and the data.
+    max_steps: stops there. accumulation_steps=1: batches to a step.
+    validation: held-out data, scored after each epoch. The best epoch is kept.
+    optimizer="adamw": or "sgd" or "adagrad". weight_decay=0.01, max_gradient_norm=1, dropout=True.
+    warmup=0.1: the share of the steps over which the rate rises; 0.05 for `Elmo.train`.
+    seed=0: the same seed gives the same model.
+    checkpoints, checkpoint_steps: a folder to save to and resume from, and how often to save.
+    distributed=False: shares each batch among several processes.
+    encoding="utf-8": that of the data files.
+    progress: whether to draw a bar. By default only on a terminal.
+    """
 
     validation: Any
     encoding: str
@@ -43,6 +62,13 @@ def check_options(options: Mapping[str, Any], allowed: type) -> None:
 
 class Model:
     kind: ClassVar[str]  # names the class in a saved folder
+
+    def __init_subclass__(cls) -> None:
+        """Ends the docstrings of `load` and `train` with the shared options, so that `help` shows them."""
+        for name, groups in (("load", [ReadingOptions]), ("train", [ReadingOptions, TrainingOptions])):
+            if isinstance(vars(cls).get(name), classmethod):
+                method = vars(cls)[name].__func__
+                method.__doc__ = "\n\n".join(cleandoc(part.__doc__ or "") for part in (method, *groups))
 
     def __init__(
         self,

@@ -14,6 +14,7 @@ class Module:
         return _walk(self, "", {id(self)})
 
     def parameters(self) -> dict[str, Parameter]:
+        """Every parameter by its dotted name, such as "0.weight". Gradients have the same keys."""
         return {name: member for name, member in self.members() if isinstance(member, Parameter)}
 
     def modules(self) -> list["Module"]:
@@ -52,6 +53,7 @@ class Multiplier(Module):
     precision = "float32"
 
     def matrices(self) -> list[Parameter]:
+        """The parameters that are multiplied by, and so can be held packed."""
         raise NotImplementedError
 
 

@@ -127,10 +127,12 @@ class Embedder(Task):
 
     @property
     def query_prompt(self) -> str | None:
+        """What `encode_query` and `search` put in front of a text, if anything."""
         return self.prompts.get("query") or None
 
     @property
     def document_prompt(self) -> str | None:
+        """What `encode_document` puts in front of a text, if anything."""
         return next(filter(None, map(self.prompts.get, ("document", "passage", "corpus"))), None)
 
     def encode_query(self, texts: Texts, normalize: bool | None = None) -> Array:

@@ -48,8 +48,8 @@ class Bert(Model):
 
         A new model takes `layers=4`, `hidden_size=256`, `heads=4`, `vocab_size=8000`, `max_length=128`,
         `positions="learned"` or "sinusoidal", and `activation="gelu"` or "relu". `base=` goes on from a
-        published one instead. Both take `mask_rate=0.15`, `next_sentence`, `validation` and the
-        options of the training loop.
+        published one instead. Both take `mask_rate=0.15`, and `next_sentence`, which is on where the
+        family has that head.
         """
         from fastnn.encoders.bert.pretraining import pretrain
 

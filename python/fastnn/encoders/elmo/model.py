@@ -63,7 +63,6 @@ class Elmo(Model):
         min_count=5, max_vocab_size=100_000: rarer words are predicted as one unknown word.
         samples=2048: the draws that stand for the vocabulary in a step.
         sequence_length=48: longer lines are learnt in even parts.
-        It also takes `validation` and the options of the training loop.
         """
         from fastnn.encoders.elmo.pretraining import pretrain
 

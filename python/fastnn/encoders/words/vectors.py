@@ -81,6 +81,7 @@ class WordVectors:
 
     @property
     def words(self) -> list[str]:
+        """The vocabulary, in the order of the rows of `matrix`."""
         return self._index.words
 
     @property
@@ -90,10 +91,12 @@ class WordVectors:
 
     @property
     def vector_size(self) -> int:
+        """The length of a vector."""
         return int(self._matrix.shape[1])
 
     @property
     def splitter(self) -> WordSplitter | None:
+        """The rules by which the corpus became words, or None where they are not known."""
         return self._index.splitter
 
     def find(self, word: str, or_lower: bool = False) -> int | None:
