@@ -22,6 +22,8 @@ SCORES = {
 def test_best_first_keeps_ties_in_order_and_nan_last(scores, count):
     expected = sorted(range(len(scores)), key=lambda i: (1, 0) if math.isnan(scores[i]) else (0, -scores[i]))
     assert ranking.best_first(np.array(scores), count).tolist() == expected[:count]
+    with patch.object(ranking, "_SORTED_WHOLE", 0):
+        assert ranking.best_first(np.array(scores), count).tolist() == expected[:count]
 
 
 @given(st.sampled_from(ranking.METRICS), st.integers(0, 40), counts, generators)

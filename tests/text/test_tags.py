@@ -38,15 +38,16 @@ def test_the_decoder_finds_the_best_valid_sequence(labels, grammar, seed, length
     paths = itertools.product(range(len(labels)), repeat=length)
     valid = [path for path in paths if re.fullmatch(grammar, "".join(labels[i] for i in path))]
     best = max(valid, key=lambda path: sum(row[i] for row, i in zip(scores, path, strict=True)))
-    assert tuple(TagDecoder(labels).decode(scores)) == best
+    assert tuple(TagDecoder(labels).decode(scores, [length])) == best
+    assert tuple(TagDecoder(labels).decode(np.vstack([scores, scores]), [0, length, 0, length])) == 2 * best
 
 
 def test_inside_may_open_an_entity_for_iob1_models():
     scores = np.log([[0.3, 0.1, 0.6]])
-    assert TagDecoder(BIO[:3]).decode(scores) == [0]
-    assert TagDecoder(BIO[:3], inside_opens=True).decode(scores) == [2]
-    assert TagDecoder(["O", "B-b", "I-a"]).decode(scores) == [2]
-    assert TagDecoder(["N", "B", "I"]).decode(scores) == [2]
+    assert TagDecoder(BIO[:3]).decode(scores, [1]) == [0]
+    assert TagDecoder(BIO[:3], inside_opens=True).decode(scores, [1]) == [2]
+    assert TagDecoder(["O", "B-b", "I-a"]).decode(scores, [1]) == [2]
+    assert TagDecoder(["N", "B", "I"]).decode(scores, [1]) == [2]
 
 
 @pytest.mark.peer

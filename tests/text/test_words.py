@@ -47,3 +47,11 @@ def test_spans_and_the_corpus_agree(text, mode):
     spans = splitter.split(text)
     assert [word for word, _, _ in spans] == splitter.separate(text).split()
     assert all(splitter.normalize(text[start:end]) == word for word, start, end in spans)
+
+
+@given(st.text("aΣ.'’ \n\u0301\u2000İ北京1"), st.sampled_from(["words", "whitespace", "characters"]))
+def test_words_are_the_same_with_and_without_spans(text, mode):
+    splitter = WordSplitter(mode)
+    spans = splitter.split(text)
+    assert splitter.words(text) == [word for word, _, _ in spans]
+    assert all(word == splitter.normalize(text[start:end]) for word, start, end in spans)

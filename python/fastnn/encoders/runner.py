@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, count, islice, zip_longest
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ R = TypeVar("R")
 # Enough to spread the reading of the weights over, few enough to keep the activations in the cache.
 _TOKENS_PER_THREAD = 512
 _CHUNK_CHARACTERS = 200_000
+_ITEM_CHARACTERS = 50  # what an item costs beside its text
 _ENDED = object()
 
 
@@ -62,24 +63,25 @@ def as_pairs(first: Any, second: Any) -> Iterator[tuple[Any, Any]]:
             yield pair
 
 
-def chunks(items: Iterable[T]) -> Iterator[list[T]]:
+def chunks(items: Iterable[T], texts_only: bool = False) -> Iterator[list[T]]:
     """Texts, or tuples of texts, in runs of bounded size, so that memory does not grow with the input."""
+    numbers = count()
 
-    def characters(numbered: tuple[int, Any]) -> int:
-        number, item = numbered
-        parts = item if isinstance(item, tuple | list) else (item,)
-        for part in parts:
+    def characters(item: Any) -> int:
+        number = next(numbers)
+        if isinstance(item, str):
+            return _ITEM_CHARACTERS + len(item)
+        for part in item if isinstance(item, tuple | list) and not texts_only else (item,):
             if not isinstance(part, str):
                 raise TypeError(f"item {number} holds a {type(part).__name__} where a string is needed")
-        return 50 + sum(map(len, parts))
+        return _ITEM_CHARACTERS + sum(map(len, item))
 
-    for group in in_groups(enumerate(items), characters, _CHUNK_CHARACTERS):
-        yield [item for _, item in group]
+    return in_groups(items, characters, _CHUNK_CHARACTERS)
 
 
 def text_chunks(texts: Any) -> Iterator[list[str]]:
     """`chunks` of a call that takes strings, and neither pairs nor lists of words."""
-    return ([text for (text,) in chunk] for chunk in chunks(zip(as_batch(texts))))
+    return chunks(as_batch(texts), texts_only=True)
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
@@ -96,7 +98,7 @@ def warn_if_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Seque
     )
     if any(
         tokenizer.unreadable_share(*group) > UNREADABLE_THRESHOLD
-        for group in chain([(texts, tokens)], suspects)
+        for group in chain([(texts, tokens)], suspects if len(texts) > 1 else ())
     ):
         warnings.warn(
             "the model's vocabulary cannot read much of a text, so its result means little; "

@@ -21,7 +21,7 @@ from fastnn.tasks.source import Source
 from fastnn.tasks.spans import best_answers, own_rows, stitch
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
-from fastnn.text.batch import Batch
+from fastnn.text.batch import Batch, split_like
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
@@ -123,7 +123,7 @@ class Answerer(Task):
                 chunk, contexts, windows, runner.run(windows, self._window_logits), strict=True
             ):
                 # The window that holds the answer is the one that believes least in none.
-                nothing = min((part[0] for part in parts), key=sum)
+                nothing = min((part[0] for part in parts), key=lambda ends: ends[0] + ends[1])
                 logits = stitch(own, [part[1:] for part in parts])
                 yield best_answers(text, tokens, logits, nothing, self.no_answer, self.longest_answer, count)
 
@@ -134,7 +134,7 @@ class Answerer(Task):
             for window, offset in zip(batch.windows, batch.offsets.tolist(), strict=False)
         ]
         logits = self.head(self.encoder, batch, np.concatenate(parts)).data
-        return np.split(logits, np.cumsum(list(map(len, parts[:-1])), dtype=np.intp))
+        return split_like(logits, parts)
 
     def _scores(self, questions: Sequence[Question]) -> dict[str, float]:
         found = self._answers([(each.question, each.context) for each in questions], 1)

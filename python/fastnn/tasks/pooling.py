@@ -21,16 +21,16 @@ def pool(
     skip_prompt: bool = False,
 ) -> Tensor:
     """(windows, width * modes), in sentence-transformers' modes. An empty window gives zeros."""
-    starts = np.zeros(len(batch), np.int32)
+    owners, places, counts, rows = batch.owners, batch.positions, batch.lengths, None
+    first_only = tuple(modes) == ("cls",)
     if skip_prompt:
         prefix = len(encoder.tokenizer.template.prefix)
-        starts[:] = [window.text_at if window.text_at > prefix else 0 for window in batch.windows]
-    places = batch.positions - starts[batch.owners]
-    read = places == 0 if tuple(modes) == ("cls",) else places >= 0
-    rows = np.flatnonzero(read).astype(np.int32)
-    states = encoder.states(batch, None if read.all() else rows, noise)
-    owners, places = batch.owners[rows], places[rows]
-    counts = np.maximum(batch.lengths - starts, 1)
+        starts = np.array([window.text_at * (window.text_at > prefix) for window in batch.windows], np.int32)
+        places, counts = places - starts[owners], counts - starts
+    if first_only or skip_prompt:
+        rows = (places == 0 if first_only else places >= 0).nonzero()[0].astype(np.int32)
+        owners, places = owners[rows], places[rows]
+    states, counts = encoder.states(batch, rows, noise), np.maximum(counts, 1)
 
     def summed(weights: Array | None = None) -> Tensor:
         return ops.scatter_rows(states if weights is None else states * weights[:, None], owners, len(batch))
@@ -39,7 +39,7 @@ def pool(
         if mode == "max":
             return ops.segment_max(states, owners, len(batch))
         if mode == "weightedmean":
-            weights = batch.positions[rows] + 1
+            weights = (batch.positions if rows is None else batch.positions[rows]) + 1
             return summed(weights) / np.maximum(np.bincount(owners, weights, len(batch)), 1)[:, None]
         if mode in ("cls", "lasttoken"):
             return summed(places == (0 if mode == "cls" else counts[owners] - 1))

@@ -1,19 +1,14 @@
 """From the scores of tokens in overlapping windows to stretches of the caller's text."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fastnn.backend.kernels import Array, Indices
-from fastnn.encoders.protocol import Tokenizer
 from fastnn.ranking import best_first
 from fastnn.results import Answer
 from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
-from fastnn.text.words import has_chinese
 
 
 def own_rows(window: Window) -> Indices:
@@ -41,16 +36,6 @@ def words_of(tokens: Tokens) -> tuple[Array, Array, Array]:
     return firsts[visible], starts[visible], ends[visible]
 
 
-def by_character(tokenizer: Tokenizer, text: str, tokens: Tokens) -> Tokens:
-    """The tokens of an encoder of whole words, with its Chinese words taken apart."""
-    assert tokens.spans is not None
-    spans: list[tuple[int, int]] = []
-    for start, end in tokens.spans.tolist():
-        spans += pairwise(range(start, end + 1)) if has_chinese(text[start:end]) else [(start, end)]
-    ((apart, _),) = tokenizer.tokenize_words([[text[start:end] for start, end in spans]])
-    return replace(apart, spans=np.array(spans, np.int64).reshape(-1, 2))
-
-
 def best_answers(
     context: str, tokens: Tokens, logits: Array, nothing: Array, may_abstain: bool, longest: int, count: int
 ) -> list[Answer]:
@@ -63,13 +48,15 @@ def best_answers(
     if not len(firsts):
         return []
     opening, closing = np.maximum.reduceat(logits, firsts).T
-    reach = sliding_window_view(np.concatenate([closing, np.full(longest - 1, -np.inf, np.float32)]), longest)
-    candidates = best_first(opening + reach.max(axis=1), count)  # the best runs start at the best starts
-    totals = (opening[candidates, None] + reach[candidates]).ravel()
+    closing = np.concatenate([closing, np.full(longest - 1, -np.inf, np.float32)])
+    # A view, with the end's logit by (length - 1, first word). sliding_window_view is far slower to make.
+    reach = np.ndarray((longest, len(opening)), closing.dtype, closing, strides=closing.strides * 2)
+    candidates = best_first(opening + reach.max(axis=0), count)  # the best runs start at the best starts
+    totals = (opening[candidates] + reach[:, candidates]).T.ravel()
     order = best_first(totals, count)
     if may_abstain and totals[order[0]] < nothing.sum():
         return []
-    every = np.vstack([logits, nothing], dtype=np.float64)
+    every = np.concatenate([logits, nothing[None]], dtype=np.float64)
     peak = every.max(axis=0)
     normaliser = (peak + np.log(np.exp(every - peak).sum(axis=0))).sum()
     answers = []

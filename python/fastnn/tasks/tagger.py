@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,8 @@ from fastnn.tasks.labels import (
 )
 from fastnn.tasks.losses import margin_losses
 from fastnn.tasks.source import Source
-from fastnn.tasks.spans import by_character, words_of
+from fastnn.tasks.spans import words_of
+from fastnn.tasks.tagged_words import Taught, align, by_character, in_bio, spread_tags, tag_set
 from fastnn.tasks.task import Task
 from fastnn.tasks.window_head import TagHead, tag_head
 from fastnn.tensor import Tensor
@@ -41,7 +42,6 @@ from fastnn.text.windows import Window
 from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
-_UNTAUGHT = ""
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}
 
 
@@ -90,14 +90,14 @@ class Tagger(Task):
             raise ValueError(f"loss must be one of {', '.join(_LOSSES)}, not {loss!r}")
         seed, encoding = head_seed(options), options.get("encoding", "utf-8")
         sentences = read_tagged(data, tag_column, encoding)
-        written = sorted(_tag_set(sentences))
+        written = sorted(tag_set(sentences))
         require_several(written, "tag")
         if schemes.marks_entities(written):
-            sentences = _in_bio(sentences)
+            sentences = in_bio(sentences)
         source = Source.open(base, cls.kind, options, training=True)
         source.encoder = learning_words(source.encoder, (words for words, _ in sentences), freeze, seed)
-        read = _tokenized(source, sentences)
-        taught = [tag for _, tags in read for tag in tags if tag != _UNTAUGHT]
+        read = spread_tags(source.encoder.tokenizer, sentences)
+        taught = [tag for sentence in read for tag in sentence.tags]
         labels = sorted(set(taught))
         require_several(labels, "tag")
         shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
@@ -112,7 +112,7 @@ class Tagger(Task):
         job, validation = model._job(sentences, read, loss, weights), None
         if (given := options.get("validation")) is not None:
             held = model._comparable(read_tagged(given, tag_column, encoding, name="validation"))
-            held_job = model._job(held, _tokenized(source, held), loss, weights)
+            held_job = model._job(held, spread_tags(model.encoder.tokenizer, held), loss, weights)
             validation = Validation(held_job, partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned, len(labels))
         return model
@@ -126,7 +126,7 @@ class Tagger(Task):
         for chunk in runner.text_chunks(texts):
             tokens = self._tokenize(chunk, spans=True)
             if self._by_character:  # as its training data was
-                tokens = list(map(partial(by_character, self.encoder.tokenizer), chunk, tokens))
+                tokens = by_character(self.encoder.tokenizer, chunk, tokens)
             words = list(map(words_of, tokens))
             decoded = self._decode(tokens, [firsts for firsts, _, _ in words])
             for text, (_, starts, ends), (tags, scores) in zip(chunk, words, decoded, strict=True):
@@ -145,15 +145,14 @@ class Tagger(Task):
         for chunk in runner.chunks(sentences):
             if any(isinstance(words, str) for words in chunk):
                 raise TypeError("tag_sentences takes lists of words; for strings, call predict")
-            read = self.encoder.tokenizer.tokenize_words(chunk)
-            tokens = [row for row, _ in read]
+            read = align(self.encoder.tokenizer, chunk)
+            tokens = [row.tokens for row in read]
             self._check_readable(list(map(" ".join, chunk)), tokens, training=False)
-            firsts = [_deciding_tokens(words, *each) for words, each in zip(chunk, read, strict=True)]
-            for words, (_, owners), rows, (tags, _) in zip(
-                chunk, read, firsts, self._decode(tokens, firsts), strict=True
-            ):
-                tags += [schemes.OUTSIDE] * (len(rows) - len(tags))  # of truncated text
-                tags = [tags[at] for at in np.searchsorted(owners[rows], np.arange(len(words))).tolist()]
+            decoded = self._decode(tokens, [row.firsts[row.deciding] for row in read])
+            for words, row, (tags, _) in zip(chunk, read, decoded, strict=True):
+                owners = row.owners[row.deciding]
+                tags += [schemes.OUTSIDE] * (len(owners) - len(tags))  # of truncated text
+                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).tolist()]
                 results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
         return results
 
@@ -173,7 +172,7 @@ class Tagger(Task):
         return windows
 
     def _logits(self, batch: Batch, places: Sequence[Array], noise: Noise | None = None) -> Tensor:
-        rows = np.concatenate(places) + np.repeat(batch.offsets[:-1], list(map(len, places)))
+        rows = np.concatenate(places) + batch.offsets[:-1].repeat(list(map(len, places)))
         return self.head(self.encoder, batch, rows.astype(np.int32), noise)
 
     def _decode(
@@ -186,14 +185,12 @@ class Tagger(Task):
         for batch in runner.batches([[window for window, _, _ in text] for text in texts]):
             blocks.append(self._logits(batch, [next(places) for _ in batch.windows]).data)
         logits = np.concatenate(blocks)
-        probabilities, end = current_backend().softmax(logits)[0], 0
-        for text in texts:
-            start, end = end, end + sum(len(own) for _, own, _ in text)
-            path = self._decoder.decode(logits[start:end])
-            yield (
-                [self.labels[at] for at in path.tolist()],
-                probabilities[np.arange(start, end), path].tolist(),
-            )
+        counts = [sum(len(own) for _, own, _ in text) for text in texts]
+        path = self._decoder.decode(logits, counts)
+        tags = [self.labels[at] for at in path.tolist()]
+        scores = current_backend().softmax(logits)[0][np.arange(len(path)), path].tolist()
+        for start, end in pairwise(accumulate(counts, initial=0)):
+            yield tags[start:end], scores[start:end]
 
     def _entities(
         self, text: str, starts: list[int], ends: list[int], tags: list[str], scores: list[float]
@@ -201,7 +198,7 @@ class Tagger(Task):
         if self._decoder.marks_entities:
             spans = schemes.entity_spans(tags)
         else:
-            spans = [schemes.Span(tag, at, at + 1) for at, tag in enumerate(tags) if tag != schemes.OUTSIDE]
+            spans = [(tag, at, at + 1) for at, tag in enumerate(tags) if tag != schemes.OUTSIDE]
         entities = []
         for label, first, stop in spans:
             start, end = starts[first], ends[stop - 1]
@@ -212,13 +209,13 @@ class Tagger(Task):
 
     def _comparable(self, sentences: list[Tagged]) -> list[Tagged]:
         """Held-out sentences in the model's own scheme."""
-        tags, entities = _tag_set(sentences) - {schemes.OUTSIDE}, self._decoder.marks_entities
+        tags, entities = tag_set(sentences) - {schemes.OUTSIDE}, self._decoder.marks_entities
         if tags and not (schemes.marks_entities(tags) if entities else tags & set(self.labels)):
             raise ValueError(
                 f"the data's tags are {listed(sorted(tags))}, but the model's are {listed(self.labels)}; "
                 "choose another tag_column="
             )
-        return _in_bio(sentences) if entities else sentences
+        return in_bio(sentences) if entities else sentences
 
     def _scores(self, sentences: Sequence[Tagged]) -> dict[str, float]:
         true, found = [tags for _, tags in sentences], self.tag_sentences(words for words, _ in sentences)
@@ -228,15 +225,13 @@ class Tagger(Task):
             scores |= metrics.entity_scores(map(schemes.entity_spans, true), map(schemes.entity_spans, found))
         return scores
 
-    def _job(
-        self, sentences: Sequence[Tagged], read: Sequence[tuple[Tokens, list[str]]], loss: str, weights: Array
-    ) -> TaskJob:
+    def _job(self, sentences: Sequence[Tagged], read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
         """An example for each window. Tags that the model lacks, in held-out data, take no part."""
-        self._check_readable([" ".join(words) for words, _ in sentences], [row for row, _ in read], True)
+        self._check_readable([" ".join(words) for words, _ in sentences], [row.tokens for row in read], True)
         numbers, examples = {label: at for at, label in enumerate(self.labels)}, []
-        for tokens, tags in read:
+        for tokens, firsts, tags in read:
             targets = np.array([numbers.get(tag, -1) for tag in tags])
-            firsts, targets = _first_tokens(tokens)[targets >= 0], targets[targets >= 0]
+            firsts, targets = firsts[targets >= 0], targets[targets >= 0]
             for window, places, words in self._windows(tokens, firsts):
                 examples.append(
                     Example([window], (places, targets[words]), float(weights[targets[words]].sum()))
@@ -262,43 +257,3 @@ class Tagger(Task):
             "by_character": self._by_character,
             **getattr(self.head, "shape", {}),
         }
-
-
-def _tag_set(sentences: Sequence[Tagged]) -> set[str]:
-    return set(chain.from_iterable(tags for _, tags in sentences))
-
-
-def _in_bio(sentences: Sequence[Tagged]) -> list[Tagged]:
-    return [Tagged(words, schemes.to_bio(tags)) for words, tags in sentences]
-
-
-def _first_tokens(tokens: Tokens) -> Array:
-    assert tokens.word_starts is not None
-    return tokens.word_starts.nonzero()[0]
-
-
-def _deciding_tokens(words: Sequence[str], tokens: Tokens, owners: Array) -> Array:
-    """The first token of each given word, and of each character in a Chinese one."""
-    rows = _first_tokens(tokens)
-    chinese = np.array([bool(has_chinese(word)) for word in words], bool)
-    return np.asarray(rows[(np.diff(owners[rows], prepend=-1) > 0) | chinese[owners[rows]]])
-
-
-def _tokenized(source: Source, sentences: Sequence[Tagged]) -> list[tuple[Tokens, list[str]]]:
-    """Each sentence's tokens, and a tag for each of the encoder's words, which may be parts of given ones."""
-    entities, results = schemes.marks_entities(_tag_set(sentences)), []
-    read = source.encoder.tokenizer.tokenize_words([words for words, _ in sentences])
-    for (given, tags), (tokens, owners) in zip(sentences, read, strict=True):
-        words = owners[_first_tokens(tokens)].tolist()
-        spread = [
-            schemes.inside_tag(tags[word]) if entities and word == before else tags[word]
-            for word, before in zip(words, [-1, *words], strict=False)
-        ]
-        # That "@anna" or an address is no entity says nothing about a name inside it.
-        deciding = np.isin(_first_tokens(tokens), _deciding_tokens(given, tokens, owners))
-        taught = [
-            tag if own or tag != schemes.OUTSIDE else _UNTAUGHT
-            for tag, own in zip(spread, deciding, strict=True)
-        ]
-        results.append((tokens, taught))
-    return results

@@ -1,10 +1,12 @@
 """Windows laid end to end, with no padding."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import cached_property
-from typing import TypeVar
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.text.windows import Ids, Window
 
@@ -17,9 +19,9 @@ class Batch:
     def __init__(self, windows: Sequence[Window]) -> None:
         self.windows = windows
         self.ids: Ids = np.concatenate([window.ids for window in windows])
-        self.lengths: Ids = np.array([len(window.ids) for window in windows], np.int32)
-        self.offsets: Ids = np.zeros(len(windows) + 1, np.int32)
-        np.cumsum(self.lengths, out=self.offsets[1:])
+        lengths = [len(window.ids) for window in windows]
+        self.lengths: Ids = np.array(lengths, np.int32)
+        self.offsets: Ids = np.array([0, *accumulate(lengths)], np.int32)
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -27,19 +29,24 @@ class Batch:
     @cached_property
     def owners(self) -> Ids:
         """The window of each token."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        return np.arange(len(self), dtype=np.int32).repeat(self.lengths)
 
     @cached_property
     def positions(self) -> Ids:
         """The place of each token in its window."""
-        return np.arange(len(self.ids), dtype=np.int32) - self.offsets[self.owners]
+        return np.arange(len(self.ids), dtype=np.int32) - self.offsets[:-1].repeat(self.lengths)
 
     @cached_property
     def segments(self) -> Ids:
         """1 for the tokens of a pair's second text, else 0."""
         second_at = np.array([window.second_at for window in self.windows])
-        segments: Ids = (self.positions >= second_at[self.owners]).astype(np.int32)
+        segments: Ids = (self.positions >= second_at.repeat(self.lengths)).astype(np.int32)
         return segments
+
+
+def split_like(joined: NDArray[Any], parts: Iterable[Sized]) -> list[NDArray[Any]]:
+    """Views of consecutive rows of `joined`, each as long as one of `parts`."""
+    return [joined[start:stop] for start, stop in pairwise(accumulate(map(len, parts), initial=0))]
 
 
 def in_groups(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:

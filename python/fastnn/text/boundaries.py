@@ -67,27 +67,27 @@ def locate(
     """
     counts = [len(row) for row in ids]
     limits = list(accumulate(counts, initial=0))
-    origins = np.repeat(list(accumulate((len(text) + 1 for text in texts[:-1]), initial=1)), counts)
+    origins = np.array([*accumulate((len(text) + 1 for text in texts[:-1]), initial=1)]).repeat(counts)
     joined = "\n" + "\n".join(texts) + "\n."  # no index below can leave it
     kinds = character_kinds(joined)
-    visible = np.flatnonzero(kinds != SPACE)
+    visible = (kinds != SPACE).nonzero()[0]
 
     ends = offsets[:, 1] + origins
-    starts = np.minimum(visible[np.searchsorted(visible, offsets[:, 0] + origins)], ends)
+    starts = np.minimum(visible[visible.searchsorted(offsets[:, 0] + origins)], ends)
     blank = starts == ends
     if blank.any():
         blank[blank] = [joined[end - 1] != " " or joined[end].isspace() for end in ends[blank].tolist()]
         ends = np.where(blank, np.maximum.accumulate(np.where(blank, origins, ends)), ends)
         starts = np.where(blank, ends, starts)
 
-    breaks = np.cumsum(kinds <= IDEOGRAPH)
+    breaks = (kinds <= IDEOGRAPH).cumsum()
     word_starts = np.empty(len(starts), np.bool_)
     # Pieces of one character share its span, and so belong to one word.
     moved_on = (starts[1:] > starts[:-1]) & (starts[1:] >= ends[:-1]) & ~blank[1:]
     word_starts[1:] = moved_on & (breaks[starts[1:]] > breaks[np.maximum(ends[:-1] - 2, 0)])
     word_starts[[first for first, last in pairwise(limits) if first < last]] = True
 
-    spans = np.stack([starts - origins, ends - origins], axis=1)
+    spans = np.array([starts - origins, ends - origins]).T
     return [
         Tokens(row, spans[first:last], word_starts[first:last])
         for row, (first, last) in zip(ids, pairwise(limits), strict=True)
@@ -99,14 +99,21 @@ def align_to_words(words: Sequence[str], tokens: Tokens, filler: int) -> tuple[T
     assert tokens.spans is not None and tokens.word_starts is not None
     ids, spans, word_starts = tokens.ids, tokens.spans, tokens.word_starts
     origins = np.array(list(accumulate((len(word) + 1 for word in words), initial=0)))
-    owners = np.searchsorted(origins, spans[:, 0], side="right") - 1
-    bare = np.flatnonzero(np.bincount(owners, minlength=len(words)) == 0)
+    owners = origins.searchsorted(spans[:, 0], side="right") - 1
+    bare = (np.bincount(owners, minlength=len(words)) == 0).nonzero()[0]
     if len(bare):
         places = np.searchsorted(owners, bare)
         ids, owners = np.insert(ids, places, filler), np.insert(owners, places, bare)
         spans = np.insert(spans, places, np.stack([origins[bare], origins[bare + 1] - 1], axis=1), axis=0)
         word_starts = np.insert(word_starts, places, True)
-    return Tokens(ids, spans, word_starts | (np.diff(owners, prepend=-1) > 0)), owners
+    return Tokens(ids, spans, word_starts | run_starts(owners)), owners
+
+
+def run_starts(values: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Where a value differs from the one before it."""
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
 
 
 def unread_letters(text: str, tokens: Tokens, unknown_id: int | None, in_bytes: bool) -> tuple[int, int]:

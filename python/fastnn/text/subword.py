@@ -129,15 +129,16 @@ class SubwordTokenizer:
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """About what share of the letters the vocabulary cannot read. Emoji and symbols do not count."""
         step = len(texts) // 256 + 1
-        sample = [_excerpt(text) for text in texts[::step]]
         if self._in_bytes:
-            joined = "".join(sample)
+            joined = "".join(map(_excerpt, texts[::step]))
             suspect, total = len(joined.encode()) - len(joined), len(joined)
         else:
-            ids = np.concatenate([row.ids for row in tokens[::step]] or [np.empty(0, np.int32)])
+            rows = [row.ids for row in tokens[::step]]
+            ids = rows[0] if len(rows) == 1 else np.concatenate([np.empty(0, np.int32), *rows])
             suspect, total = int(np.count_nonzero(ids == self.unknown_id)), len(ids)
         if suspect <= 0.05 * total:
             return 0.0
+        sample = list(map(_excerpt, texts[::step]))
         counts = [
             boundaries.unread_letters(text, row, self.unknown_id, self._in_bytes)
             for text, row in zip(sample, self.tokenize(sample, spans=True), strict=True)

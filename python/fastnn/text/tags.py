@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,7 @@ _TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?", re.DOTALL)
 # Some checkpoints list labels for positions that are not words.
 _FILLERS = {OUTSIDE, "X", "[CLS]", "[SEP]", "[PAD]", "PAD", "<pad>"}
 
-
-class Span(NamedTuple):
-    """An entity over the words `start` to `end - 1`. Word segmentation has the label ""."""
-
-    label: str
-    start: int
-    end: int
+Stretch = tuple[str, int, int]  # an entity's label, first word and end; word segmentation has the label ""
 
 
 @lru_cache(maxsize=4096)
@@ -36,17 +30,16 @@ def marks_entities(tags: Iterable[str]) -> bool:
     return all(map(_TAG.fullmatch, marking)) and any(len(tag) > 1 or tag == "B" for tag in marking)
 
 
-def entity_spans(tags: Sequence[str]) -> list[Span]:
+def entity_spans(tags: Sequence[str]) -> list[Stretch]:
     """The entities of one sentence in any scheme. A tag that continues nothing opens an entity."""
-    spans: list[Span] = []
-    is_open = False
-    for position, tag in enumerate(tags):
-        role, label = (OUTSIDE, "") if tag == OUTSIDE else _parse(tag)
-        if is_open and role in "IE" and spans[-1].label == label:
-            spans[-1] = Span(label, spans[-1].start, position + 1)
+    spans: list[Stretch] = []
+    open_label = None
+    for position, (role, label) in enumerate(map(_parse, tags)):
+        if label == open_label and role in "IE":
+            spans[-1] = (label, spans[-1][1], position + 1)
         elif role != OUTSIDE:
-            spans.append(Span(label, position, position + 1))
-        is_open = role in "BI"
+            spans.append((label, position, position + 1))
+        open_label = label if role in "BI" else None
     return spans
 
 
@@ -55,7 +48,9 @@ def to_bio(tags: Sequence[str]) -> list[str]:
     converted = [OUTSIDE] * len(tags)
     for label, start, end in entity_spans(tags):
         suffix = f"-{label}" if label else ""
-        converted[start:end] = ["B" + suffix] + ["I" + suffix] * (end - start - 1)
+        converted[start] = "B" + suffix
+        if end > start + 1:
+            converted[start + 1 : end] = ["I" + suffix] * (end - start - 1)
     return converted
 
 
@@ -85,17 +80,20 @@ class TagDecoder:
         self._may_start, self._may_end = ~continues, ~must_go_on
         self._may_follow = extends | (self._may_end[:, None] & self._may_start)  # [previous, next]
 
-    def decode(self, log_probabilities: NDArray[np.floating]) -> NDArray[np.intp]:
-        """(words, labels) scores to the index of each word's label. Logits serve as well."""
-        best: NDArray[np.intp] = log_probabilities.argmax(axis=1)
-        if len(best) == 0 or (
-            self._may_start[best[0]]
-            and self._may_end[best[-1]]
-            and self._may_follow[best[:-1], best[1:]].all()
-        ):
-            return best
-        # The floor keeps an impossible tag ahead of a forbidden one.
-        return self._viterbi(np.maximum(log_probabilities, -1e9, dtype=np.float64))
+    def decode(self, scores: NDArray[np.floating], lengths: Sequence[int]) -> NDArray[np.intp]:
+        """The index of each word's label, from the (words, labels) logits of sentences laid end to end."""
+        path: NDArray[np.intp] = scores.argmax(axis=1)
+        limits = np.array([0, *accumulate(filter(None, lengths))])
+        firsts, lasts = limits[:-1], limits[1:] - 1
+        valid = np.empty(len(path), np.bool_)
+        valid[1:] = self._may_follow[path[:-1], path[1:]]
+        valid[firsts] = self._may_start[path[firsts]]
+        valid[lasts] &= self._may_end[path[lasts]]
+        for sentence in set(limits.searchsorted((~valid).nonzero()[0], side="right").tolist()):
+            words = slice(limits[sentence - 1], limits[sentence])
+            # The floor keeps an impossible tag ahead of a forbidden one.
+            path[words] = self._viterbi(np.maximum(scores[words], -1e9, dtype=np.float64))
+        return path
 
     def _viterbi(self, scores: NDArray[np.float64]) -> NDArray[np.intp]:
         penalties = np.where(self._may_follow.T, 0.0, -np.inf)

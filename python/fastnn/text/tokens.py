@@ -1,12 +1,15 @@
 """What every tokenizer hands to the rest of the library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+Span = tuple[str, int, int]  # a word, and where it starts and ends in the caller's string
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Tokens:
     """One text, without special tokens. `spans` and `word_starts` are filled only on request."""
 
@@ -16,6 +19,14 @@ class Tokens:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @classmethod
+    def of_words(cls, ids: NDArray[np.int32], spans: Sequence[Span] | None = None) -> "Tokens":
+        """Tokens that are whole words."""
+        if spans is None:
+            return cls(ids, None, np.ones(len(ids), bool))
+        starts, ends = [start for _, start, _ in spans], [end for _, _, end in spans]
+        return cls(ids, np.array([starts, ends], np.int64).T, np.ones(len(ids), bool))
 
 
 @dataclass(frozen=True, slots=True)

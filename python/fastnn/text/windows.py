@@ -12,7 +12,7 @@ Ids = NDArray[np.int32]
 LONG_TEXT = ("windows", "truncate", "error")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # one is made for every text, and a frozen one is slower to make
 class Window:
     """One sequence for the encoder. It holds tokens `start:stop` of the text (of a pair: the second)."""
 
@@ -64,7 +64,9 @@ class Windowing:
         room = self.room() - lead
         if room < 1:
             raise ValueError(f"the prompt's {lead} tokens fill the window; shorten it or raise max_length")
-        head, text = (*self.template.prefix, *ids[:lead].tolist()), ids[lead:]
+        head, text = self.template.prefix, ids
+        if lead:
+            head, text = (*head, *ids[:lead].tolist()), ids[lead:]
         if len(text) > room and self.cuts_short(len(ids)):
             text = text[:room]
         ranges = cover(len(text), room, overlap)
@@ -125,14 +127,14 @@ class Windowing:
         index: int,
         pair: bool = False,
     ) -> Window:
-        start, stop = ranges[index]
+        (start, stop), suffix = ranges[index], self.template.suffix
         at, end = len(head), len(head) + stop - start
-        ids = np.empty((end + len(self.template.suffix), *text.shape[1:]), np.int32)
+        ids = np.empty((end + len(suffix), *text.shape[1:]), np.int32)
         ids[at:end] = text[start:stop]
         if head:
             ids[:at] = head
-        if self.template.suffix:
-            ids[end:] = self.template.suffix
+        if suffix:
+            ids[end:] = suffix
         own_start = (start + ranges[index - 1][1]) // 2 if index else start
         own_stop = (ranges[index + 1][0] + stop) // 2 if index + 1 < len(ranges) else stop
         second_at = at if pair and self.template.second_segment else len(ids)

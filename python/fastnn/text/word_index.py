@@ -4,7 +4,8 @@ import re
 from functools import cached_property
 
 from fastnn.text.spelling import Speller
-from fastnn.text.words import PHRASE_JOINER, Span, WordSplitter, has_chinese
+from fastnn.text.tokens import Span
+from fastnn.text.words import PHRASE_JOINER, WordSplitter, has_chinese
 
 
 def is_uncased(words: list[str]) -> bool:
@@ -35,7 +36,7 @@ class WordIndex:
         row = self._rows.get(word)
         if row is None:
             row = self._rows.get(PHRASE_JOINER.join(self._rules.normalize(word).split()))
-        return self.find(word.lower()) if row is None and or_lower else row
+        return self.find(word.lower()) if row is None and or_lower and word != word.lower() else row
 
     def row(self, word: str) -> int:
         """As `find`, but an unknown word raises."""
@@ -45,6 +46,12 @@ class WordIndex:
             hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
             raise KeyError(f"{word!r:.80} is not in the vocabulary of {len(self.words):,} words{hint}")
         return row
+
+    def known_rows(self, text: str) -> list[int]:
+        """The rows of a text's words, or of their lower-case forms. Unknown words are left out."""
+        words = self.splitter.words(text) if self.splitter else [word for word, _, _ in self.split(text)]
+        rows = (self._rows[word] if word in self._rows else self.find(word, or_lower=True) for word in words)
+        return [row for row in rows if row is not None]
 
     def split(self, text: str) -> list[Span]:
         if self.splitter is not None:
@@ -72,4 +79,6 @@ class WordIndex:
         return spans
 
     def _spelling(self, word: str) -> str | None:
-        return next(filter(self._rows.__contains__, (word, word.lower())), None)
+        if word not in self._rows:
+            word = word.lower()
+        return word if word in self._rows else None

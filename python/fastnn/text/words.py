@@ -7,10 +7,10 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
+from fastnn.text.tokens import Span
+
 MODES = ("words", "whitespace", "characters")
 PHRASE_JOINER = "_"
-
-Span = tuple[str, int, int]  # a word, and where it starts and ends in the caller's string
 
 _HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _BLANK = r"\s\ufeff\u200b"  # with the byte-order mark and the zero-width space
@@ -67,16 +67,20 @@ class WordSplitter:
         """The text's words with spaces between them, and its line ends. Phrases stay apart."""
         return self.normalize(" ".join(self._pieces(text)))
 
+    def words(self, text: str) -> list[str]:
+        """The text's words and phrases."""
+        return [word for word, _, _ in self.split(text)] if self.phrases else self.separate(text).split()
+
     def split(self, text: str) -> list[Span]:
         """The text's words and phrases, each with its span."""
         spans: list[Span] = []
         end = 0
         previous = ""  # the word that may start a phrase
-        for piece in self._pieces(text):
+        pieces = self._pieces(text)
+        for piece, word in zip(pieces, self.normalize(" ".join(pieces)).split(" "), strict=False):
             start = text.index(piece, end)
             end = start + len(piece)
-            word = self.normalize(piece)
-            if (previous, word) in self.phrases:
+            if self.phrases and (previous, word) in self.phrases:
                 spans[-1] = (previous + PHRASE_JOINER + word, spans[-1][1], end)
                 word = ""
             elif piece != "\n":
@@ -86,7 +90,7 @@ class WordSplitter:
 
     def _pieces(self, text: str) -> list[str]:
         pieces: list[str] = _pattern(self.mode).findall(text)
-        if self.mode != "words" or not has_chinese(text):
+        if self.mode != "words" or text.isascii() or not has_chinese(text):
             return pieces
         from rjieba import cut
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +13,14 @@ from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.bert.encoder import BertEncoder
-from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
+from fastnn.encoders.bert.pretraining_heads import MaskedWordHead, PretrainingHeads
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
 from fastnn.formats.textio import PathLike
 from fastnn.ranking import best_first
 from fastnn.results import Prediction
 from fastnn.text.batch import Batch
+from fastnn.text.tokens import Tokens
 from fastnn.text.windows import Window
 
 if TYPE_CHECKING:
@@ -99,35 +101,12 @@ class Bert(Model):
         head, tokenizer = self._heads_for_masks().masked, self.encoder.tokenizer
         results = []
         for chunk in runner.text_chunks(text):
-            spelt = [item.replace("[MASK]", tokenizer.mask_token) for item in chunk]
-            places = [
-                self._mask_windows(row.ids, item)
-                for item, row in zip(chunk, runner.tokenize(tokenizer, spelt), strict=True)
-            ]
-            wanted = {id(window): rows for item in places for window, rows in item}
-
-            def forward(
-                batch: Batch, wanted: dict[int, list[int]] = wanted
-            ) -> Iterator[list[list[Prediction]]]:
-                rows = [wanted[id(window)] for window in batch.windows]
-                absolute = np.concatenate(
-                    [np.add(part, start) for part, start in zip(rows, batch.offsets, strict=False)]
-                )
-                states = self.encoder.states(batch, absolute.astype(np.int32))
-                guesses = (
-                    [
-                        Prediction(tokenizer.token_text(token), float(scores[token]))
-                        for token in best_first(scores, top_k)
-                    ]
-                    for start in range(0, len(states), _MASKS_AT_ONCE)
-                    for scores in current_backend().softmax(
-                        head.logits(states[start : start + _MASKS_AT_ONCE]).data
-                    )[0]
-                )
-                return ([next(guesses) for _ in part] for part in rows)
-
-            by_window = runner.run([[window for window, _ in item] for item in places], forward)
-            results += [[guesses for window in item for guesses in window] for item in by_window]
+            tokens = runner.tokenize(
+                tokenizer, [item.replace("[MASK]", tokenizer.mask_token) for item in chunk]
+            )
+            served = list(map(self._mask_windows, tokens, chunk))
+            guesses = self._guesses(head, list(chain.from_iterable(served)), top_k)
+            results += [[next(guesses) for _, masks in item for _ in masks] for item in served]
         return results[0] if isinstance(text, str) else results
 
     def next_sentence(self, first: str | Iterable[str], second: str | Iterable[str]) -> Any:
@@ -182,14 +161,14 @@ class Bert(Model):
             )
         return first
 
-    def _mask_windows(self, ids: Array, text: str) -> list[tuple[Window, list[int]]]:
+    def _mask_windows(self, tokens: Tokens, text: str) -> list[tuple[Window, list[int]]]:
         """The windows around a text's masks, each with the places of the masks that it serves."""
-        masks = np.flatnonzero(ids == self.encoder.tokenizer.mask_id).tolist()
+        masks = np.flatnonzero(tokens.ids == self.encoder.tokenizer.mask_id).tolist()
         if not masks:
             raise ValueError(f"{text[:40]!r} has no mask; write [MASK] where a word is to be guessed")
         served: dict[int, tuple[Window, list[int]]] = {}
         for position in masks:
-            window = self.windowing.around(ids, position)
+            window = self.windowing.around(tokens.ids, position)
             if position >= window.stop:
                 raise ValueError(
                     f"a mask at token {position} is cut off by max_length={self.max_length}; "
@@ -197,6 +176,20 @@ class Bert(Model):
                 )
             served.setdefault(window.start, (window, []))[1].append(window.text_at + position - window.start)
         return list(served.values())
+
+    def _guesses(
+        self, head: MaskedWordHead, served: list[tuple[Window, list[int]]], count: int
+    ) -> Iterator[list[Prediction]]:
+        """The likeliest tokens of each mask in these windows."""
+        masks, spell = (places for _, places in served), self.encoder.tokenizer.token_text
+        for batch in runner.batches([[window for window, _ in served]]):
+            rows = [offset + at for offset in batch.offsets[:-1].tolist() for at in next(masks)]
+            states = self.encoder.states(batch, np.array(rows, np.int32))
+            for start in range(0, len(states), _MASKS_AT_ONCE):
+                logits = head.logits(states[start : start + _MASKS_AT_ONCE])
+                for scores in current_backend().softmax(logits.data)[0]:
+                    best = best_first(scores, count)
+                    yield list(map(Prediction, map(spell, best.tolist()), scores[best].tolist()))
 
     def _write(self, folder: Path) -> None:
         self.encoder.write(folder, self.encoder.heads, self.encoder.config, self.max_length)

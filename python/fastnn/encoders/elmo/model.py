@@ -17,7 +17,7 @@ from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike, is_path
-from fastnn.text.batch import Batch, in_groups
+from fastnn.text.batch import Batch, in_groups, split_like
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.tokens import Tokens
 
@@ -88,7 +88,7 @@ class Elmo(Model):
 
     def tokens(self, text: str) -> list[str]:
         """The words that the rows of `hidden_states` stand for."""
-        words = self.encoder.tokenizer.words(text)
+        words = self.encoder.tokenizer.splitter.words(text)
         return words[: self.max_length] if self.windowing.long_text == "truncate" else words
 
     def hidden_states(self, text: str | Iterable[str | Sequence[str]]) -> Any:
@@ -99,7 +99,8 @@ class Elmo(Model):
         """
         tokenizer, results = self.encoder.tokenizer, []
         for chunk in runner.chunks(runner.as_batch(text)):
-            ids = [tokenizer.ids(tokenizer.words(item) if isinstance(item, str) else item) for item in chunk]
+            words = [tokenizer.splitter.words(item) if isinstance(item, str) else item for item in chunk]
+            ids = tokenizer.each_ids(words)
             runner.warn_if_unreadable(tokenizer, list(map("".join, chunk)), list(map(Tokens, ids)))
             results += self._states(ids)
         return results[0] if isinstance(text, str) else results
@@ -108,7 +109,7 @@ class Elmo(Model):
         network, overlap = self.encoder.network, self.windowing.room() // 4
         vectors, rows = self.encoder.vectors(texts)
         results, windows = [], []
-        for tokens in np.split(rows, np.cumsum(list(map(len, texts)))[:-1]):
+        for tokens in split_like(rows, texts):
             parts = self.windowing.single(tokens, overlap)
             results.append(
                 np.empty((len(network.mix.weights), parts[-1].stop, self.encoder.width), np.float32)

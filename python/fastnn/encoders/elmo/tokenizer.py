@@ -1,12 +1,14 @@
 """From text to what ELMo reads: for each word, a row of character ids or its row in a table."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
+from fastnn.text.batch import split_like
 from fastnn.text.tokens import Template, Tokens
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
@@ -27,25 +29,19 @@ class ElmoTokenizer:
     def ids(self, words: Sequence[str]) -> Indices:
         raise NotImplementedError
 
-    def words(self, text: str) -> list[str]:
-        return [word for word, _, _ in self.splitter.split(text)]
+    def each_ids(self, sentences: Sequence[Sequence[str]]) -> list[Indices]:
+        return split_like(self.ids(list(chain.from_iterable(sentences))), sentences)
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
-        results = []
-        for found in map(self.splitter.split, texts):
-            ids = self.ids([word for word, _, _ in found])
-            if spans:
-                places = np.array([span[1:] for span in found], np.int64).reshape(-1, 2)
-                results.append(Tokens(ids, places, np.ones(len(ids), bool)))
-            else:
-                results.append(Tokens(ids))
-        return results
+        if not spans:
+            return list(map(Tokens, self.each_ids(list(map(self.splitter.words, texts)))))
+        places = list(map(self.splitter.split, texts))
+        return list(
+            map(Tokens.of_words, self.each_ids([[word for word, _, _ in row] for row in places]), places)
+        )
 
     def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
-        return [
-            (Tokens(self.ids(words), None, np.ones(len(words), bool)), np.arange(len(words)))
-            for words in sentences
-        ]
+        return [(Tokens.of_words(ids), np.arange(len(ids))) for ids in self.each_ids(sentences)]
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         return 0.0

@@ -21,6 +21,7 @@ from fastnn.text.batch import Batch
 from fastnn.text.tokens import Template, Tokens
 
 _MOSTLY_UNKNOWN = 0.75
+_NO_LABELS = "word vectors alone cannot label every word; use a BERT base"
 
 
 def require_readable(vectors: WordVectors, counts: Iterable[tuple[str, int]], name: str) -> None:
@@ -41,18 +42,12 @@ class KnownWords:
         self.vectors = vectors
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
-        results = []
-        for text in texts:
-            found = (
-                (self.vectors.find(word, or_lower=True), *span) for word, *span in self.vectors.split(text)
-            )
-            known = np.array([entry for entry in found if entry[0] is not None], np.int64).reshape(-1, 3)
-            places = (known[:, 1:], np.ones(len(known), bool)) if spans else ()
-            results.append(Tokens(known[:, 0].astype(np.int32), *places))
-        return results
+        if spans:
+            raise ValueError(_NO_LABELS)
+        return [Tokens(np.array(self.vectors.known_rows(text), np.int32)) for text in texts]
 
     def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
-        raise ValueError("word vectors alone cannot label every word; use a BERT base")
+        raise ValueError(_NO_LABELS)
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the texts that have letters but no known word."""

@@ -17,8 +17,9 @@ from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
 from fastnn.ranking import best_first, nearest
+from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
-from fastnn.text.words import Span, WordSplitter
+from fastnn.text.words import WordSplitter
 
 Term = str | NDArray[np.floating]  # a word, or a vector
 Query = Term | Iterable[Term]
@@ -109,6 +110,10 @@ class WordVectors:
     def split(self, text: str) -> list[Span]:
         """A text's words, known or not, normalised as the corpus was, with their start and end."""
         return self._index.split(text)
+
+    def known_rows(self, text: str) -> list[int]:
+        """The rows of those of a text's words that have a vector, as written or in lower case."""
+        return self._index.known_rows(text)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -226,8 +231,8 @@ class WordVectors:
 
         def vector(term: Any) -> Matrix:
             if not isinstance(term, np.ndarray):
-                rows.add(self._index.row(term))
-                return _unit(self[term])
+                rows.add(row := self._index.row(term))
+                return np.asarray(self._units[row])
             if term.shape != (self.vector_size,) or not np.isfinite(term).all():
                 raise ValueError(
                     f"a query vector is {self.vector_size} finite numbers; got shape {term.shape}"

@@ -1,0 +1,101 @@
+"""A word as a row of ids: its given vector, its own entry, and features of its spelling."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.backend.kernels import Array, Indices
+from fastnn.encoders.words.encoder import require_readable
+from fastnn.encoders.words.vectors import WordVectors
+from fastnn.text.batch import split_like
+from fastnn.text.tokens import Span, Template, Tokens
+from fastnn.text.words import WordSplitter
+
+_MOST_WORDS = 100_000  # each step of training touches every row
+VECTOR, WORD, FIRST_LETTER, LAST_LETTER = range(4)  # columns of the ids; more features follow
+_REPEATS = re.compile(r"(.)(?=\1\1)")  # without these, a run is two long at most
+
+
+def spelling(word: str) -> list[str]:
+    """The first letter, the last, the pattern of cases and digits, and longer beginnings and endings."""
+    kinds = ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word[:30]]
+    shape, low = _REPEATS.sub("", "".join(kinds))[:6], word.lower()
+    short = [f"<{low[:1]}", f">{low[-1:]}", f"={shape}", f"^{shape[:1]}"]
+    return [*short, f"3<{low[:3]}", f"2>{low[-2:]}", f"3>{low[-3:]}", f"4>{low[-4:]}"]
+
+
+_COLUMNS = FIRST_LETTER + len(spelling(""))
+
+
+def _as_written(text: str, spans: Iterable[Span]) -> list[str]:
+    return [text[start:end] for _, start, end in spans]
+
+
+class WordFeatures:
+    """A tokenizer that gives each word a row of ids. An id of 0 means unknown."""
+
+    template = Template()
+
+    def __init__(self, vectors: WordVectors | None) -> None:
+        self.vectors = vectors
+        self.words: dict[str, int] = {}
+        self.features: dict[str, int] = {}
+        self.counts = [0]  # in the training data, by id
+        self._splitter = WordSplitter(vectors.splitter.mode if vectors and vectors.splitter else "words")
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
+        if not spans:
+            return list(map(Tokens, self._ids(list(map(self._units, texts)))))
+        places = list(map(self._splitter.split, texts))
+        return list(map(Tokens.of_words, self._ids(list(map(_as_written, texts, places))), places))
+
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
+        return [(Tokens.of_words(ids), np.arange(len(ids))) for ids in self._ids(sentences)]
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        """The share of the words that are unknown down to their letters."""
+        if not tokens or _recognised(np.concatenate([row.ids for row in tokens])).all():
+            return 0.0
+        words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
+        lost = ~_recognised(self._ids([words])[0])
+        return int(lost.sum()) / max(len(words), 1)
+
+    def extend(self, texts: Iterable[str | Sequence[str]], with_words: bool) -> None:
+        """Adds the spellings, and perhaps the words, of texts or of lists of words."""
+        counts = Counter(
+            chain.from_iterable(self._units(text) if isinstance(text, str) else text for text in texts)
+        )
+        if self.vectors is not None:
+            require_readable(self.vectors, counts.items(), "the base")
+        for feature, words in Counter(chain.from_iterable(map(spelling, counts))).items():
+            # A long ending of one word alone teaches nothing general.
+            if words > 1 or not feature[0].isdigit():
+                self.features.setdefault(feature, len(self.features) + 1)
+        for word, count in counts.most_common(_MOST_WORDS if with_words else 0):
+            if self.words.setdefault(word.lower(), len(self.counts)) == len(self.counts):
+                self.counts.append(0)
+            self.counts[self.words[word.lower()]] += count
+
+    def _units(self, text: str) -> list[str]:
+        """What has vectors, be it words, phrases or characters."""
+        return _as_written(text, (self._splitter if self.vectors is None else self.vectors).split(text))
+
+    def _ids(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int32]]:
+        distinct: dict[str, int] = {}
+        which = [distinct.setdefault(word, len(distinct)) for words in sentences for word in words]
+        table = np.fromiter(chain.from_iterable(map(self._row, distinct)), np.int32).reshape(-1, _COLUMNS)
+        return split_like(table[which], sentences)
+
+    def _row(self, word: str) -> list[int]:
+        given = None if self.vectors is None else self.vectors.find(word, or_lower=True)
+        features = map(self.features.get, spelling(word), repeat(0))
+        return [0 if given is None else given + 1, self.words.get(word.lower(), 0), *features]
+
+
+def _recognised(ids: Indices) -> Array:
+    """Whether each word has a vector, or a first or last letter that was seen in training."""
+    return np.asarray(ids[:, : LAST_LETTER + 1].any(axis=1))
