@@ -1,9 +1,19 @@
 """The progress bar of long jobs, drawn on standard error."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from time import monotonic
+from typing import TYPE_CHECKING
+
+from fastnn.printable import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE = 0.5  # seconds of waiting that need no sign of life
 
 
 class ProgressBar:
@@ -36,19 +46,73 @@ def progress_bar(
 
     `total` is None where the amount of work is unknown; a resumed job starts at `done`.
     """
-    if enabled is None:
-        enabled = sys.stderr is not None and sys.stderr.isatty()
-    if not enabled:
-        yield ProgressBar()
-        return
+    with ExitStack() as stack:
+        if enabled is not False and (pulse := _pulse.get()):
+            pulse.stop()
+            stack.callback(pulse.start_soon)
+            stack.callback(_pulse.reset, _pulse.set(None))  # a bar inside this one must not restart it
+        if not _is_wanted(enabled):
+            yield ProgressBar()
+            return
+        display = stack.enter_context(_display(description, total, done))
+        [task] = display.task_ids
+        yield ProgressBar(unit, lambda **fields: display.update(task, **fields), done)
 
+
+@contextmanager
+def waiting(description: str, enabled: bool | None) -> Iterator[None]:
+    """A moving bar and a clock, for work that cannot be counted and may be brief.
+
+    It appears only once the work drags on, makes way for any `progress_bar` inside, and leaves no trace.
+    """
+    if _pulse.get() or not _is_wanted(enabled):
+        yield
+        return
+    pulse = _Pulse(description)
+    outer = _pulse.set(pulse)
+    pulse.start_soon()
+    try:
+        yield
+    finally:
+        pulse.stop()
+        _pulse.reset(outer)
+
+
+class _Pulse:
+    def __init__(self, description: str) -> None:
+        self._description = description
+
+    def start_soon(self) -> None:
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()
+
+    def _show(self) -> None:
+        if not self._stopped.wait(_PATIENCE):
+            with _display(self._description, None, None):
+                self._stopped.wait()
+
+
+_pulse: ContextVar[_Pulse | None] = ContextVar("pulse", default=None)
+
+
+def _is_wanted(enabled: bool | None) -> bool:
+    return sys.stderr is not None and sys.stderr.isatty() if enabled is None else enabled
+
+
+def _display(description: str, total: float | None, done: float | None) -> "Progress":
+    """`done` is None for work that is not counted."""
     from rich import console, progress
 
     def text(template: str) -> progress.TextColumn:
         return progress.TextColumn(template, markup=False)
 
     amount = (
-        [text("{task.completed:,.0f}"), progress.TimeElapsedColumn()]
+        [text("" if done is None else "{task.completed:,.0f}"), progress.TimeElapsedColumn()]
         if total is None
         else [progress.TaskProgressColumn(), progress.TimeRemainingColumn(elapsed_when_finished=True)]
     )
@@ -60,9 +124,8 @@ def progress_bar(
         text("{task.fields[loss]}"),
         console=console.Console(stderr=True),
         refresh_per_second=4,
+        transient=done is None,
         redirect_stdout=False,  # results on standard output must stay there
     )
-    printable = "".join(c if c.isprintable() else " " for c in description)
-    task = display.add_task(printable, total=total, completed=int(done), speed="", loss="")
-    with display:
-        yield ProgressBar(unit, lambda **fields: display.update(task, **fields), done)
+    display.add_task(printable(description), total=total, completed=int(done or 0), speed="", loss="")
+    return display

@@ -1,7 +1,7 @@
 import json
 import re
 
-from fastnn.cli.output import Marked, _cell, _json_line
+from fastnn.cli.output import Marked, _cell, json_line
 
 HOSTILE = "[bold]cat[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b2J\u202e\u2028\x85 我"
 
@@ -23,8 +23,20 @@ def test_json_keeps_any_text_on_one_line(run, models):
     assert outcome.out.rstrip("\n").isprintable() and "我" in outcome.out
 
 
+def test_json_escapes_what_utf8_cannot_hold():
+    assert json.loads(json_line({"word": "a\udcff"})) == {"word": "a\udcff"}
+
+
+def test_a_table_has_a_row_for_each_line(run, models):
+    for command, model in [("tag", "tagger"), ("classify", "multi"), ("embed", "encoder")]:
+        options = ["--threshold", 1] * (command == "classify")
+        shown = run(command, models[model], *options, stdin="cat\n\n \ndog\n\n", terminal=True).out
+        rows = shown.splitlines()[1:]
+        assert len(rows) == 5 and "cat" in rows[0] and "dog" in rows[3]
+
+
 def test_json_has_no_nan():
-    assert json.loads(_json_line({"a": [float("nan"), {"b": float("inf")}]})) == {"a": [None, {"b": None}]}
+    assert json.loads(json_line({"a": [float("nan"), {"b": float("inf")}]})) == {"a": [None, {"b": None}]}
 
 
 def test_highlights_stay_in_place_after_an_escape_code():

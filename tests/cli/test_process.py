@@ -10,6 +10,11 @@ import sys
 from contextlib import contextmanager
 from subprocess import PIPE
 
+import pytest
+
+from fastnn.cli.lines import Lines
+from fastnn.cli.parser import parse
+
 PATIENCE = 120
 
 
@@ -56,10 +61,43 @@ def test_an_open_pipe_is_answered_in_utf8_and_ctrl_c_is_quiet(models):
         assert (child.wait(PATIENCE), child.stderr.read()) == (130, b"")
 
 
-def test_a_closed_pipe_ends_it_quietly(models, corpus):
-    with started("embed", models["encoder"], corpus) as child:
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--help",
+        "--version",
+        "plot words --help",
+        "info",
+        "embed {encoder} {corpus}",
+        "classify {classifier} {corpus}",
+        "tag {tagger} {corpus}",
+        "answer {answerer} who {corpus}",
+        "search {encoder} cat {corpus}",
+        "train word2vec {corpus} -o {corpus}.bin",
+    ],
+)
+def test_a_closed_pipe_ends_it_quietly(models, corpus, line):
+    with started(*line.format(corpus=corpus, **models).split(), env={"PYTHONUNBUFFERED": ""}) as child:
         child.stdout.close()
         assert (child.wait(PATIENCE), child.stderr.read()) == (141, b"")
+
+
+def test_an_error_that_meets_a_closed_pipe_ends_it_the_same_way():
+    with started("nonsense") as child:
+        child.stderr.close()
+        assert child.wait(PATIENCE) == 141
+
+
+def test_lines_that_wait_in_an_open_pipe_share_a_block(monkeypatch, capfd):
+    reader, writer = os.pipe()
+    with os.fdopen(reader) as stdin, os.fdopen(writer, "wb", buffering=0) as pipe:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        with Lines(parse(["embed", "model"])) as lines:
+            blocks = lines.blocks(printing=True)
+            pipe.write(b"cat\r\n" * 100 + b"half a")
+            assert next(blocks) == ["cat"] * 100
+            pipe.write(b" line\n")
+            assert next(blocks) == ["half a line"]
 
 
 def test_results_are_not_appended_to_the_input(models, corpus):

@@ -46,7 +46,8 @@ def test_embed_forwards_its_options(run, encoder):
     records = run("embed", encoder, *options, stdin=INPUT).records
     model = fastnn.Embedder.load(encoder, precision="float32", long_text="truncate")
     assert [record["text"] for record in records] == TEXTS
-    assert_array_equal([record["vector"] for record in records], model.encode(TEXTS, True, "query "))
+    vectors = np.array([record["vector"] for record in records], np.float32)
+    assert_array_equal(vectors, model.encode(TEXTS, True, "query "))
 
 
 def test_no_input_gives_no_rows(run, encoder):

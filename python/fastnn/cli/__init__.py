@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TextIO
 
 import fastnn
 from fastnn.cli.messages import describe, tell
@@ -19,15 +20,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if getattr(sys, name) is None:  # closed by whoever started us
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     try:
-        return _run(parse(sys.argv[1:] if arguments is None else arguments))
-    except UsageError as error:
-        tell(f"fastnn: error: {error}")
-        return 2
+        return _parse_and_run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        _drop_pending_output()
+        _drop_pending_output(sys.stdout, sys.stderr)
         return 128 + signal.SIGPIPE
+
+
+def _parse_and_run(words: Sequence[str]) -> int:
+    try:
+        request = parse(words)
+    except UsageError as error:
+        tell(f"fastnn: error: {error}")
+        return 2
+    finally:
+        sys.stdout.flush()  # the help, too, may meet a closed pipe
+    return _run(request)
 
 
 def _run(request: Request) -> int:
@@ -53,11 +62,12 @@ def _run(request: Request) -> int:
         try:
             sys.stdout.flush()
         except OSError:
-            _drop_pending_output()
+            _drop_pending_output(sys.stdout)
         return 1
     return 0
 
 
-def _drop_pending_output() -> None:
-    """Python flushes standard output as it exits, and would report the same failure again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _drop_pending_output(*streams: TextIO) -> None:
+    """Python flushes them as it exits, and would report the same failure again."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -24,13 +24,15 @@ class Command(NamedTuple):
 _MODEL = {"model": o.text("MODEL", "a hub name, or the path of a saved model")}
 _FILE = {"file": o.text("FILE", "one text a line (default: standard input)", nargs="?")}
 _CORPUS = {"data": o.text("CORPUS", "a text file, plain or compressed, or a folder of .txt files")}
+_VECTORS = {"vectors": o.text("VECTORS", "a file of word vectors, or a saved folder")}
+_VECTOR_FILE = {"limit": o.count("read only this many rows of the file")} | o.ENCODING
 _TABLE = "a .csv, .tsv or .jsonl file of"
 
 
 def _on_lines(
     name: str, handler: str, summary: str, example: str, own: Options, **asked: o.Option
 ) -> Command:
-    groups = {"options": own, "input": o.INPUT, "model": o.READING}
+    groups = {"options": own, "input": o.ENCODING, "model": o.READING}
     return Command(name, handler, summary, example, _MODEL | asked | _FILE, groups)
 
 
@@ -43,7 +45,7 @@ def _training(
     loop: Options = o.LOOP,
     output: str = "the folder to save to",
 ) -> Command:
-    files = {"output": o.text("OUT", output, required=True)} | o.INPUT
+    files = {"output": o.text("OUT", output, required=True)} | o.ENCODING
     groups = {"options": files, "model": model, "training": loop}
     return Command(f"train {kind}", "training.train", summary, example, data, groups)
 
@@ -52,6 +54,14 @@ def _task(kind: str, summary: str, example: str, data: str, own: Options) -> Com
     return _training(kind, summary, f"{example} -o {kind}", {"data": o.text("DATA", data)}, own | o.READING)
 
 
+def _plot(kind: str, summary: str, example: str, arguments: Options, **groups: Options) -> Command:
+    picture = {"output": o.text("OUT", "a .png, .svg or .pdf file", required=True)}
+    groups = groups | {"options": picture | groups.get("options", {})}
+    return Command(f"plot {kind}", f"plots.{kind}", summary, f"{example} -o {kind}.png", arguments, groups)
+
+
+# The first words of two-word commands: what they do, and what the second word names.
+MENUS = {"train": ("Train a model and save it", "model"), "plot": ("Draw a picture and save it", "picture")}
 COMMANDS = [
     Command("demo", "demo.demo", "Train word vectors on Python's docstrings, then search them", "", {}, {}),
     Command("info", "reports.info", "Show the version, instruction set and threads", "", {}, {}),
@@ -127,18 +137,14 @@ COMMANDS = [
         "reports.similar",
         "List the words nearest to a word, or to a sum of words",
         "vectors.bin king woman --negative man",
-        {
-            "vectors": o.text("VECTORS", "a file of word vectors, or a saved folder"),
-            "positive": o.text("WORD", "their vectors are added", nargs="+"),
-        },
+        _VECTORS | {"positive": o.text("WORD", "their vectors are added", nargs="+")},
         {
             "options": {
                 "negative": o.text("WORD", "subtract this word; may be repeated", action="append"),
                 "topn": o.count("words to list (default: 10)"),
                 "restrict_vocab": o.count("search only this many of the most frequent words"),
-                "limit": o.count("read only this many rows of the file"),
-                **o.ENCODING,
             }
+            | _VECTOR_FILE
         },
     ),
     _on_lines(
@@ -196,5 +202,32 @@ COMMANDS = [
         }
         | o.PROMPTS,
         query=o.text("QUERY", "what to look for", type=o.filled),
+    ),
+    _plot("history", "Draw the losses and metrics of a model's training", "classifier", _MODEL),
+    _plot(
+        "words",
+        "Draw a map of word vectors",
+        "vectors.bin king queen man woman",
+        _VECTORS | {"words": o.text("WORD", "the words to show (default: 60 frequent ones)", nargs="*")},
+        options=_VECTOR_FILE,
+    ),
+    _plot(
+        "attention",
+        "Draw where each token of a text looks",
+        f'{MINILM} "The cat sat because it was tired" --layer 2',
+        _MODEL | {"text": o.text("TEXT", "of up to 128 tokens, or 40 for a grid of maps", type=o.filled)},
+        options={
+            "layer": o.part("which layer (default: the last)"),
+            "head": o.part("which head (default: all, if a grid is readable)"),
+        },
+        model=o.READING,
+    ),
+    _plot(
+        "confusion",
+        "Draw which labels a classifier or a tagger takes for which",
+        "classifier test.csv",
+        _MODEL | {"data": o.text("DATA", "held-out data, as for evaluate")},
+        input=o.DATA,
+        model=o.READING,
     ),
 ]

@@ -24,7 +24,7 @@ _EPOCHS = 20
 def demo(request: Request) -> None:
     files = source_files()
     docstrings: list[Docstring] = []
-    with progress_bar("reading Python's source", len(files), None, "files") as bar:
+    with progress_bar("reading Python's source", len(files), request.progress, "files") as bar:
         for module, path in files.items():
             docstrings += read_docstrings(module, path)
             bar.advance()
@@ -36,7 +36,9 @@ def _show_neighbours(request: Request, docstrings: list[Docstring]) -> None:
     tell(f"1. Training word2vec on the {len(docstrings):,} docstrings of Python's standard library.")
     texts = dict.fromkeys(" ".join(docstring.text.split()) for docstring in docstrings)
     started = perf_counter()
-    model = fastnn.Word2Vec.train(list(texts), vector_size=64, window=8, min_count=10, epochs=_EPOCHS, seed=0)
+    model = fastnn.Word2Vec.train(
+        list(texts), vector_size=64, window=8, min_count=10, epochs=_EPOCHS, seed=0, progress=request.progress
+    )
     seconds = perf_counter() - started
     tell(f"{_EPOCHS} passes over {sum(model.counts.values()):,} words took {seconds:.1f} s.")
     records = (
@@ -61,7 +63,7 @@ def _show_answers(request: Request, docstrings: list[Docstring]) -> None:
     started = perf_counter()
     texts = [f"{docstring.name}: {docstring.summary}" for docstring in docstrings]
     blocks = []
-    with progress_bar("embedding", len(texts), None, "texts") as bar:
+    with progress_bar("embedding", len(texts), request.progress, "texts") as bar:
         for block in model.encode_stream(texts):
             blocks.append(block)
             bar.advance(len(block))

@@ -1,13 +1,16 @@
 """The lines of a command's FILE, in blocks of bounded size."""
 
+import io
 import os
 import select
 import stat
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO, cast
 
 from fastnn.cli.messages import remark
 from fastnn.cli.parser import Request
@@ -18,6 +21,29 @@ _BLOCK_CHARACTERS = 100_000
 _LINE_OVERHEAD = 50  # so that empty lines fill a block too
 
 
+class _StandardInput(io.RawIOBase):
+    """Gives its reader a line at a time, so that it knows of every line that has come and is unread."""
+
+    def __init__(self) -> None:
+        if sys.stdin is None:
+            raise OSError("standard input is closed; name a FILE")
+        self.descriptor = sys.stdin.fileno()
+        self._unread: deque[bytes] = deque()
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        if not self._unread:
+            self._unread += os.read(self.descriptor, _BLOCK_CHARACTERS).splitlines(keepends=True)
+        return self._unread.popleft() if self._unread else b""
+
+    def would_wait(self) -> bool:
+        """A person, or a program at the other end of a pipe, may want a reply before sending more."""
+        has_line = self._unread and self._unread[0].endswith(b"\n")
+        return not (has_line or select.select([self.descriptor], [], [], 0)[0])
+
+
 class Lines(ExitStack):
     """FILE, or standard input where that is missing or "-". The progress bar ends with the `with` block."""
 
@@ -25,26 +51,23 @@ class Lines(ExitStack):
         super().__init__()
         self._request = request
         path, options = request.given.get("file", "-"), request.pick("encoding")
-        self._is_stdin = path == "-"
-        self.name = "standard input" if self._is_stdin else path
-        if self._is_stdin:
-            if sys.stdin is None:
-                raise OSError("standard input is closed; name a FILE")
-            self._lines = stream_lines(sys.stdin.buffer, **options)
-            self.status = os.fstat(sys.stdin.fileno())
+        self._stdin = _StandardInput() if path == "-" else None
+        self.name = "standard input" if self._stdin else path
+        self.source: int | Path = self._stdin.descriptor if self._stdin else Path(path).expanduser()
+        if self._stdin:
+            self._lines = stream_lines(cast(IO[bytes], self._stdin), **options)
         else:
             lines = read_lines(path, **options)
             first = list(islice(lines, 1))  # finds a wrong path or encoding before a model is loaded
             self._lines = chain(first, lines)
-            self.status = Path(path).expanduser().stat()
         output = os.fstat(sys.stdout.fileno())
         self._prints_to_file = stat.S_ISREG(output.st_mode)
-        if self._prints_to_file and os.path.samestat(self.status, output):
+        if self._prints_to_file and os.path.samestat(os.stat(self.source), output):  # noqa: PTH116
             raise ValueError(f"{self.name} is also the output; send the results to another file")
 
     def blocks(self, printing: bool) -> Iterator[list[str]]:
         """`printing` says that each block's results go to standard output, which a bar must not garble."""
-        typed = self._is_stdin and sys.stdin.isatty()
+        typed = self._stdin and sys.stdin.isatty()
         if typed:
             remark("Type one text a line; Ctrl-D ends.")
         hidden = typed or (printing and not self._prints_to_file)
@@ -63,10 +86,6 @@ class Lines(ExitStack):
         for line in self._lines:
             block.append(line)
             size += len(line) + _LINE_OVERHEAD
-            if size >= _BLOCK_CHARACTERS or self._would_wait():
+            if size >= _BLOCK_CHARACTERS or (self._stdin and self._stdin.would_wait()):
                 break
         return block
-
-    def _would_wait(self) -> bool:
-        """A person, or a program at the other end of a pipe, may want a reply before sending more."""
-        return self._is_stdin and not select.select([sys.stdin], [], [], 0)[0]

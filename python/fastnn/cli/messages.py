@@ -5,15 +5,9 @@ import sys
 from collections.abc import Container
 
 from fastnn.cli.options import flag
+from fastnn.printable import printable
 
-# Control codes, line separators, and the marks that reorder the text around them.
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ARGUMENT = re.compile(r"(?<![^\s(])([a-z_]+)=(True\b|False\b|(?=[^\s,;]))?")
-
-
-def printable(text: str) -> str:
-    """Text that a terminal shows and does not act on."""
-    return CONTROLS.sub(lambda code: " " if code[0] in "\t\n" else ascii(code[0])[1:-1], text)
 
 
 def tell(message: str) -> None:

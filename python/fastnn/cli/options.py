@@ -41,6 +41,17 @@ def mode(help: str) -> Option:
     return {"action": "store_true", "help": help}
 
 
+def part(help: str) -> Option:
+    """One of several by its number, or their mean, or all of them."""
+    return text("N", f"{help}: a number from 0, mean, or all", type=_part)
+
+
+def _part(value: str) -> int | str:
+    if value not in ("mean", "all") and not value.removeprefix("-").isdecimal():
+        raise ArgumentTypeError(f"{value!r} is not a number, mean or all")
+    return value if value.isalpha() else int(value)
+
+
 def _at_least_one(value: str) -> int:
     if not value.isdecimal() or int(value) < 1:
         raise ArgumentTypeError(f"{value!r} is not a whole number from 1 up")
@@ -64,10 +75,9 @@ def _class_weight(value: str) -> Any:
 GENERAL: Options = {
     "threads": count("threads to compute on (default: OMP_NUM_THREADS, or all usable cores)"),
     "json": mode("print JSON Lines on a terminal too"),
+    "progress": switch("draw a progress bar (default: on a terminal)"),
 }
 ENCODING: Options = {"encoding": text("NAME", "of the input, such as gbk or utf-16 (default: utf-8)")}
-PROGRESS: Options = {"progress": switch("draw a progress bar (default: on a terminal)")}
-INPUT = ENCODING | PROGRESS
 
 READING: Options = {
     "precision": choice("auto float32 int16 int8", "of the matrix products; int8 does not train"),

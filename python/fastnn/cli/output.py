@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fastnn.cli.messages import CONTROLS, printable
 from fastnn.cli.parser import Request
+from fastnn.printable import CONTROLS, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
 Record = dict[str, Any]
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
 class Marked(NamedTuple):
@@ -42,10 +44,9 @@ class Output:
     def write(self, records: Iterable[Record]) -> None:
         if self.is_table:
             self._draw([row for record in records for row in self._rows(record)])
+            sys.stdout.flush()
         else:
-            # Bytes, since JSON is UTF-8 whatever the locale says.
-            sys.stdout.buffer.writelines(map(_json_line, records))
-        sys.stdout.flush()
+            write_lines(map(json_line, records))
 
     @cached_property
     def _console(self) -> "Console":
@@ -97,11 +98,20 @@ def _cell(value: Any) -> "Text":
     return cell.append(printable(value.text[done:]))
 
 
-def _json_line(record: Record) -> bytes:
-    line = CONTROLS.sub(
-        lambda code: f"\\u{ord(code[0]):04x}", json.dumps(_finite(record), ensure_ascii=False)
-    )
-    return line.encode("utf-8", "backslashreplace") + b"\n"
+def write_lines(lines: Iterable[bytes]) -> None:
+    """Bytes, since JSON is UTF-8 whatever the locale says."""
+    sys.stdout.buffer.writelines(lines)
+    sys.stdout.flush()
+
+
+def json_line(record: Record) -> bytes:
+    try:
+        line = _encode(record)
+    except ValueError:
+        line = _encode(_finite(record))
+    if not line.isprintable():
+        line = CONTROLS.sub(lambda code: f"\\u{ord(code[0]):04x}", line)
+    return line.encode() + b"\n"
 
 
 def _finite(value: Any) -> Any:

@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, NoReturn
 
 import fastnn
-from fastnn.cli.commands import COMMANDS, Command
-from fastnn.cli.options import GENERAL, flag
+from fastnn.cli.commands import COMMANDS, MENUS, Command
+from fastnn.cli.options import GENERAL, READING, flag
+from fastnn.progress import waiting
 
 _ABOUT = """Train and run word2vec, ELMo and BERT on a CPU.
 Results are tables on a terminal, and JSON Lines in a pipe."""
@@ -22,12 +24,29 @@ class Request(NamedTuple):
     command: Command
     given: dict[str, Any]
 
+    @property
+    def progress(self) -> bool | None:
+        return self.given.get("progress")
+
     def pick(self, *names: str) -> dict[str, Any]:
         """Keyword arguments for the library, which keeps its defaults for the others."""
         picked = {name: self.given[name] for name in names if name in self.given}
         if columns := picked.get("text_column"):
             picked["text_column"] = columns[0] if len(columns) == 1 else tuple(columns)
         return picked
+
+    def load(self, kind: Any, *more_options: str) -> Any:
+        """MODEL, as `kind.load` opens it."""
+        with self.waiting():
+            return kind.load(self.given["model"], **self.pick(*READING, *more_options))
+
+    def load_vectors(self) -> "fastnn.WordVectors":
+        with self.waiting():
+            return fastnn.WordVectors.load(self.given["vectors"], **self.pick("limit", "encoding"))
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """Shows a terminal that the command is at work. Nothing may be printed meanwhile."""
+        return waiting(self.command.name, self.progress)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,13 +71,13 @@ def parse(words: Sequence[str]) -> Request:
 
 
 def _command_parser(command: Command) -> _Parser:
-    shapes = {None: "{}", "?": "[{}]", "+": "{}..."}
+    shapes = {None: "{}", "?": "[{}]", "+": "{}...", "*": "[{}...]"}
     usage = [shapes[value.get("nargs")].format(value["metavar"]) for value in command.arguments.values()]
     usage += [f"{_flags(k)[0]} {v['metavar']}" for k, v in command.options.items() if v.get("required")]
     parser = _Parser(
         prog=f"fastnn {command.name}",
         usage=" ".join(["%(prog)s", *usage, "[options]"]),
-        description=f"{command.summary}.\n\nexample:\n  fastnn {command.name} {command.example}",
+        description=f"{command.summary}.\n\n{_example(command)}",
     )
     for name, argument in command.arguments.items():
         parser.add_argument(name, **argument)
@@ -69,20 +88,24 @@ def _command_parser(command: Command) -> _Parser:
     return parser
 
 
+def _example(command: Command) -> str:
+    return f"example:\n  fastnn {command.name} {command.example}".rstrip()
+
+
 def _flags(name: str) -> list[str]:
     return ["-o", flag(name)] if name == "output" else [flag(name)]
 
 
 def _overview() -> _Parser:
     """Lists the commands, and explains a wrong one."""
-    root = _Parser(prog="fastnn", description=_ABOUT, epilog="example:\n  fastnn demo")
+    root = _Parser(prog="fastnn", description=_ABOUT, epilog=_example(COMMANDS[0]))
     root.add_argument("--version", action="version", version=f"fastnn {fastnn.__version__}")
     menus = {"": root.add_subparsers(title="commands", metavar="COMMAND", required=True)}
     for command in COMMANDS:
         menu, _, name = command.name.rpartition(" ")
         if menu not in menus:
-            example = f"example:\n  fastnn {command.name} {command.example}"
-            train = menus[""].add_parser(menu, help="Train a model and save it", epilog=example)
-            menus[menu] = train.add_subparsers(title="models", metavar="MODEL", required=True)
+            summary, kind = MENUS[menu]
+            parser = menus[""].add_parser(menu, help=summary, epilog=_example(command))
+            menus[menu] = parser.add_subparsers(title=f"{kind}s", metavar=kind.upper(), required=True)
         menus[menu].add_parser(name, help=command.summary)
     return root

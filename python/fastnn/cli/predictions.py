@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import chain, count
 from typing import Any
 
 import fastnn
 from fastnn.cli.lines import Lines
-from fastnn.cli.options import READING
 from fastnn.cli.output import Marked, Output, Record
 from fastnn.cli.parser import Request
 from fastnn.results import Answer, Prediction
@@ -25,7 +25,7 @@ def classify(request: Request) -> None:
 
     output, numbers = Output(request, ["label", "score", "text"], rows), count(1)
     with Lines(request) as lines:
-        model = fastnn.Classifier.load(request.given["model"], **request.pick(*READING))
+        model = request.load(fastnn.Classifier)
         for block in lines.blocks(printing=True):
             texts: list[Any] = block
             if request.given.get("pairs", model.pairs):
@@ -54,7 +54,7 @@ def _classified(model: "fastnn.Classifier", result: Any) -> Record:
 def tag(request: Request) -> None:
     output = Output(request, ["text"], lambda record: [[Marked(record["text"], record["entities"])]])
     with Lines(request) as lines:
-        model = fastnn.Tagger.load(request.given["model"], **request.pick(*READING))
+        model = request.load(fastnn.Tagger)
         for block in lines.blocks(printing=True):
             results = zip(block, model.predict(block), strict=True)
             output.write({"text": text, "entities": _records(found)} for text, found in results)
@@ -69,7 +69,7 @@ def fill_mask(request: Request) -> None:
 
     output = Output(request, ["text", "guesses"], rows)
     with Lines(request) as lines:
-        model = fastnn.Bert.load(request.given["model"], **request.pick(*READING))
+        model = request.load(fastnn.Bert)
         for block in lines.blocks(printing=True):
             masked = [
                 text for text in block if "[MASK]" in text or model.encoder.tokenizer.mask_token in text
@@ -85,12 +85,13 @@ def fill_mask(request: Request) -> None:
 def answer(request: Request) -> None:
     output = Output(request, ["answer", "score", "context"], _answer_rows)
     with Lines(request) as lines:
-        model = fastnn.Answerer.load(request.given["model"], **request.pick("no_answer", *READING))
+        model = request.load(fastnn.Answerer, "no_answer")
         blocks = lines.blocks(printing="whole" not in request.given)
         if "whole" in request.given:
             blocks = iter([["\n".join(chain.from_iterable(blocks))]])
         for block in blocks:
-            results = model.answer(request.given["question"], block, **request.pick("top_k"))
+            with request.waiting() if "whole" in request.given else nullcontext():
+                results = model.answer(request.given["question"], block, **request.pick("top_k"))
             output.write(map(_answered, block, results))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import fastnn
 from fastnn import backend
-from fastnn.cli.options import DATA, PROMPTS, READING, flag
+from fastnn.cli.options import DATA, PROMPTS, flag
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 
@@ -24,11 +24,13 @@ def info(request: Request) -> None:
 
 def evaluate(request: Request) -> None:
     name, options = request.given["model"], request.pick(*DATA)
-    model = fastnn.load(name, **request.pick(*READING, *PROMPTS))
+    model = request.load(fastnn, *PROMPTS)
     scorer = model.evaluate if hasattr(model, "evaluate") else _word_scorer(model, request)
     if unused := options.keys() - inspect.signature(scorer).parameters.keys():
         raise TypeError(f"{flag(min(unused))} does not apply to the {type(model).__name__} in {name}")
-    Output(request, ["metric", "value"], dict.items).write([scorer(request.given["data"], **options)])
+    with request.waiting():
+        scores = scorer(request.given["data"], **options)
+    Output(request, ["metric", "value"], dict.items).write([scores])
 
 
 def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
@@ -44,6 +46,6 @@ def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
 
 
 def similar(request: Request) -> None:
-    vectors = fastnn.WordVectors.load(request.given["vectors"], **request.pick("limit", "encoding"))
+    vectors = request.load_vectors()
     found = vectors.most_similar(**request.pick("positive", "negative", "topn", "restrict_vocab"))
     Output(request, ["word", "score"]).write({"word": word, "score": score} for word, score in found)

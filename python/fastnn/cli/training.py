@@ -1,33 +1,32 @@
 """The train command, for every kind of model."""
 
+from itertools import chain
 from pathlib import Path
 
 import fastnn
 from fastnn.cli.messages import remark
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
-from fastnn.formats.store import check_writable
-from fastnn.formats.textio import corpus_files, format_suffix
+from fastnn.cli.targets import check_target
+from fastnn.formats.textio import PathLike, corpus_files, format_suffix
 from fastnn.formats.vector_files import SUFFIXES
 from fastnn.training.team import join_team
 
 
 def train(request: Request) -> None:
     kind = request.command.name.removeprefix("train ")
-    options = request.pick(*request.command.options)
+    options = request.pick(*request.command.options, "progress")
     path = options.pop("output")
     only_vectors = kind == "word2vec" and format_suffix(path) in SUFFIXES
     leads = join_team(options.get("distributed", False)).rank == 0
     if leads:  # the other ranks need not see that folder
-        check_writable(path, folder=not only_vectors)
-    for source in request.pick("data", "validation").values():
-        _keep_apart(path, source, *(corpus_files(source) if Path(source).is_dir() else []))
-    _keep_apart(path, *request.pick("base", "embeddings").values())
+        check_target(path, _sources(request), folder=not only_vectors)
 
-    model = getattr(fastnn, kind.title()).train(request.given["data"], **options)
-    if not leads:
-        return
-    (model.vectors if only_vectors else model).save(path)
+    with request.waiting():  # for the stretches before, between and after the library's own bars
+        model = getattr(fastnn, kind.title()).train(request.given["data"], **options)
+        if not leads:
+            return
+        (model.vectors if only_vectors else model).save(path)
 
     epochs = [{"epoch": number, **scores} for number, scores in enumerate(model.history, 1)]
     # The scores of single labels would make the table too wide.
@@ -36,8 +35,7 @@ def train(request: Request) -> None:
     remark(f"Saved to {path}")
 
 
-def _keep_apart(output: str, *sources: str | Path) -> None:
-    target = Path(output).expanduser()
-    for source in (Path(source).expanduser() for source in sources):
-        if target.exists() and source.exists() and target.samefile(source):
-            raise ValueError(f"the output {output} would overwrite the input {source}; choose another name")
+def _sources(request: Request) -> list[PathLike]:
+    folders = [data for data in request.pick("data", "validation").values() if Path(data).is_dir()]
+    files = chain.from_iterable(map(corpus_files, folders))
+    return [*request.pick("data", "validation", "base", "embeddings").values(), *files]

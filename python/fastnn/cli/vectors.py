@@ -1,7 +1,6 @@
 """The commands on the vectors of texts: embed and search."""
 
 import heapq
-import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import itemgetter
@@ -11,13 +10,15 @@ import numpy as np
 from numpy.lib import format as npy
 
 import fastnn
+from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.cli.lines import Lines
 from fastnn.cli.messages import remark
-from fastnn.cli.options import PROMPTS, READING
-from fastnn.cli.output import Output, Record
+from fastnn.cli.options import PROMPTS
+from fastnn.cli.output import Output, Record, json_line, write_lines
 from fastnn.cli.parser import Request
-from fastnn.formats.store import check_writable, staged_file
+from fastnn.cli.targets import check_target
+from fastnn.formats.store import staged_file
 from fastnn.ranking import nearest
 
 _TOP_K = 10
@@ -28,26 +29,27 @@ def embed(request: Request) -> None:
     path, options = request.given.get("output"), request.pick("normalize", "prompt")
     with Lines(request) as lines:
         if path is not None:
-            _check_output(path, lines)
-        model = fastnn.Embedder.load(request.given["model"], **request.pick(*READING))
+            check_target(path, [lines.source], [".npy"])
+        model = request.load(fastnn.Embedder)
         blocks = lines.blocks(printing=path is None)
         if path is None:
             output = Output(request, ["vector", "text"], _vector_rows)
             for block in blocks:
-                results = zip(block, model.encode(block, **options), strict=True)
-                output.write({"text": text, "vector": vector.tolist()} for text, vector in results)
+                _print_vectors(output, block, model.encode(block, **options))
             return
         rows = _write_npy(path, model.encode_stream(chain.from_iterable(blocks), **options), model.width)
     remark(f"Saved an array of shape ({rows}, {model.width}) to {path}")
 
 
-def _check_output(path: str, lines: Lines) -> None:
-    check_writable(path, folder=False)
-    target = Path(path).expanduser()
-    if target.exists() and os.path.samestat(target.stat(), lines.status):
-        raise ValueError(f"the output {path} would overwrite the input; choose another name")
-    if target.suffix.lower() != ".npy":
-        raise ValueError(f"the output is a NumPy file, so end its name in .npy, unlike {path}")
+def _print_vectors(output: Output, texts: list[str], vectors: Array) -> None:
+    if output.is_table or not np.isfinite(vectors).all():
+        rows = zip(texts, vectors.tolist(), strict=True)
+        output.write({"text": text, "vector": vector} for text, vector in rows)
+        return
+    # The kernel writes floats many times faster than Python, and with only the digits that float32 needs.
+    numbers = current_backend().format_rows(vectors).replace(b" ", b", ").splitlines()
+    starts = (json_line({"text": text}).removesuffix(b"}\n") for text in texts)
+    write_lines(b'%b, "vector": [%b]}\n' % row for row in zip(starts, numbers, strict=True))
 
 
 def _vector_rows(record: Record) -> list[list[str]]:
@@ -74,14 +76,15 @@ def search(request: Request) -> None:
     if "candidates" in given and "rerank" not in given:
         raise ValueError("--candidates is the number of lines for --rerank to read; name a reranker too")
     with Lines(request) as lines:
-        model = fastnn.Embedder.load(given["model"], **request.pick(*READING, *PROMPTS))
+        model = request.load(fastnn.Embedder, *PROMPTS)
         reranker = None
         if "rerank" in given:
             reranker = fastnn.Reranker.load(given["rerank"], **request.pick("precision", "long_text"))
         kept = max(top_k, given.get("candidates", _CANDIDATES)) if reranker else top_k
         best = heapq.nlargest(kept, _hits(request, model, lines, kept), itemgetter("score"))
     if reranker:
-        ranked = reranker.rank(given["query"], [hit["text"] for hit in best], top_k)
+        with request.waiting():
+            ranked = reranker.rank(given["query"], [hit["text"] for hit in best], top_k)
         best = [best[hit.index] | {"score": hit.score} for hit in ranked]
     Output(request, ["line", "score", "text"]).write(best)
 
