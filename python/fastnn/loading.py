@@ -3,7 +3,7 @@
 from typing import Any
 
 import fastnn
-from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike, is_path
@@ -51,8 +51,7 @@ def _class_name(files: ModelFiles) -> str:
 
 def _published_class(files: ModelFiles) -> str:
     """By the heads that are there, since "architectures" often names another."""
-    encoder = BertEncoder.read(files)
-    heads, config = encoder.heads, encoder.config
+    _, _, config, heads = read_network(files)
     if "sequence.weight" in heads:
         says_so = config.keys() & {"sentence_transformers", "sbert_ce_default_activation_function"}
         ranks = says_so or files.find("modules.json") or not config.get("problem_type")

@@ -15,7 +15,8 @@ from numpy.testing import assert_array_equal
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import read_lines
 from fastnn.text import boundaries
-from fastnn.text.subword import UNREADABLE_THRESHOLD, SubwordTokenizer
+from fastnn.text.subword import SubwordTokenizer
+from fastnn.text.tokens import UNREADABLE_THRESHOLD
 from tests.support import data_path, hub_model
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 from fastnn.backend import get_threads
 from fastnn.encoders.protocol import Encoder, Tokenizer
 from fastnn.text.batch import Batch, in_groups
-from fastnn.text.subword import UNREADABLE_THRESHOLD
-from fastnn.text.tokens import Tokens
+from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
 from fastnn.text.windows import Window, Windowing
 
 T = TypeVar("T")

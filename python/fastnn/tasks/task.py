@@ -9,8 +9,7 @@ from fastnn.encoders.model import Model
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.tasks.source import Source
-from fastnn.text.subword import UNREADABLE_THRESHOLD
-from fastnn.text.tokens import Tokens
+from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
 
 T = TypeVar("T", bound="Task")
 

@@ -22,9 +22,6 @@ from fastnn.text.batch import in_groups
 from fastnn.text.subword_setup import configure, lowercases, new_wordpiece, template_of
 from fastnn.text.tokens import Tokens
 
-UNREADABLE_THRESHOLD = 0.35
-"""Above this `unreadable_share`, the text is in a language that the model does not know."""
-
 _GROUP_LENGTH = 100_000  # characters at a time: the library's results take about 200 bytes for each
 _PARALLEL_LENGTH = 2_000  # below this, waking threads costs more than it saves
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+UNREADABLE_THRESHOLD = 0.35
+"""Above this `unreadable_share`, the text is in a language that the model does not know."""
+
 Span = tuple[str, int, int]  # a word, and where it starts and ends in the caller's string
 
 

@@ -37,19 +37,14 @@ class BertEncoder:
     @classmethod
     def read(cls, files: ModelFiles) -> "BertEncoder":
         """Checks the files. The weights stay in them until they are used or prepared."""
-        files.require("config.json")
-        config = files.json("config.json")
-        family, settings = family_of(config, files.name), read_settings(config, files.name)
-        network = BertNetwork(settings)
-        reader = CheckpointReader(TensorFiles(files), family, files.name)
-        reader.fill(network)
+        network, family, config, heads = read_network(files)
         tokenizer = SubwordTokenizer.load(files)
-        if not tokenizer.fits(settings.vocab_size):
+        if not tokenizer.fits(rows := network.settings.vocab_size):
             raise ValueError(
                 f"the tokenizer of {files.name} has {tokenizer.size:,} entries, but the weights have "
-                f"{settings.vocab_size:,} embeddings; use the tokenizer that the model was trained with"
+                f"{rows:,} embeddings; use the tokenizer that the model was trained with"
             )
-        return cls(network, tokenizer, family, config, reader.heads(config))
+        return cls(network, tokenizer, family, config, heads)
 
     def choose_case(self, lowercase: bool | None, training: bool) -> None:
         """Without capitals in the vocabulary, training would read every capitalised word as unknown."""
@@ -110,3 +105,14 @@ class BertEncoder:
         own = {key: value for key, value in self.config.items() if key not in _HEAD_KEYS}
         write_checkpoint(folder, self.network, heads, self.family, {**own, **config})
         self.tokenizer.save(folder, max_length)
+
+
+def read_network(files: ModelFiles) -> tuple[BertNetwork, Family, Mapping[str, Any], Mapping[str, Parameter]]:
+    """A checkpoint's network, family, config and heads, without its tokenizer, which is slow to read."""
+    files.require("config.json")
+    config = files.json("config.json")
+    family, settings = family_of(config, files.name), read_settings(config, files.name)
+    network = BertNetwork(settings)
+    reader = CheckpointReader(TensorFiles(files), family, files.name)
+    reader.fill(network)
+    return network, family, config, reader.heads(config)

@@ -19,8 +19,8 @@ from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.nn.module import Module
 from fastnn.text.sentences import Document, read_documents
-from fastnn.text.subword import UNREADABLE_THRESHOLD
 from fastnn.text.token_file import TokenFile
+from fastnn.text.tokens import UNREADABLE_THRESHOLD
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
 
