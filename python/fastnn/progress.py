@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -46,17 +46,29 @@ def progress_bar(
 
     `total` is None where the amount of work is unknown; a resumed job starts at `done`.
     """
-    with ExitStack() as stack:
-        if enabled is not False and (pulse := _pulse.get()):
-            pulse.stop()
-            stack.callback(pulse.start_soon)
-            stack.callback(_pulse.reset, _pulse.set(None))  # a bar inside this one must not restart it
-        if not _is_wanted(enabled):
+    with nullcontext() if enabled is False else making_way():
+        if not is_wanted(enabled):
             yield ProgressBar()
             return
-        display = stack.enter_context(_display(description, total, done))
-        [task] = display.task_ids
-        yield ProgressBar(unit, lambda **fields: display.update(task, **fields), done)
+        with _display(description, total, done) as display:
+            [task] = display.task_ids
+            yield ProgressBar(unit, lambda **fields: display.update(task, **fields), done)
+
+
+@contextmanager
+def making_way() -> Iterator[None]:
+    """Takes the bar of `waiting` off the screen, for work that draws its own."""
+    pulse = _pulse.get()
+    if pulse is None:
+        yield
+        return
+    pulse.stop()
+    paused = _pulse.set(None)
+    try:
+        yield
+    finally:
+        _pulse.reset(paused)
+        pulse.start_soon()
 
 
 @contextmanager
@@ -65,7 +77,7 @@ def waiting(description: str, enabled: bool | None) -> Iterator[None]:
 
     It appears only once the work drags on, makes way for any `progress_bar` inside, and leaves no trace.
     """
-    if _pulse.get() or not _is_wanted(enabled):
+    if _pulse.get() or not is_wanted(enabled):
         yield
         return
     pulse = _Pulse(description)
@@ -100,7 +112,8 @@ class _Pulse:
 _pulse: ContextVar[_Pulse | None] = ContextVar("pulse", default=None)
 
 
-def _is_wanted(enabled: bool | None) -> bool:
+def is_wanted(enabled: bool | None) -> bool:
+    """None leaves it to whether standard error is a terminal."""
     return sys.stderr is not None and sys.stderr.isatty() if enabled is None else enabled
 
 

@@ -1,7 +1,8 @@
 import json
 import re
 
-from fastnn.cli.output import Marked, _cell, json_line
+from fastnn.cli.output import Marked, json_line
+from fastnn.cli.table import Table, _cell
 
 HOSTILE = "[bold]cat[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b2J\u202e\u2028\x85 我"
 
@@ -35,6 +36,21 @@ def test_a_table_has_a_row_for_each_line(run, models):
         assert len(rows) == 5 and "cat" in rows[0] and "dog" in rows[3]
 
 
+def test_blocks_line_up_and_long_text_wraps_in_its_column(capfd, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    table = Table(["label", "n", "text"])
+    table.add([["北京市", None, "one two three four five"], ["a", 100, ""]])
+    table.add([["b", 7, "x" * 20]])
+    assert [line.rstrip() for line in capfd.readouterr().out.splitlines()] == [
+        "label     n  text",
+        "北京市       one two three",
+        "             four five",
+        "a       100",
+        "b         7  " + "x" * 17,
+        "             xxx",
+    ]
+
+
 def test_json_has_no_nan():
     assert json.loads(json_line({"a": [float("nan"), {"b": float("inf")}]})) == {"a": [None, {"b": None}]}
 
@@ -43,3 +59,9 @@ def test_highlights_stay_in_place_after_an_escape_code():
     cell = _cell(Marked("\x1b in Paris.", [{"start": 5, "end": 10, "label": "LOC"}]))
     assert cell.plain == "\\x1b in Paris [LOC]."
     assert cell.plain[cell.spans[0].start : cell.spans[0].end] == "Paris"
+
+
+def test_the_bar_knows_the_length_of_a_file_but_not_of_a_stream(run, models, corpus):
+    command = ["embed", models["encoder"], "-o", "out.npy", "--progress"]
+    assert "100%" in run(*command, corpus).err
+    assert " 80 " in run(*command, stdin=corpus.read_text()).err

@@ -15,7 +15,7 @@ from typing import IO, cast
 from fastnn.cli.messages import remark
 from fastnn.cli.parser import Request
 from fastnn.formats.textio import read_lines, stream_lines
-from fastnn.progress import ProgressBar, progress_bar
+from fastnn.progress import ProgressBar, is_wanted, progress_bar
 
 _BLOCK_CHARACTERS = 100_000
 _LINE_OVERHEAD = 50  # so that empty lines fill a block too
@@ -71,10 +71,16 @@ class Lines(ExitStack):
         if typed:
             remark("Type one text a line; Ctrl-D ends.")
         hidden = typed or (printing and not self._prints_to_file)
-        enabled = self._request.given.get("progress", False if hidden else None)
-        return self._blocks(
-            self.enter_context(progress_bar(self._request.command.name, None, enabled, "lines"))
-        )
+        enabled = is_wanted(self._request.given.get("progress", False if hidden else None))
+        bar = progress_bar(self._request.command.name, self._count() if enabled else None, enabled, "lines")
+        return self._blocks(self.enter_context(bar))
+
+    def _count(self) -> int | None:
+        """How many lines there are, if they can be read twice. Opening /dev/stdin may share its position."""
+        if isinstance(self.source, int) or not self.source.is_file() or self.source.is_relative_to("/dev"):
+            return None
+        with self._request.waiting():
+            return sum(1 for _ in read_lines(self.name, **self._request.pick("encoding")))
 
     def _blocks(self, bar: ProgressBar) -> Iterator[list[str]]:
         while block := self._next_block():
