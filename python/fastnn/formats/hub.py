@@ -11,6 +11,7 @@ from huggingface_hub import constants
 
 from fastnn.formats.store import MANIFEST, Manifest, check_settings_size, read_manifest, stays_inside
 from fastnn.formats.textio import PathLike, format_suffix, is_path, read_json
+from fastnn.progress import making_way
 
 _HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 _FILE_SUFFIXES = {".bin", ".txt", ".vec", ".json", ".safetensors", ".hdf5"}
@@ -143,7 +144,8 @@ class _HubModel:
         from huggingface_hub import hf_hub_download
 
         try:
-            hf_hub_download(self._name, filename, revision=self._revision, cache_dir=self._cache.parent)
+            with making_way():
+                hf_hub_download(self._name, filename, revision=self._revision, cache_dir=self._cache.parent)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise OSError(f"cannot download {filename} of {self._name}: {cause}") from error
