@@ -6,6 +6,7 @@ import fastnn
 from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.textio import PathLike, is_path
 
 _CLASSES = {
@@ -19,6 +20,7 @@ _CLASSES = {
 }
 
 
+@names_its_model
 def load(name_or_path: PathLike, **options: Any) -> Any:
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`.
 

@@ -65,22 +65,27 @@ def select(
     if label in texts:
         raise ValueError(f"{table.name}: text_column and label_column name the same column")
 
-    def cell(cells: Sequence[Any], position: int | None) -> Any:
-        return cells[position] if position is not None and position < len(cells) else None
-
-    selection = Selection(table, [], [], [], label is not None)
-    for number, cells in table.rows:
-        selection.numbers.append(number)
-        selection.texts.append(_text([cell(cells, position) for position in texts], table, number))
-        selection.values.append(cell(cells, label))
-    ends_in_total = table.header_line is not None and column_key(selection.texts[-1]) in _TOTALS
-    if (
-        ends_in_total
-        and is_number(selection.values[-1])
-        and selection.values[-1] not in selection.values[:-1]
-    ):
-        raise ValueError(f"{table.place(selection.numbers[-1])}: this row sums up the others; remove it")
+    numbers = [number for number, _ in table.rows]
+    selection = Selection(table, numbers, _texts(table, texts), _column(table, label), label is not None)
+    _refuse_total(selection)
     return selection
+
+
+def _column(table: Table, at: int | None) -> list[Any]:
+    return [cells[at] if at is not None and at < len(cells) else None for _, cells in table.rows]
+
+
+def _texts(table: Table, positions: list[int]) -> list[str | tuple[str, str]]:
+    columns = [_column(table, position) for position in positions]
+    if len(columns) in (1, 2) and all(set(map(type, column)) == {str} and all(column) for column in columns):
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+    return [_text([column[at] for column in columns], table, row[0]) for at, row in enumerate(table.rows)]
+
+
+def _refuse_total(rows: Selection) -> None:
+    ends_in_total = rows.table.header_line is not None and column_key(rows.texts[-1]) in _TOTALS
+    if ends_in_total and is_number(rows.values[-1]) and rows.values[-1] not in rows.values[:-1]:
+        raise ValueError(f"{rows.table.place(rows.numbers[-1])}: this row sums up the others; remove it")
 
 
 def is_number(cell: Any) -> bool:
@@ -97,15 +102,16 @@ def _lacks_header(table: Table, given: list[Column], pairs: bool) -> bool:
         return False
     if given:
         return all(str(column).isdecimal() for column in given)
-    return len(table.columns) == 2 + pairs and [*map(is_number, table.columns)] == [False] * (1 + pairs) + [
-        True
-    ]
+    texts_then_number = [False] * (1 + pairs) + [True]
+    return list(map(is_number, table.columns)) == texts_then_number
+
+
+def _quoted(name: str) -> str:
+    return f'"{name[:30]}"' if name.isprintable() else ascii(name[:30])
 
 
 def _listed(table: Table) -> str:
-    return ", ".join(
-        f'"{name[:30]}"' if name.isprintable() else ascii(name[:30]) for name in table.columns[:20]
-    )
+    return ", ".join(map(_quoted, table.columns[:20]))
 
 
 def _position(table: Table, column: Column, option: str) -> int:
@@ -168,8 +174,8 @@ def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> 
         label = rest[0]
 
     if label is None and not pairs:
-        guess = table.columns[rest[-1]][:30] if rest else "NAME"
-        raise unsettled('column "label"', f'label_column="{guess}"')
+        guess = table.columns[rest[-1]] if rest else "NAME"
+        raise unsettled('column "label"', f"label_column={_quoted(guess)}")
     if not texts:
         if pairs:
             raise unsettled('columns "text1" and "text2"', "text_column= with two names")

@@ -13,7 +13,7 @@ _ENTITY_TAG = re.compile(r"O|[BIESLUM][-_].+", re.IGNORECASE)
 _WORD_NAMES = ("words", "tokens", "word", "token")
 _TAG_NAMES = ("tags", "nertags", "labels", "tag", "label", "ner", "postags", "upos", "pos")
 
-_Line = tuple[int, list[str]]
+_Line = tuple[int, tuple[str, ...]]
 
 
 class Tagged(NamedTuple):
@@ -61,17 +61,17 @@ def _from_value(item: Any, tag_column: str | int | None, place: str) -> Tagged:
     raise TypeError(f"{place}: expected (words, tags), two lists of strings, got {item!r:.80}")
 
 
-def _fields(line: str) -> list[str]:
+def _fields(line: str) -> tuple[str, ...]:
     """Tabs separate fields where there are any, so that words may hold spaces."""
     if "\t" not in line.rstrip():
-        return re.findall(r"[^ \t]+", line)
-    return [field.strip() or field for field in line.rstrip().split("\t")]
+        return tuple(filter(None, line.replace("\t", " ").split(" ")))
+    return tuple([field.strip() or field for field in line.rstrip().split("\t")])
 
 
 def _blocks(path: PathLike, encoding: str) -> list[list[_Line]]:
     blocks: list[list[_Line]] = [[]]
     for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip() or line.lstrip().upper().startswith("-DOCSTART-"):
+        if not (start := line.lstrip()) or (start[0] == "-" and start.upper().startswith("-DOCSTART-")):
             blocks.append([])
         elif blocks[-1] or not re.match(r"# ?(newdoc|newpar|[\w .:-]+ = )", line):
             blocks[-1].append((number, _fields(line)))
@@ -126,9 +126,10 @@ def _tag_position(
     if column is None:
         named = [names.index(name) for name in _TAG_NAMES if name in names[:width]]
         others = [at for at in range(width) if at != word_at]
-        entities = [at for at in others if all(_ENTITY_TAG.fullmatch(fields[at]) for _, fields in lines)]
+        distinct = {at: {fields[at] for _, fields in lines} for at in others}
+        entities = [at for at in others if all(map(_ENTITY_TAG.fullmatch, distinct[at]))]
         # CoNLL-2003 has chunk tags too, which a slip in the last column must not select.
-        last_is_other = not any(_ENTITY_TAG.fullmatch(fields[-1]) for _, fields in lines)
+        last_is_other = not any(map(_ENTITY_TAG.fullmatch, distinct[others[-1]]))
         return named[0] if named else entities[-1] if entities and last_is_other else others[-1]
     if column_key(column) in names[:width]:
         return names.index(column_key(column))
@@ -144,10 +145,7 @@ def _checked_tags(path: PathLike, lines: list[_Line], tag_at: int) -> dict[str, 
     entities = any(len(tag) > 1 for tag in fitting) and sum(counts[tag] for tag in fitting) > 0.8 * len(lines)
     if set(counts) == {"_"}:
         raise ValueError(f"{path} has no tags in column {tag_at}; choose another with tag_column=")
-    for number, fields in lines:
-        tag = fields[tag_at]
-        if not tag.strip() or (entities and tag not in fitting):
-            raise ValueError(
-                f"{path}, line {number}: {tag!r:.60} is not a tag like the others; fix or remove it"
-            )
+    if stray := {tag for tag in counts if not tag.strip() or (entities and tag not in fitting)}:
+        number, tag = next((number, fields[tag_at]) for number, fields in lines if fields[tag_at] in stray)
+        raise ValueError(f"{path}, line {number}: {tag!r:.60} is not a tag like the others; fix or remove it")
     return {tag: tag[0].upper() + tag[1:] if entities else tag for tag in counts}

@@ -89,19 +89,26 @@ def read_table(data: Any, encoding: str, known: Callable[[str], bool], name: str
 def _from_values(name: str, unit: str, items: Iterable[tuple[int, Any]]) -> Table:
     table = Table(name, unit)
     positions: dict[str, int] = {}
+    all_keys: tuple[Any, ...] = ()  # of an item whose values are in the columns' order
     for number, item in items:
+        if all_keys and type(item) is dict and tuple(item) == all_keys:
+            table.rows.append((number, tuple(item.values())))
+            continue
         item = item.tolist() if hasattr(item, "tolist") else item
-        if not isinstance(item, Mapping | tuple | list):
+        if not isinstance(item, tuple | list | Mapping):
             raise TypeError(f"{table.place(number)}: expected a tuple or a dict, got {item!r:.60}")
-        if table.rows and isinstance(item, Mapping) != bool(positions):
+        has_keys = not isinstance(item, tuple | list)
+        if table.rows and has_keys != bool(positions):
             raise TypeError(f"{table.place(number)}: examples must be all tuples or all dicts")
-        if isinstance(item, Mapping):
+        if has_keys:
             cells = {}
             for key, value in item.items():
                 position = positions.setdefault(str(key).strip().casefold(), len(positions))
                 if position == len(table.columns):
                     table.columns.append(str(key))
                 cells[position] = value
+            if list(cells) == list(range(len(item))):
+                all_keys = tuple(item)
             item = _Sparse(cells, len(positions))
         table.rows.append((number, item))
     return table
@@ -129,20 +136,19 @@ def _from_delimited(name: str, lines: list[str], delimiters: str, known: Callabl
     (_, _, start), delimiter = max(zip(candidates, delimiters, strict=True), key=lambda pair: pair[0][:2])
     rows = _plain_rows(lines, start) if delimiter == "\t" else None
     rows = rows or _quoted_rows(lines, start, delimiter, table)
-    filled = [(number, [cell.strip() for cell in cells]) for number, cells in rows if "".join(cells).strip()]
+    filled = [row for row in rows if any(row[1])]
     if not filled:
         return table
     table.header_line, header = filled[0]
     width = max(position for position, cell in enumerate(header) if cell) + 1
-    table.columns = header[:width]
-    for number, cells in filled[1:]:
-        if any(cells[width:]):
+    table.columns = list(header[:width])
+    table.rows = [row for row in filled[1:] if row[1][:width] != header[:width]]  # joined files repeat it
+    for number, cells in filled:
+        if len(cells) > width and any(cells[width:]):
             raise ValueError(
                 f"{table.place(number)}: more cells than the {width} of line {table.header_line}; "
                 f"put text that holds {delimiter!r} in double quotes"
             )
-        if cells[:width] != table.columns:  # joined files repeat their header
-            table.rows.append((number, cells))
     return table
 
 
@@ -172,13 +178,19 @@ def _find_header(
 
 def _plain_rows(lines: list[str], start: int) -> list[Row] | None:
     """Tab-separated rows, unless quotes are needed to explain tabs and line breaks inside cells."""
-    rows = [(n, line.split("\t")) for n, line in enumerate(lines[start:], start + 1) if line.strip()]
-    with_quotes = [cell.strip() for _, cells in rows for cell in cells if '"' in cell]
-    if all(map(_QUOTED_CELL.fullmatch, with_quotes)):  # as spreadsheets write
-        return [(number, [_unquote(cell.strip()) for cell in cells]) for number, cells in rows]
+    rows = [
+        (n, _stripped(line.split("\t"))) for n, line in enumerate(lines[start:], start + 1) if line.strip()
+    ]
+    with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
+    if with_quotes and all(map(_QUOTED_CELL.fullmatch, with_quotes)):  # as spreadsheets write
+        return [(number, _stripped(map(_unquote, cells))) for number, cells in rows]
     width = len(rows[0][1])
     broken = any(len(cells) != width and any(c.count('"') % 2 for c in cells) for _, cells in rows)
     return None if broken else list(rows)
+
+
+def _stripped(cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(str.strip, cells))  # unlike lists, tuples of strings cost the garbage collector nothing
 
 
 def _unquote(cell: str) -> str:
@@ -193,7 +205,7 @@ def _quoted_rows(lines: list[str], start: int, delimiter: str, table: Table) -> 
     usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
     try:
         for cells in reader:
-            rows.append((number, cells))
+            rows.append((number, _stripped(cells)))
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(

@@ -10,7 +10,7 @@ import json
 import os
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -32,6 +32,13 @@ _CHECKPOINT_SETTINGS = (
     "sentence_bert_config.json",
     "special_tokens_map.json",
 )
+# Models take these on trust, since no caller can pass them.
+_SETTING_CHECKS: dict[str, Callable[[Any], bool]] = {
+    "history": lambda value: isinstance(value, list) and all(isinstance(epoch, dict) for epoch in value),
+    "labels": lambda value: isinstance(value, list) and all(isinstance(x, str | int | float) for x in value),
+    "longest_answer": lambda value: type(value) is int and 0 < value <= 100_000,
+    "pairs": lambda value: isinstance(value, bool | None),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +79,9 @@ def read_manifest(folder: PathLike) -> Manifest | None:
             whole = os.path.normpath(path.parent.resolve() / staging)
             raise OSError(f"saving to {folder} has not finished; the new model is whole in {whole}")
         case {"version": int(), "kind": str(kind), "settings": dict(settings)}:
+            for key in settings.keys() & _SETTING_CHECKS:
+                if not _SETTING_CHECKS[key](settings[key]):
+                    raise ValueError(f"{path} has a wrong {key}, {settings[key]!r:.60}; save the model again")
             return Manifest(kind, settings)
     raise ValueError(f"{path} lacks the version, kind or settings of a fastnn model; save the model again")
 

@@ -3,16 +3,20 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
 from fastnn.formats.columns import Column, Selection, TextColumns, is_number, select
+from fastnn.formats.records import Table
 
 PROBLEMS = ("single", "multi", "regression")
+_LABEL_TYPES = (str, int, float)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # "007" is a name: it would not come back as written
 _DECIMAL = re.compile(r"[-+]?([0-9]*[.,][0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
 _NO_VALUE = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_FULL_WIDTH = re.compile("[－＋．０-９]+")
 _FLAGS = {"0", "1", "0.0", "1.0", "False", "True"}
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;|][^,;|]*)""")
 
@@ -56,29 +60,37 @@ def read_labelled(
     if problem is not None and problem not in PROBLEMS:
         raise ValueError(f"problem={problem!r} is not one of {', '.join(map(repr, PROBLEMS))}")
     rows = select(data, text_column, label_column, encoding, name, pairs=False)
-    for number, text in zip(rows.numbers, rows.texts, strict=True):
-        if isinstance(text, str) != isinstance(rows.texts[0], str):
-            raise ValueError(f"{rows.table.place(number)}: single texts and pairs cannot be mixed")
+    singles = [isinstance(text, str) for text in rows.texts]
+    if any(singles) and not all(singles):
+        number = rows.numbers[singles.index(not singles[0])]
+        raise ValueError(f"{rows.table.place(number)}: single texts and pairs cannot be mixed")
     if problem == "regression":
         return Labelled(rows.texts, _numbers(rows), problem)
 
-    values = [_plain(value) for value in rows.values]
     written = rows.table.header_line is not None
+    # An accent may be typed as part of its letter or after it.
+    values = (
+        [v and unicodedata.normalize("NFC", v) for v in rows.values]
+        if written
+        else list(map(_plain, rows.values))
+    )
     if written and (problem == "multi" or (problem is None and _are_written_lists(values))):
         values = [_written_list(value or "") for value in values]
-    multi = problem == "multi" or any(isinstance(value, list) for value in values)
+    multi = problem == "multi" or list in set(map(type, values))
     if multi and problem == "single":
         raise ValueError(f'{rows.table.name} has lists of labels, which problem="single" does not take')
+    if not multi:
+        typed = _typed_labels(rows, zip(rows.numbers, values, strict=True), as_given=problem is not None)
+        return Labelled(rows.texts, [typed[value] for value in values], "single")
     lists = [value if isinstance(value, list) else [value] for value in values]
-    if multi and _are_flags(lists):
+    if _are_flags(lists):
         raise ValueError(
             f"{rows.table.name} has a 0 or 1 for each label, as in {lists[0]!r:.40}; "
             "list the names or numbers of the labels that apply instead"
         )
-    typed = _typed_labels(rows, lists, as_given=problem is not None)
-    if multi:
-        return Labelled(rows.texts, [list(dict.fromkeys(typed[x] for x in row)) for row in lists], "multi")
-    return Labelled(rows.texts, [typed[value] for value in values], "single")
+    numbered = ((number, label) for number, row in zip(rows.numbers, lists, strict=True) for label in row)
+    typed = _typed_labels(rows, numbered, as_given=problem is not None)
+    return Labelled(rows.texts, [list(dict.fromkeys(typed[x] for x in row)) for row in lists], "multi")
 
 
 def read_pairs(
@@ -126,23 +138,25 @@ def _written_list(cell: str) -> list[str]:
     return ["".join(parts).strip() for parts in _LIST_ITEM.findall(inner)]
 
 
-def _typed_labels(rows: Selection, lists: list[list[Any]], as_given: bool) -> dict[Any, Any]:
-    """Checks the labels, and maps each to the value that the classifier will give back."""
+def _distinct_labels(table: Table, numbered: Iterable[tuple[int, Any]]) -> dict[Any, int]:
+    """Checks the labels, and maps each to the first row that has it."""
     first_seen: dict[Any, int] = {}
-    for number, labels in zip(rows.numbers, lists, strict=True):
-        for label in labels:
-            if label is None or label == "" or (isinstance(label, float) and not math.isfinite(label)):
-                raise ValueError(f"{rows.table.place(number)}: the label is missing; add it or drop the row")
-            if not isinstance(label, str | int | float):
-                raise TypeError(
-                    f"{rows.table.place(number)}: a label is a string or an integer, not {label!r:.60}"
-                )
-            if first_seen and isinstance(label, str) != isinstance(next(iter(first_seen)), str):
-                raise TypeError(
-                    f"{rows.table.place(number)}: the label {label!r:.60} mixes strings and numbers"
-                )
-            first_seen.setdefault(label, number)
+    for number, label in numbered:
+        if isinstance(label, _LABEL_TYPES) and label in first_seen:
+            continue
+        if label is None or label == "" or (isinstance(label, float) and not math.isfinite(label)):
+            raise ValueError(f"{table.place(number)}: the label is missing; add it or drop the row")
+        if not isinstance(label, _LABEL_TYPES):
+            raise TypeError(f"{table.place(number)}: a label is a string or an integer, not {label!r:.60}")
+        if first_seen and isinstance(label, str) != isinstance(next(iter(first_seen)), str):
+            raise TypeError(f"{table.place(number)}: the label {label!r:.60} mixes strings and numbers")
+        first_seen[label] = number
+    return first_seen
 
+
+def _typed_labels(rows: Selection, numbered: Iterable[tuple[int, Any]], as_given: bool) -> dict[Any, Any]:
+    """Maps each label to the value that the classifier will give back."""
+    first_seen = _distinct_labels(rows.table, numbered)
     if rows.table.header_line is not None and not as_given:
         _refuse_slips(rows, first_seen)
     typed = {label: label for label in first_seen}
@@ -179,11 +193,15 @@ def _refuse_slips(rows: Selection, first_seen: dict[str, int]) -> None:
 
 def _numbers(rows: Selection) -> list[float]:
     """Finite numbers. A comma is a decimal comma where the column rules out thousands."""
-    with_comma = [value for value in rows.values if isinstance(value, str) and "," in value]
+    values = [
+        unicodedata.normalize("NFKC", v) if isinstance(v, str) and _FULL_WIDTH.fullmatch(v) else v
+        for v in rows.values
+    ]
+    with_comma = [value for value in values if isinstance(value, str) and "," in value]
     decimal_comma = not all(map(_THOUSANDS.fullmatch, with_comma))
-    decimal_comma &= not any(isinstance(value, str) and "." in value for value in rows.values)
+    decimal_comma &= not any(isinstance(value, str) and "." in value for value in values)
     numbers = []
-    for number, value in zip(rows.numbers, rows.values, strict=True):
+    for number, value in zip(rows.numbers, values, strict=True):
         try:
             numbers.append(
                 float(value.replace(",", ".") if decimal_comma and isinstance(value, str) else value)

@@ -207,7 +207,7 @@ def _decode(path: PathLike, words: bytes, encoding: str, first_line: int) -> lis
     message = (
         f"{path} has words that are not {encoding.upper()}, such as {first[:60]!r}; those bytes read as \\xNN"
     )
-    warnings.warn(message, stacklevel=4)
+    warnings.warn(message, stacklevel=5)
     # Unlike U+FFFD, the escapes keep such words apart.
     return [word.decode(encoding, "backslashreplace") for word in words.split(b"\n")[:-1]]
 
@@ -226,5 +226,5 @@ def _without_repeats(path: PathLike, words: list[str], matrix: Matrix) -> tuple[
     first_rows: dict[str, int] = {}
     repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
     message = f"{path} repeats {len(repeats):,} of its words, such as {repeats[0]!r}; the first vector stays"
-    warnings.warn(message, stacklevel=4)
+    warnings.warn(message, stacklevel=5)
     return list(first_rows), matrix[list(first_rows.values())]

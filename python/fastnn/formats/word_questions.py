@@ -114,7 +114,8 @@ def _is_faulty_pair(line: str, first_pair: str) -> bool:
     separator = next((mark for mark in _SEPARATORS if mark in first_pair), " ")
     fields = _fields(line, separator)
     widest = len(first_pair.split()) if separator == " " else len(fields)
-    return 2 <= len(fields) <= widest and not _names_columns(fields)
+    opens_quote = line.startswith('"') and line.count('"') == 1
+    return opens_quote or (2 <= len(fields) <= widest and not _names_columns(fields))
 
 
 def _as_pair(row: Any) -> WordPair | None:

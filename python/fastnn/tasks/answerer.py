@@ -12,6 +12,7 @@ from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.squad import Question, read_questions
 from fastnn.nn.noise import Noise
 from fastnn.results import Answer
@@ -50,6 +51,7 @@ class Answerer(Task):
         self.longest_answer: int = source.saved.get("longest_answer", _LONGEST_ANSWER)
 
     @classmethod
+    @names_its_model
     def load(
         cls, name_or_path: Any, *, no_answer: bool | None = None, **options: Unpack[ReadingOptions]
     ) -> "Answerer":

@@ -15,6 +15,7 @@ from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.nn.noise import Noise
 from fastnn.ranking import best_first
@@ -60,6 +61,7 @@ class Classifier(SequenceTask):
         self.labels, self.problem, self.pairs = labels, problem, pairs
 
     @classmethod
+    @names_its_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Classifier":
         """Opens a hub name or a folder that has a classification head."""
         source = Source.open(name_or_path, cls.kind, options)

@@ -13,6 +13,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_layout
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
@@ -53,6 +54,7 @@ class Embedder(Task):
         self.prompts |= {name: prompt for name, prompt in given.items() if prompt is not None}
 
     @classmethod
+    @names_its_model
     def load(
         cls,
         name_or_path: Any,

@@ -14,6 +14,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.sentence_layout import SETTINGS, TORCH_ACTIVATIONS, read_layout, torch_activation
 from fastnn.formats.tables import read_pairs
 from fastnn.nn.noise import Noise
@@ -45,6 +46,7 @@ class Reranker(SequenceTask):
         self.activation = activation
 
     @classmethod
+    @names_its_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Reranker":
         """Opens a hub name or a folder that has a head with one score."""
         source = Source.open(name_or_path, cls.kind, options)

@@ -15,6 +15,7 @@ from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
+from fastnn.formats.load_errors import names_its_model
 from fastnn.nn.noise import Noise
 from fastnn.results import Entity
 from fastnn.tasks import heads
@@ -58,6 +59,7 @@ class Tagger(Task):
         self._by_character: bool = source.saved.get("by_character", False)
 
     @classmethod
+    @names_its_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Tagger":
         """Opens a hub name or a folder that has a head for tokens."""
         source = Source.open(name_or_path, cls.kind, options)

@@ -83,6 +83,7 @@ def _set_lowercase(tokenizer: Any, lowercase: bool) -> None:
 
 
 def template_of(tokenizer: Any) -> Template:
+    tokenizer.encode("\U00020000")  # fails now, and not in use, where the unknown token is missing
     pair = tokenizer.encode("a", "a")
     ids, added = pair.ids, "".join(map(str, pair.special_tokens_mask))
     parts = re.fullmatch("(1*)0+(1*)0+(1*)", added)

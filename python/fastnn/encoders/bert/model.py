@@ -16,6 +16,7 @@ from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.bert.pretraining_heads import MaskedWordHead, PretrainingHeads
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.textio import PathLike
 from fastnn.ranking import best_first
 from fastnn.results import Prediction
@@ -36,6 +37,7 @@ class Bert(Model):
     encoder: BertEncoder
 
     @classmethod
+    @names_its_model
     def load(cls, name_or_path: PathLike, **options: Unpack[ReadingOptions]) -> "Bert":
         """Opens a hub name or a folder."""
         check_options(options, ReadingOptions)

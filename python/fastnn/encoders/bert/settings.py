@@ -1,6 +1,5 @@
 """The sizes and choices that define a BERT network, read from config.json and checked."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -73,11 +72,14 @@ def read_settings(config: Mapping[str, Any], name: str) -> Settings:
     values = {ours: config[key] for ours, key in family.settings.items() if config.get(key) is not None}
     for ours, value in values.items():
         if not _is_valid(ours, value):
-            raise ValueError(f"{name} sets {family.settings[ours]} to {value!r}, which fastnn cannot use")
+            raise ValueError(f"{name} sets {family.settings[ours]} to {value!r:.60}, which fastnn cannot use")
     values["activation"] = _ACTIVATIONS[values.get("activation", "gelu")]
     if family.fixed.get("positions_after_padding"):
         values.setdefault("padding_id", 1)
-    return Settings(**{**values, **family.fixed})
+    settings = Settings(**{**values, **family.fixed})
+    if settings.length_limit < 1:
+        raise ValueError(f"{name} has no positions left after its pad_token_id, {settings.padding_id}")
+    return settings
 
 
 def _is_valid(setting: str, value: object) -> bool:
@@ -86,6 +88,6 @@ def _is_valid(setting: str, value: object) -> bool:
     if setting.endswith("dropout"):
         return isinstance(value, int | float) and 0 <= value < 1
     if setting in ("epsilon", "deviation"):
-        return isinstance(value, int | float) and 0 <= value < math.inf
+        return isinstance(value, int | float) and 0 <= value < 1e38
     least = 0 if setting == "padding_id" else 1
     return isinstance(value, int) and least <= value <= (MAX_LAYERS if setting == "layers" else 2**31 - 1)

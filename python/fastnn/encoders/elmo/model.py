@@ -16,6 +16,7 @@ from fastnn.encoders.elmo.language_model import LanguageModelJob
 from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.text.batch import Batch, in_groups, split_like
 from fastnn.text.id_corpus import Corpus
@@ -40,6 +41,7 @@ class Elmo(Model):
             softmax.set_precision("int16" if self.precision == "int8" else self.precision)
 
     @classmethod
+    @names_its_model
     def load(cls, name_or_path: PathLike, **options: Unpack[ReadingOptions]) -> "Elmo":
         """Opens a saved folder, or options.json (or its folder) beside AllenNLP or bilm-tf weights."""
         check_options(options, ReadingOptions)

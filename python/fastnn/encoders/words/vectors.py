@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.evaluation import score_analogies, score_pairs
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
@@ -42,6 +43,7 @@ class WordVectors:
             )
 
     @classmethod
+    @names_its_model
     def load(cls, path: PathLike, limit: int | None = None, encoding: str = "utf-8") -> "WordVectors":
         """Reads word2vec text or binary, GloVe, fastText .vec or a saved folder, up to `limit` rows."""
         limit = None if limit is None else check_count("limit", limit)

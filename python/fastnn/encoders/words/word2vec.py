@@ -14,6 +14,7 @@ from fastnn.encoders.words.evaluation import first_rows
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
+from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.formats.word_folders import KIND, read_training_state, write_training_state
@@ -162,6 +163,7 @@ class Word2Vec:
             write_training_state(staged, *self._state)
 
     @classmethod
+    @names_its_model
     def load(cls, folder: PathLike) -> "Word2Vec":
         """Reads what `save` wrote."""
         path = Path(folder).expanduser()
