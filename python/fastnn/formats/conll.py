@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fastnn.formats.records import JSON_SUFFIXES, column_key, read_items
@@ -70,11 +71,12 @@ def _fields(line: str) -> tuple[str, ...]:
 
 def _blocks(path: PathLike, encoding: str) -> list[list[_Line]]:
     blocks: list[list[_Line]] = [[]]
+    shared = lru_cache(1 << 16)(_fields)  # most lines repeat, and are then held once
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not (start := line.lstrip()) or (start[0] == "-" and start.upper().startswith("-DOCSTART-")):
             blocks.append([])
         elif blocks[-1] or not re.match(r"# ?(newdoc|newpar|[\w .:-]+ = )", line):
-            blocks[-1].append((number, _fields(line)))
+            blocks[-1].append((number, shared(line)))
     return [block for block in blocks if block]
 
 
