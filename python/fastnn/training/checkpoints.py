@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fastnn.backend.kernels import Array
 from fastnn.formats.store import staged_file
 from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.optim import Optimizer
@@ -17,6 +19,7 @@ from fastnn.parameter import Parameter
 STATE = "fastnn-resume.safetensors"
 BEST = "fastnn-best.safetensors"
 _VERSION = 1
+_SECONDS_BETWEEN_SAVES = 60
 _REMEDY = "empty its folder to start the run afresh"
 
 
@@ -62,11 +65,15 @@ def differences(run: Mapping[str, Any], other: Mapping[str, Any]) -> str:
 
 def save_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
     with staged_file(path) as staged:
-        write_tensors(staged, {name: parameter.read() for name, parameter in parameters.items()})
+        write_tensors(staged, _values(parameters))
 
 
 def load_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
     _assign(TensorFile(path, _REMEDY), parameters)
+
+
+def _values(parameters: Mapping[str, Parameter]) -> dict[str, Array]:
+    return {name: parameter.read() for name, parameter in parameters.items()}
 
 
 def _assign(stored: TensorFile, parameters: Mapping[str, Parameter]) -> None:
@@ -79,15 +86,27 @@ def _assign(stored: TensorFile, parameters: Mapping[str, Parameter]) -> None:
 class Checkpoint:
     """One file that is replaced whole, so that a kill at any moment leaves a state to resume from."""
 
-    def __init__(self, folder: Path, run: Mapping[str, Any]) -> None:
-        """`run` holds all that decides the result, as JSON values."""
-        self._path, self._run = folder / STATE, dict(run)
+    def __init__(self, folder: Path, run: Mapping[str, Any], interval: int | None) -> None:
+        """`run` holds all that decides the result, as JSON values. `interval` is in steps."""
+        self._path, self._run, self._interval = folder / STATE, dict(run), interval
+        self._saved_at, self._save_seconds = time.monotonic(), 0.0
+
+    def is_due(self, step: int, ends_epoch: bool) -> bool:
+        """Without an interval, saving takes at most a tenth of the time."""
+        if self._interval:
+            return step % self._interval == 0
+        pause = max(10 * self._save_seconds, 0 if ends_epoch else _SECONDS_BETWEEN_SAVES)
+        return time.monotonic() - self._saved_at >= pause
 
     def save(self, optimizer: Optimizer, position: Position) -> None:
-        weights = {name: parameter.read() for name, parameter in optimizer.parameters.items()}
+        started = time.monotonic()
         notes = {"version": _VERSION, "run": self._run, "position": asdict(position)}
         with staged_file(self._path) as staged:
-            write_tensors(staged, weights | optimizer.state, {"fastnn": json.dumps(notes)})
+            write_tensors(
+                staged, _values(optimizer.parameters) | optimizer.state, {"fastnn": json.dumps(notes)}
+            )
+        self._saved_at = time.monotonic()
+        self._save_seconds = self._saved_at - started
 
     def resume(self, optimizer: Optimizer) -> Position:
         """Restores the weights and the optimiser, if there is a saved state."""

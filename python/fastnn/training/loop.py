@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -28,11 +27,10 @@ from fastnn.training.checkpoints import (
     save_weights,
 )
 from fastnn.training.job import Job
-from fastnn.training.recipe import Recipe
+from fastnn.training.recipe import OPTIMIZERS, Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
 from fastnn.training.team import Team, join_team
 
-_SECONDS_BETWEEN_SAVES = 60
 _TRIAL_EXAMPLES = 4  # that the final weights are tried on
 
 Stop = Callable[[list[dict[str, float]]], bool]
@@ -91,24 +89,20 @@ class _Run:
         self.job, self.recipe, self.validation, self.folder = job, recipe, validation, folder
         self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
         self.total = recipe.total_steps(len(job))
-        self.optimizer = _optimizer(model, recipe)
-        fixed = set(map(id, frozen))
-        self.optimizer.parameters = {
-            name: p for name, p in self.optimizer.parameters.items() if id(p) not in fixed
-        }
+        self.optimizer = _optimizer(model, recipe, frozen)
         self.team, self.leads = team, team.rank == 0
         run = self._description(model) if recipe.checkpoints or self.team.size > 1 else {}
         if changed := differences(run, self.team.gather(run)[0]):
             raise ValueError(
                 f"rank {self.team.rank} has other {changed} than rank 0; give each rank the same call"
             )
-        self.checkpoint = Checkpoint(folder, run) if recipe.checkpoints and self.leads else None
+        keeps = recipe.checkpoints and self.leads
+        self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if keeps else None
         self.position = self.team.gather(
             self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
         )[0]
         self.team.copy_from_leader(self.optimizer.parameters, self.optimizer.state)
         self.optimizer.steps = self.position.step
-        self.saved_at, self.save_seconds = time.monotonic(), 0.0
 
     def _description(self, model: Module) -> dict[str, Any]:
         ignored = ("progress", "checkpoints", "checkpoint_steps", "distributed")
@@ -131,7 +125,10 @@ class _Run:
                     ends_epoch = start + size >= len(order) or position.step == self.total
                     if ends_epoch:
                         self._end_epoch()
-                    self._save_if_due(ends_epoch)
+                    if self.checkpoint and (
+                        position.step == self.total or self.checkpoint.is_due(position.step, ends_epoch)
+                    ):
+                        self.checkpoint.save(self.optimizer, position)
         self.optimizer.state.clear()
         if position.best_epoch not in (None, len(position.history) - 1):
             if self.leads:
@@ -182,23 +179,9 @@ class _Run:
         if self.leads and position.best_epoch == len(position.history) - 1 and position.step < self.total:
             save_weights(self.folder / BEST, parameters)
 
-    def _save_if_due(self, ends_epoch: bool) -> None:
-        if self.checkpoint is None:
-            return
-        started, step = time.monotonic(), self.position.step
-        if self.recipe.checkpoint_steps:
-            due = step % self.recipe.checkpoint_steps == 0
-        else:  # saving takes at most a tenth of the time
-            due = started - self.saved_at >= max(
-                10 * self.save_seconds, 0 if ends_epoch else _SECONDS_BETWEEN_SAVES
-            )
-        if due or step == self.total:
-            self.checkpoint.save(self.optimizer, self.position)
-            self.saved_at = time.monotonic()
-            self.save_seconds = self.saved_at - started
 
-
-def _optimizer(model: Module, recipe: Recipe) -> optim.Optimizer:
-    if recipe.optimizer == "adamw":
-        return optim.AdamW(model, weight_decay=recipe.weight_decay)
-    return optim.SGD(model) if recipe.optimizer == "sgd" else optim.Adagrad(model)
+def _optimizer(model: Module, recipe: Recipe, frozen: Iterable[Parameter]) -> optim.Optimizer:
+    options = {"weight_decay": recipe.weight_decay} if recipe.optimizer == "adamw" else {}
+    optimizer, fixed = OPTIMIZERS[recipe.optimizer](model, **options), set(map(id, frozen))
+    optimizer.parameters = {name: p for name, p in optimizer.parameters.items() if id(p) not in fixed}
+    return optimizer

@@ -2,15 +2,20 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
+from fastnn import optim
 from fastnn.formats.store import check_writable
 from fastnn.formats.textio import PathLike
 from fastnn.training.team import join_team
 
-OPTIMIZERS = ("adamw", "sgd", "adagrad")
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "adamw": optim.AdamW,
+    "sgd": optim.SGD,
+    "adagrad": optim.Adagrad,
+}
 
 
 class RecipeOptions(TypedDict, total=False):
@@ -72,7 +77,7 @@ class Recipe:
         self._check("warmup", numbers.Real, 0, 1)
         if not isinstance(self.dropout, bool):
             raise TypeError(f"dropout is True or False, not {self.dropout!r}; the rates are the model's own")
-        if self.optimizer not in OPTIMIZERS:
+        if not isinstance(self.optimizer, str) or self.optimizer not in OPTIMIZERS:
             raise ValueError(f"optimizer must be one of {', '.join(OPTIMIZERS)}, not {self.optimizer!r}")
         if team.rank:
             object.__setattr__(self, "progress", False)
