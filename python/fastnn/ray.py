@@ -183,7 +183,7 @@ def _rerank(model: Any, queries: list[str], texts: list[str], activation: str | 
 def _fill_masks(model: Any, texts: list[str], top_k: int = 5) -> Any:
     import pyarrow as pa
 
-    masked = [text for text in texts if "[MASK]" in text or model.encoder.tokenizer.mask_token in text]
+    masked = list(filter(model.has_mask, texts))
     guesses = dict(zip(masked, model.fill_mask(masked, top_k), strict=True))
     kind = pa.list_(pa.list_(_record(fastnn.Prediction)))
     return pa.array([guesses.get(text, []) for text in texts], kind)

@@ -71,9 +71,7 @@ def fill_mask(request: Request) -> None:
     with Lines(request) as lines:
         model = request.load(fastnn.Bert)
         for block in lines.blocks(printing=True):
-            masked = [
-                text for text in block if "[MASK]" in text or model.encoder.tokenizer.mask_token in text
-            ]
+            masked = list(filter(model.has_mask, block))
             guesses = dict(zip(masked, model.fill_mask(masked, **request.pick("top_k")), strict=True))
             if any(text.strip() and text not in guesses for text in block):
                 warnings.warn("a line has no [MASK], so it gets no guesses", stacklevel=1)

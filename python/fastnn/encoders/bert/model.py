@@ -111,6 +111,10 @@ class Bert(Model):
             results += [[next(guesses) for _, masks in item for _ in masks] for item in served]
         return results[0] if isinstance(text, str) else results
 
+    def has_mask(self, text: str) -> bool:
+        """Whether `fill_mask` would find something to guess in a text."""
+        return "[MASK]" in text or self.encoder.tokenizer.mask_token in text
+
     def next_sentence(self, first: str | Iterable[str], second: str | Iterable[str]) -> Any:
         """The probability that the second text follows the first; an array for two lists.
 
