@@ -18,6 +18,8 @@ SUITES = (
     "elmo",
     "encoders",
     "mlp",
+    "wide",
+    "limit",
 )
 
 

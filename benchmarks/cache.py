@@ -26,12 +26,21 @@ def _write(target, make):
         made.replace(target)
 
 
+def made(kind, key, make):
+    """The file or folder that `make(path)` writes, the first time only."""
+    target = _location(kind, key)
+    if not target.exists():
+        _write(target, make)
+    return target
+
+
 def exported(kind, *arguments):
     """What `peers.exports` makes of a model. A process apart does it, to keep PyTorch out of this one."""
-    target = _location("exports", (kind, *arguments, *map(version, EXPORTERS)))
-    if not target.exists():
-        _write(target, lambda path: Worker(deferred(f"peers.exports:{kind}", *arguments, path)).close())
-    return target
+
+    def make(path):
+        Worker(deferred(f"peers.exports:{kind}", *arguments, path)).close()
+
+    return made("exports", (kind, *arguments, *map(version, EXPORTERS)), make)
 
 
 def recall(kind, key):

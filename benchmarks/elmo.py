@@ -24,8 +24,8 @@ from fastnn.training.loop import fit
 
 OURS, PEER, PEER_BF16 = "fastnn", "PyTorch", "PyTorch bf16"
 LAYERS = {(128, 1024, 128): 2, (512, 4096, 512): 2, (256, 256): 1.3}  # sizes: target
-# The shapes of the published small and original models: highways, cells, projection, sentences to time.
-MODELS = {"small": (1, 1024, 128, 256), "original": (2, 4096, 512, 64)}
+# The shapes of the published models: highways, cells, projection, sentences to time.
+MODELS = {"small": (1, 1024, 128, 256), "medium": (1, 2048, 256, 128), "original": (2, 4096, 512, 64)}
 FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 256), (6, 512), (7, 1024))
 TRAINING = {"cell_size": 512, "projection_size": 64, "highways": 1, "tokenize": "whitespace"}
 STEPS, HELD_OUT_LINES = 300, 400

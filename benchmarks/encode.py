@@ -24,7 +24,6 @@ WORKLOADS = {
 # Tokens x layers x width squared, so that every model takes about as long.
 WORK = 1.8e10
 QUERIES_A_ROUND = 15
-TOKEN_BUDGETS = (128, 256, 512, 1024, 2048, 4096)
 
 
 def contenders(model, options):
@@ -64,7 +63,7 @@ def axes(name, case, options):
         return graphs
     if name == REFERENCE:
         return tuning.BATCH_SIZES
-    return {"streams": sorted({1, options.threads}), "token_budget": TOKEN_BUDGETS} | graphs
+    return {"streams": sorted({1, options.threads}), "token_budget": tuning.TOKEN_BUDGETS} | graphs
 
 
 def measure(workers, case, model, options):

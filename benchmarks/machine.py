@@ -69,6 +69,11 @@ def features(isa=None):
     return [name for name in FEATURES if name in flags and isa in (None, name)]
 
 
+def cap():
+    """The `--isa` of this run, for a worker."""
+    return os.environ.get("FASTNN_ISA")
+
+
 def has_bf16(isa):
     return "avx512_bf16" in features(isa)
 

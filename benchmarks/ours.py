@@ -1,4 +1,9 @@
-"""fastnn's side of the inference suites. Each function loads a model and returns the call to be timed."""
+"""fastnn's side of the suites on BERT. Each function loads a model and returns the call to be timed."""
+
+import tempfile
+from dataclasses import asdict
+
+import numpy as np
 
 import fastnn
 
@@ -34,3 +39,50 @@ def reranking(model):
 def fill_mask(model):
     bert = fastnn.Bert.load(model, **LIKE_THE_PEERS)
     return lambda texts: [masks[0][0].label for masks in bert.fill_mask(texts, top_k=5)]
+
+
+def hidden_states(model):
+    return fastnn.Bert.load(model, **LIKE_THE_PEERS).hidden_states
+
+
+def attentions(model):
+    return fastnn.Bert.load(model, **LIKE_THE_PEERS).attentions
+
+
+def next_sentence(model):
+    bert = fastnn.Bert.load(model, **LIKE_THE_PEERS)
+    return lambda pairs: bert.next_sentence(*zip(*pairs, strict=True))
+
+
+def loading(model):
+    return lambda texts: embedding(model)(texts)
+
+
+def saving(model):
+    embedder = fastnn.Embedder.load(model)
+
+    def save(_):
+        with tempfile.TemporaryDirectory() as folder:
+            embedder.save(f"{folder}/model")
+
+    return save
+
+
+def searching(model, rows):
+    embedder = fastnn.Embedder.load(model)
+    vectors = np.random.default_rng(0).standard_normal((rows, embedder.width), np.float32)
+    return lambda queries: embedder.search(queries, vectors)
+
+
+def _as_values(rows):
+    """Questions in the form that fastnn reads; other rows as they are."""
+    return [(row.text, row.context, row.answers[0]) if hasattr(row, "context") else row for row in rows]
+
+
+def training(task, recipe):
+    return lambda rows: getattr(fastnn, task).train(_as_values(rows), progress=False, **asdict(recipe))
+
+
+def evaluation(model, task):
+    evaluate = getattr(fastnn, task).load(model).evaluate
+    return lambda rows: evaluate(_as_values(rows))

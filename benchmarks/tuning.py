@@ -3,6 +3,7 @@
 from benchmarks import cache, machine
 
 BATCH_SIZES = {"batch_size": (2, 4, 8, 16, 32, 64, 128)}
+TOKEN_BUDGETS = (128, 256, 512, 1024, 2048, 4096)
 # A smaller gain than this is noise.
 WORTHWHILE = 0.98
 

@@ -1,15 +1,18 @@
-"""Converts a sentence-transformers model for each runtime. Every function writes to `path`."""
+"""Converts a model for each runtime. Every function writes to `path`."""
 
 import json
 import warnings
 
 import torch
+import transformers
 from sentence_transformers import SentenceTransformer
-from transformers import AutoConfig
+
 
 from benchmarks import inputs
 from benchmarks.cache import exported
 from benchmarks.peers.runtimes import Frontend, onnx_graph
+
+EAGER = {"attn_implementation": "eager"}  # the form of attention that the runtimes' fusions recognise
 
 
 def description(model, path):
@@ -26,37 +29,64 @@ def description(model, path):
 
 
 class _Network(torch.nn.Module):
-    """The encoder with eager attention, which is the form that the runtimes' fusions recognise."""
-
-    def __init__(self, model):
+    def __init__(self, network, names, outputs):
         super().__init__()
-        settings = {"attn_implementation": "eager"}
-        self.encoder = SentenceTransformer(model, device="cpu", model_kwargs=settings)[0].auto_model
+        self.network, self.names, self.outputs = network, names, outputs
 
-    def forward(self, input_ids, attention_mask):
-        return self.encoder(input_ids, attention_mask).last_hidden_state
+    def forward(self, *tensors):
+        return self.network(**dict(zip(self.names, tensors, strict=True))).to_tuple()[: self.outputs]
 
 
-def onnx(model, path):
-    names, example = ["input_ids", "attention_mask"], torch.ones(2, 8, dtype=torch.int64).triu().flip(1)
+def _export(network, names, outputs, path):
+    example = torch.ones(2, 8, dtype=torch.int64).triu().flip(1)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            _Network(model).eval(),
-            (example, example.clone()),
+            _Network(network, names, len(outputs)).eval(),
+            tuple(example.clone() for _ in names),
             path,
             input_names=names,
-            output_names=["states"],
-            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in [*names, "states"]},
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in [*names, *outputs]},
             opset_version=17,
             dynamo=False,
         )
 
 
+def onnx(model, path):
+    encoder = SentenceTransformer(model, device="cpu", model_kwargs=EAGER)[0].auto_model
+    _export(encoder, ["input_ids", "attention_mask"], ["states"], path)
+
+
+def onnx_with_head(architecture, model, path):
+    network = getattr(transformers, architecture).from_pretrained(model, **EAGER)
+    names = ["input_ids", "attention_mask", *["token_type_ids"] * hasattr(network.config, "type_vocab_size")]
+    _export(network, names, ["starts", "ends"] if "Answering" in architecture else ["logits"], path)
+
+
+def random_model(shape, architecture, labels, path):
+    """A BERT of any shape, with a published vocabulary."""
+    layers, width, heads, hidden, vocabulary = shape
+    tokenizer = transformers.AutoTokenizer.from_pretrained(vocabulary)
+    kinds = ("person", "location", "group", "product")
+    tags = ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
+    config = transformers.BertConfig(
+        vocab_size=len(tokenizer),
+        num_hidden_layers=layers,
+        hidden_size=width,
+        num_attention_heads=heads,
+        intermediate_size=hidden,
+        id2label=dict(enumerate(tags[:labels])),
+    )
+    torch.manual_seed(0)
+    getattr(transformers, f"Bert{architecture}")(config).save_pretrained(path)
+    tokenizer.save_pretrained(path)
+
+
 def onnx_fused(model, path):
     from onnxruntime.transformers.optimizer import optimize_model
 
-    config = AutoConfig.from_pretrained(model)
+    config = transformers.AutoConfig.from_pretrained(model)
     shape = {"num_heads": config.num_attention_heads, "hidden_size": config.hidden_size}
     fused = optimize_model(str(exported("onnx", model)), "bert", **shape, opt_level=0)
     if not fused.get_fused_operator_statistics()["Attention"]:

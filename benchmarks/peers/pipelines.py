@@ -1,11 +1,46 @@
-"""The counterparts of `benchmarks.ours` in transformers and sentence-transformers, in float32."""
+"""The counterparts of `benchmarks.ours` in transformers and sentence-transformers.
 
+The network runs in float32 on PyTorch, or with `engine="OpenVINO"` at that runtime's default precision.
+"""
+
+import os
+import tempfile
+
+import numpy as np
 import torch
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline
+import transformers
+from transformers import AutoTokenizer, modeling_outputs, pipeline
 
+from benchmarks import machine
+from benchmarks.cache import exported
 from benchmarks.inputs import chunks
 
 LONGEST_ANSWER = 30
+
+
+def _run_on(engine, network, model):
+    """Swaps the network's forward pass for a compiled one, as Optimum does."""
+    if engine == "PyTorch":
+        return network
+    import openvino
+
+    config = {"INFERENCE_NUM_THREADS": int(os.environ["OMP_NUM_THREADS"])}
+    config["INFERENCE_PRECISION_HINT"] = "bf16" if machine.has_bf16(machine.cap()) else "f32"
+    path = exported("onnx_with_head", type(network).__name__, model)
+    request = openvino.Core().compile_model(path, "CPU", config).create_infer_request()
+    names = [port.get_any_name() for port in request.model_inputs]
+    two_outputs = len(request.model_outputs) == 2
+
+    def forward(input_ids, attention_mask, token_type_ids=None, **_):
+        given = {"input_ids": input_ids, "attention_mask": attention_mask, "token_type_ids": token_type_ids}
+        found = request.infer({name: given[name].numpy() for name in names}, share_inputs=True)
+        first, *others = map(torch.from_numpy, found.to_tuple())
+        if two_outputs:
+            return modeling_outputs.QuestionAnsweringModelOutput(start_logits=first, end_logits=others[0])
+        return modeling_outputs.SequenceClassifierOutput(logits=first)
+
+    network.forward = forward
+    return network
 
 
 def _length_sorted(tokenizer, predict):
@@ -22,8 +57,9 @@ def _length_sorted(tokenizer, predict):
     return run
 
 
-def _pipeline(task, model, read, **settings):
+def _pipeline(task, model, engine, read, **settings):
     run = pipeline(task, model, device="cpu", dtype=torch.float32)
+    _run_on(engine, run.model, model)
 
     @torch.inference_mode()
     def predict(texts, batch_size):
@@ -34,36 +70,50 @@ def _pipeline(task, model, read, **settings):
     return _length_sorted(run.tokenizer, predict)
 
 
-def embedding(model):
+def _in_batches(model, network, read, **settings):
+    """For a network with no pipeline: `read(items, their encoding, its output)` gives a batch's results."""
+    tokenizer = AutoTokenizer.from_pretrained(model)
+
+    @torch.inference_mode()
+    def predict(items, batch_size):
+        results = []
+        for batch in chunks(items, batch_size):
+            encoded = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
+            results += read(batch, encoded, network(**encoded, **settings))
+        return results
+
+    return _length_sorted(tokenizer, predict)
+
+
+def _sentence_model(model):
     from sentence_transformers import SentenceTransformer
 
-    embedder = SentenceTransformer(model, device="cpu", model_kwargs={"dtype": torch.float32})
+    return SentenceTransformer(model, device="cpu", model_kwargs={"dtype": torch.float32})
+
+
+def embedding(model):
+    embedder = _sentence_model(model)
     return lambda texts, batch_size=32: embedder.encode(texts, batch_size=batch_size)
 
 
-def classification(model):
+def classification(model, engine="PyTorch"):
     # With top_k given, one text and many give results of the same shape.
-    return _pipeline("text-classification", model, lambda labels: labels[0]["label"], top_k=1)
+    return _pipeline(
+        "text-classification", model, engine, lambda labels: labels[0]["label"], top_k=1, truncation=True
+    )
 
 
-def tagging(model):
+def tagging(model, engine="PyTorch"):
     def spans(entities):
         return [(entity["entity_group"], entity["start"], entity["end"]) for entity in entities]
 
-    return _pipeline("token-classification", model, spans, aggregation_strategy="first")
+    return _pipeline("token-classification", model, engine, spans, aggregation_strategy="first")
 
 
-def answering(model):
+def answering(model, engine="PyTorch"):
     """transformers 5 has no pipeline for this; the items must fit one window."""
-    tokenizer, network = (
-        AutoTokenizer.from_pretrained(model),
-        AutoModelForQuestionAnswering.from_pretrained(model),
-    )
 
-    @torch.inference_mode()
-    def answer(pairs):
-        encoded = tokenizer(pairs, padding=True, truncation="only_second", return_tensors="pt")
-        output = network(**encoded)
+    def answers(pairs, encoded, output):
         outside = torch.tensor([[part != 1 for part in each.sequence_ids] for each in encoded.encodings])
         starts, ends = (side.masked_fill(outside, -torch.inf).softmax(1) for side in output.to_tuple())
         spans = (starts[:, :, None] * ends[:, None, :]).triu().tril(LONGEST_ANSWER - 1)
@@ -73,17 +123,68 @@ def answering(model):
             first, last = (each.token_to_word(token) for token in divmod(int(best), len(each)))
             yield context[each.word_to_chars(first, 1)[0] : each.word_to_chars(last, 1)[1]]
 
-    return _length_sorted(
-        tokenizer, lambda pairs, size: [a for batch in chunks(pairs, size) for a in answer(batch)]
-    )
+    network = transformers.AutoModelForQuestionAnswering.from_pretrained(model)
+    return _in_batches(model, _run_on(engine, network, model), answers)
 
 
-def reranking(model):
+def reranking(model, engine="PyTorch"):
+    if engine != "PyTorch":
+        network = _run_on(
+            engine, transformers.AutoModelForSequenceClassification.from_pretrained(model), model
+        )
+        return _in_batches(model, network, lambda _, __, output: output.logits[:, 0].tolist())
     from sentence_transformers import CrossEncoder
 
     reranker = CrossEncoder(model, device="cpu")
     return lambda pairs, batch_size=32: reranker.predict(pairs, batch_size=batch_size)
 
 
-def fill_mask(model):
-    return _pipeline("fill-mask", model, lambda candidates: candidates[0]["token_str"], top_k=5)
+def fill_mask(model, engine="PyTorch"):
+    return _pipeline("fill-mask", model, engine, lambda candidates: candidates[0]["token_str"], top_k=5)
+
+
+def hidden_states(model, _engine):
+    network = transformers.AutoModel.from_pretrained(model)
+    return _in_batches(
+        model, network, lambda _, __, output: torch.stack(output.hidden_states, 1), output_hidden_states=True
+    )
+
+
+def attentions(model, _engine):
+    network = transformers.AutoModel.from_pretrained(model, attn_implementation="eager")
+    return _in_batches(
+        model, network, lambda _, __, output: torch.stack(output.attentions, 1), output_attentions=True
+    )
+
+
+def next_sentence(model, _engine):
+    network = transformers.AutoModelForNextSentencePrediction.from_pretrained(model)
+    return _in_batches(model, network, lambda _, __, output: output.logits.softmax(1)[:, 0].tolist())
+
+
+def loading(model):
+    """Up to the first vector, since the weights are mapped and not read until then."""
+    from huggingface_hub import snapshot_download
+
+    _sentence_model(model)
+    folder = snapshot_download(model, local_files_only=True)
+    return lambda texts: _sentence_model(folder).encode(texts)
+
+
+def saving(model):
+    embedder = _sentence_model(model)
+
+    def save(_):
+        with tempfile.TemporaryDirectory() as folder:
+            embedder.save(folder, create_model_card=False)
+            os.sync()  # fastnn returns only once the model is on the disk
+
+    return save
+
+
+def searching(model, rows):
+    from sentence_transformers.util import semantic_search
+
+    embedder = _sentence_model(model)
+    vectors = torch.from_numpy(np.random.default_rng(0).standard_normal((rows, 384), np.float32))
+    return lambda queries: semantic_search(embedder.encode(queries, convert_to_tensor=True), vectors)

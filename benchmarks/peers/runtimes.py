@@ -73,7 +73,7 @@ class Runtime:
 
 
 class OnnxRuntime(Runtime):
-    def open(self, streams, graph):
+    def open(self, streams, graph="plain"):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

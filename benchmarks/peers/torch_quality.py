@@ -1,6 +1,6 @@
-"""Fine-tunes with PyTorch and predicts, for the quality suite.
+"""Fine-tunes with PyTorch and predicts, for the quality and wide suites.
 
-These runs are untimed, so they take every short cut that leaves the mathematics alone.
+These runs take every short cut that leaves the mathematics alone.
 """
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch.nn import functional
 from transformers import (
     AutoModel,
+    AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
     AutoTokenizer,
@@ -32,7 +33,7 @@ def _train(model, loss, examples, recipe, seed):
     table.sparse, table.weight.grad = True, torch.zeros_like(table.weight)
     batches = torch_loop.shuffled_batches(examples, recipe.batch_size, recipe.epochs, seed)
     adamw = torch_loop.optimiser(model, recipe.learning_rate)
-    torch_loop.fit(model, loss, batches, adamw, machine.has_bf16(None), keep_gradients=True)
+    torch_loop.fit(model, loss, batches, adamw, machine.has_bf16(machine.cap()), keep_gradients=True)
 
 
 def _by_length(forward, rows, size):
@@ -127,3 +128,51 @@ def compare(train, pairs, recipe, seed):
     _train(model, loss, train, recipe, seed)
     with torch.inference_mode():
         return cosines(pairs).tolist()
+
+
+def rerank(train, pairs, recipe, seed):
+    """Trains on (query, text, relevance) rows, and returns the logit of each of `pairs`."""
+    tokenizer, model = _load(AutoModelForSequenceClassification, recipe, seed, num_labels=1)
+
+    def logits(rows):
+        return torch.cat(_logits(model, tokenizer([row[:2] for row in rows]).input_ids))
+
+    def loss(batch):
+        return functional.binary_cross_entropy_with_logits(
+            logits(batch), torch.tensor([y for *_, y in batch])
+        )
+
+    _train(model, loss, train, recipe, seed)
+    with torch.inference_mode():
+        return logits(pairs).tolist()
+
+
+def answer(train, questions, recipe, seed):
+    """Trains on questions that fit one window, and returns the likeliest first token of each answer."""
+    tokenizer, model = _load(AutoModelForQuestionAnswering, recipe, seed)
+
+    def example(question):
+        encoded, first = (
+            tokenizer(question.text, question.context),
+            question.context.find(question.answers[0]),
+        )
+        ends = (first, first + len(question.answers[0]) - 1)
+        return encoded.input_ids, [encoded.char_to_token(at, sequence_index=1) or 0 for at in ends]
+
+    def logits(rows):
+        return _by_length(lambda inputs: torch.stack(model(**inputs).to_tuple(), 1), rows, 11)
+
+    def loss(batch):
+        rows, ends = zip(*batch, strict=True)
+        parts = zip(logits(rows), rows, torch.tensor(ends), strict=True)
+        return sum(functional.cross_entropy(x[:, : len(row)], y) for x, row, y in parts) / len(batch)
+
+    _train(model, loss, list(map(example, train)), recipe, seed)
+    with torch.inference_mode():
+        return [int(x[0].argmax()) for x in logits([example(question)[0] for question in questions])]
+
+
+def training(function, recipe):
+    """One of the functions above, as a function of its training data alone."""
+    unlabelled = {"classify": lambda row: row[0], "tag": lambda row: row[0]}.get(function, lambda row: row)
+    return lambda rows: globals()[function](rows, [unlabelled(rows[0])], recipe, 0)

@@ -1,0 +1,177 @@
+"""The jobs of the building blocks, ELMo and MLPClassifier, against PyTorch and scikit-learn."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks import machine
+from benchmarks.wide import texts
+from benchmarks.wide.job import OURS, Job
+from benchmarks.worker import deferred
+
+WIDTH, HEADS, CLASSES = 96, 3, 7
+
+
+def _rows(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def _batches(*shapes):
+    return {" x ".join(f"{size:,}" for size in shape): partial(_rows, *shape) for shape in shapes}
+
+
+def _labels(x):
+    return np.arange(len(x)) % CLASSES
+
+
+class Fastnn:
+    """Each method makes the function to be timed."""
+
+    def __init__(self):
+        import fastnn
+
+        self.fastnn, self.nn = fastnn, fastnn.nn
+
+    def dense(self, hidden):
+        nn = self.nn
+        net = nn.Sequential(nn.Linear(WIDTH, hidden), nn.Tanh(), nn.Linear(hidden, CLASSES))
+        return net, lambda net, x: nn.cross_entropy(net(x), _labels(x))
+
+    def forward(self):
+        return self.dense(500)[0]
+
+    def step(self, optimiser):
+        net, loss = self.dense(500)
+        gradients, update = self.fastnn.value_and_grad(loss), getattr(self.fastnn.optim, optimiser)(net, 1e-3)
+        return lambda x: update.step(gradients(net, x)[1])
+
+    def check(self):
+        net, loss = self.dense(4)
+        return partial(self.fastnn.check_gradients, loss, net)
+
+    def attention(self):
+        return lambda x: self.nn.attention(x, x, x)
+
+    def layer(self, name, *sizes):
+        return getattr(self.nn, name)(*sizes)
+
+    def layer_gradients(self, name, *sizes):
+        return partial(self.fastnn.value_and_grad(lambda layer, x: layer(x).sum()), self.layer(name, *sizes))
+
+
+class PyTorch:
+    def __init__(self):
+        import torch
+
+        self.torch, self.nn = torch, torch.nn
+
+    def dense(self, hidden):
+        nn, tensor = self.nn, self.torch.from_numpy
+        net = nn.Sequential(nn.Linear(WIDTH, hidden), nn.Tanh(), nn.Linear(hidden, CLASSES))
+        return net, lambda net, x: nn.functional.cross_entropy(net(tensor(x)), tensor(_labels(x)))
+
+    def inference(self, function):
+        return self.torch.inference_mode()(lambda x: function(self.torch.from_numpy(x)))
+
+    def forward(self):
+        return self.inference(self.dense(500)[0])
+
+    def step(self, optimiser):
+        net, loss = self.dense(500)
+        update = getattr(self.torch.optim, optimiser)(net.parameters(), 1e-3, fused=True)
+
+        def step(x):
+            update.zero_grad()
+            loss(net, x).backward()
+            update.step()
+
+        return step
+
+    def check(self):
+        net, loss = self.dense(4)
+        values = dict(net.double().named_parameters())
+
+        def of_values(x, *given):
+            call = partial(self.torch.func.functional_call, net, dict(zip(values, given, strict=True)))
+            return loss(call, x.astype(np.float64))
+
+        return lambda x: self.torch.autograd.gradcheck(partial(of_values, x), tuple(values.values()))
+
+    def attention(self):
+        def with_weights(x):  # the fused call does not return them
+            weights = (x / x.shape[-1] ** 0.5 @ x.mT).softmax(-1)
+            return weights @ x, weights
+
+        return self.inference(with_weights)
+
+    def module(self, name, *sizes):
+        nn, first = self.nn, {"batch_first": True}
+        if name == "LSTM":
+            return (layer := nn.LSTM(*sizes, **first)), lambda x: layer(x)[0]
+        layer = nn.TransformerEncoderLayer(*sizes, 4 * sizes[0], 0, "gelu", **first)
+        return layer, layer
+
+    def layer(self, name, *sizes):
+        layer, call = self.module(name, *sizes)
+        layer.eval()
+        return self.inference(call)
+
+    def layer_gradients(self, name, *sizes):
+        layer, call = self.module(name, *sizes)
+        return lambda x: self.torch.autograd.grad(
+            call(self.torch.from_numpy(x)).sum(), list(layer.parameters())
+        )
+
+
+def _build(library, method, *arguments):
+    return getattr(library(), method)(*arguments)
+
+
+def _job(call, subject, sizes, *method):
+    return Job(
+        call,
+        subject,
+        {OURS: partial(_build, Fastnn, *method), "PyTorch": partial(_build, PyTorch, *method)},
+        sizes,
+    )
+
+
+def _perceptron(library, fitting):
+    import warnings
+
+    from sklearn.neural_network import MLPClassifier
+
+    if library == OURS:
+        from fastnn import MLPClassifier
+
+    warnings.simplefilter("ignore")
+    model = MLPClassifier((300, 50), max_iter=2, alpha=0)
+    if fitting:
+        return lambda x: model.fit(x, _labels(x))
+    return model.fit(x := _rows(100, WIDTH), _labels(x)).predict
+
+
+def _words(language, kind):
+    return [words for words, _ in texts.tagged(language, kind)]
+
+
+def jobs(options):
+    dense, rows = f"{WIDTH}, 500, {CLASSES}", _batches((1, WIDTH), (100, WIDTH), (100_000, WIDTH))
+    yield _job("nn.Sequential", dense, rows, "forward")
+    yield _job("value_and_grad", f"{dense} and AdamW", rows, "step", "AdamW")
+    for optimiser in ("SGD", "Adagrad"):
+        yield _job("value_and_grad", f"{dense} and {optimiser}", _batches((100, WIDTH)), "step", optimiser)
+    yield _job("check_gradients", f"{WIDTH}, 4, {CLASSES}", _batches((10, WIDTH)), "check")
+    sequences = _batches((1, 20, WIDTH), (100, 20, WIDTH), (4, 512, WIDTH))
+    yield _job("nn.attention", "one head", sequences, "attention")
+    for name, sizes in (("TransformerLayer", (WIDTH, HEADS)), ("LSTM", (WIDTH, 200))):
+        subject = ", ".join(map(str, sizes))
+        yield _job(f"nn.{name}", subject, sequences, "layer", name, *sizes)
+        yield _job(f"nn.{name}", f"{subject}, with gradients", sequences, "layer_gradients", name, *sizes)
+    for call, sizes in (("fit", _batches((100, WIDTH), (100_000, WIDTH))), ("predict", rows)):
+        builds = {name: partial(_perceptron, name, call == "fit") for name in (OURS, "scikit-learn")}
+        yield Job(f"MLPClassifier.{call}", f"{WIDTH}, 300, 50, {CLASSES}", builds, sizes)
+    libraries = (OURS, "PyTorch", *["PyTorch bf16"] * machine.has_bf16(options.isa))
+    sizes = texts.sized(_words, 1, 100) | texts.sized(_words, 100, language="Chinese")
+    builds = {name: deferred("elmo:inference", "medium", name) for name in libraries}
+    yield Job("Elmo.hidden_states", "random, 2,048 cells", builds, sizes)

@@ -1,0 +1,100 @@
+"""The commands, from the start of a process to its end, against a script that calls the peer."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.recipe import Recipe
+from benchmarks.wide import texts, words
+from benchmarks.wide.job import OURS, Job
+from benchmarks.wide.texts import sized
+from benchmarks.wide.transformers import E5, TASKS
+from benchmarks.worker import deferred
+
+SCRIPT = "import pickle, sys; build, items, settings = pickle.load(sys.stdin.buffer); print(build()(items, **settings))"
+BATCHED = {"batch_size": 32}
+
+
+def _command(*arguments):
+    """FILE stands for a file of the items, and OUT for a new path."""
+
+    def run(items):
+        with tempfile.TemporaryDirectory() as folder:
+            is_table = not isinstance(items[0], str)
+            names = {"FILE": Path(folder, "in.tsv" if is_table else "in.txt"), "OUT": Path(folder, "out")}
+            lines = map("\t".join, [("text", "label"), *items]) if is_table else items
+            names["FILE"].write_text("\n".join(lines), encoding="utf-8")
+            given = (part() if callable(part) else names.get(part, part) for part in arguments)
+            subprocess.run([sys.executable, "-m", "fastnn", *given], stdout=subprocess.DEVNULL, check=True)
+
+    return run
+
+
+def _script(build, settings, prepare=list):
+    def run(items):
+        job, offline = pickle.dumps((build, prepare(items), settings)), os.environ | {"HF_HUB_OFFLINE": "1"}
+        subprocess.run(
+            [sys.executable, "-c", SCRIPT], input=job, stdout=subprocess.DEVNULL, env=offline, check=True
+        )
+
+    return run
+
+
+def _job(arguments, subject, sizes, peers):
+    name = " ".join(arguments[: 2 if arguments[0] == "train" else 1])
+    scripts = {library: partial(_script, *script) for library, script in peers.items()}
+    return Job(
+        f"fastnn {name}", subject.split("/")[-1], {OURS: partial(_command, *arguments)} | scripts, sizes
+    )
+
+
+def _asked(contexts):
+    return [(inputs.QUERY, context) for context in contexts]
+
+
+def jobs(options):
+    def usual(function, *arguments, settings=BATCHED, prepare=list):
+        return {"transformers on PyTorch": (deferred(f"peers.{function}", *arguments), settings, prepare)}
+
+    hundred = sized(texts.plain, 100)
+    runtimes = {"OpenVINO": (deferred("peers.runtimes:OpenVino", E5, "bf16", options.threads), {})}
+    if not options.isa:
+        runtimes["ONNX Runtime"] = (
+            deferred("peers.runtimes:OnnxRuntime", E5, "float32", options.threads),
+            {},
+        )
+    yield _job(("embed", E5, "FILE", "-o", "OUT"), E5, sized(texts.plain, 1, 100, 5000), runtimes)
+    yield _job(("search", E5, inputs.QUERY, "FILE"), E5, hundred, runtimes)
+    for command, call in {
+        "classify": "Classifier.predict",
+        "tag": "Tagger.predict",
+        "fill-mask": "Bert.fill_mask",
+    }.items():
+        function, model, _, read = TASKS[call]
+        yield _job((command, model, "FILE"), model, sized(read, 100), usual(f"pipelines:{function}", model))
+    model = inputs.SQUAD_MODEL
+    answering = usual("pipelines:answering", model, prepare=_asked)
+    yield _job(("answer", model, inputs.QUERY, "FILE"), model, hundred, answering)
+    labelled, model = sized(texts.labelled, 100), TASKS["Classifier.predict"][1]
+    reviews = {"100 short": lambda: [(text, "POSITIVE") for text in inputs.sentences()[:100]]}
+    yield _job(
+        ("evaluate", model, "FILE"), model, reviews, usual("evaluation:classification", model, settings={})
+    )
+    training = usual("torch_quality:training", "classify", Recipe(E5, 1, 1e-4), settings={})
+    yield _job(
+        ("train", "classifier", "FILE", "--base", E5, "--epochs", "1", "-o", "OUT"), E5, labelled, training
+    )
+
+    def gensim(*method):
+        return {"gensim": (words.builds(*method)["gensim"], {})}
+
+    rows, subject = 100_000, f"{words.WIDTH} dimensions"
+    arguments = ("similar", partial(words.vector_file, rows), "king")
+    yield _job(arguments, f"{rows:,} x {words.WIDTH}", {"1": ["king"].copy}, gensim("neighbours", rows))
+    arguments = ("train", "word2vec", "FILE", "--vector-size", str(words.WIDTH), "-o", "OUT")
+    yield _job(arguments, subject, sized(texts.sentences, 100, 10_000), gensim("training", "skipgram"))

@@ -1,0 +1,108 @@
+"""Times one call of fastnn against its peers, on each of several inputs."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from benchmarks import tuning
+from benchmarks.harness import interleave
+from benchmarks.worker import Worker
+
+OURS = "fastnn"
+SAMPLE = 500  # items on which the peers of a larger input are tuned, and the best of them chosen
+ROUND = 0.1  # seconds for which a quick call is repeated
+STEADY = 2.0  # a call this long is timed once
+HOPELESS = 2.0  # a peer this many times slower than the best one is not timed again
+
+
+@dataclass(frozen=True)
+class Job:
+    """Each contender's `build()` returns a function of the list that an input's function returns."""
+
+    call: str
+    subject: str
+    contenders: dict[str, Callable]
+    inputs: dict[str, Callable]
+    axes: dict[str, dict] = field(default_factory=dict)  # the settings that a peer is tuned over
+
+
+@dataclass(frozen=True)
+class Row:
+    job: Job
+    input: str
+    ours: float
+    peer: str
+    theirs: float
+
+    @property
+    def ratio(self):
+        return self.theirs / self.ours
+
+
+class _Host:
+    def build(self, build):
+        self.function = None  # frees the last model first
+        self.function = build()
+
+    def __call__(self, items, **settings):
+        self.function(items, **settings)
+
+
+class Hosts(ExitStack):
+    """One lasting process for each library, since importing a peer takes longer than most rows."""
+
+    def __init__(self):
+        super().__init__()
+        self._workers = {}
+
+    def running(self, library, build):
+        if library not in self._workers:
+            self._workers[library] = self.enter_context(Worker(_Host))
+        self._workers[library].call(build, method="build")
+        return self._workers[library]
+
+
+def _tuned(job, label, workers, sample, options):
+    def setting(name):
+        axes = job.axes.get(name, {}) if len(sample) > 1 else {}
+        return tuning.best_setting(workers[name], sample, axes, (name, job.call, job.subject, label), options)
+
+    return {name: partial(worker.call, **setting(name)) for name, worker in workers.items()}
+
+
+def _contending(calls, seconds, margin):
+    best = min(value for name, value in seconds.items() if name != OURS)
+    return {name: call for name, call in calls.items() if name == OURS or seconds[name] <= margin * best}
+
+
+def _seconds(calls, items, repeats):
+    first = {name: call(items).seconds for name, call in calls.items()}
+    if min(first.values()) > STEADY:
+        return first
+    # A first call may compile or allocate, so no peer is given up on before its second.
+    warm = {
+        name: call(items).seconds if first[name] < STEADY else first[name] for name, call in calls.items()
+    }
+    again = {
+        name: partial(call, items, times=max(1, min(round(ROUND / warm[name]), 200)))
+        for name, call in _contending(calls, warm, HOPELESS).items()
+        if warm[name] < STEADY
+    }
+    return warm | {name: result.seconds for name, result in interleave(again, repeats).items()}
+
+
+def measure(job, hosts, options):
+    """Yields a Row for each input."""
+    workers = {name: hosts.running(name, build) for name, build in job.contenders.items()}
+    for label, read in job.inputs.items():
+        items = read()
+        if len(items) > SAMPLE:
+            count = options.scaled(len(items))
+            label, items = label.replace(f"{len(items):,}", f"{count:,}"), items[:count]
+        calls = _tuned(job, label, workers, items[:SAMPLE], options)
+        if len(items) > SAMPLE and len(calls) > 2:
+            calls = _contending(calls, _seconds(calls, items[:SAMPLE], 1), 1)
+        seconds = _seconds(calls, items, options.repeats or 3)
+        ours, peer = seconds.pop(OURS), min(seconds, key=seconds.get)
+        yield Row(job, label, ours, peer, seconds[peer])

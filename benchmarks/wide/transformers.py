@@ -1,0 +1,160 @@
+"""The jobs of BERT and its tasks."""
+
+from functools import partial
+from typing import NamedTuple
+
+from benchmarks import inputs, machine, tuning
+from benchmarks.cache import exported
+
+from benchmarks.recipe import Recipe
+from benchmarks.wide import texts
+from benchmarks.wide.job import OURS, Job
+from benchmarks.wide.texts import sized
+from benchmarks.worker import deferred
+
+E5, MPNET = "intfloat/e5-small-v2", "sentence-transformers/all-mpnet-base-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Random weights in published shapes: layers, width, heads, feed-forward width, and whose vocabulary.
+# The tiny one leaves the kernels little to do, and so shows up all that surrounds them.
+TINY = (2, 128, 2, 512, inputs.BERT_BASE)
+ODD = (4, 312, 12, 1200, inputs.BERT_CHINESE)
+WIDE = (2, 1024, 16, 4096, inputs.BERT_BASE)
+# call: its function on both sides, the published model, transformers' class, and the input.
+TASKS = {
+    "Classifier.predict": (
+        "classification",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "ForSequenceClassification",
+        texts.plain,
+    ),
+    "Tagger.predict": ("tagging", "dslim/bert-base-NER", "ForTokenClassification", texts.plain),
+    "Answerer.answer": ("answering", inputs.SQUAD_MODEL, "ForQuestionAnswering", texts.questions),
+    "Reranker.score": (
+        "reranking",
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "ForSequenceClassification",
+        texts.pairs,
+    ),
+    "Bert.fill_mask": ("fill_mask", inputs.BERT_BASE, "ForMaskedLM", texts.masked),
+}
+EVALUATED = {
+    "Classifier": ("classification", texts.labelled, "ForSequenceClassification"),
+    "Tagger": ("tagging", texts.tagged, "ForTokenClassification"),
+    "Answerer": ("answering", texts.answered, "ForQuestionAnswering"),
+    "Reranker": ("reranking", texts.graded, "ForSequenceClassification"),
+    "Embedder": ("embedding", texts.scored, "Model"),
+}
+
+
+LABELS = {"reranking": 1, "answering": 2}
+
+
+class Random(NamedTuple):
+    shape: tuple
+    architecture: str = "Model"
+    labels: int = 9
+
+
+def _name(model):
+    return model.split("/")[-1] if isinstance(model, str) else "random, {} x {}".format(*model.shape)
+
+
+def _build(function, model, *arguments):
+    if isinstance(model, Random):
+        model = str(exported("random_model", *model))
+    return deferred(function, model, *arguments)()
+
+
+def _task(call, function, model, sizes, engines=("PyTorch", "OpenVINO")):
+    """The peer is the usual library, on its own PyTorch and with OpenVINO running the network."""
+    peer = partial(_build, f"peers.pipelines:{function}", model)
+    peers = {f"transformers on {engine}": partial(peer, engine) for engine in engines}
+    ours = partial(_build, f"ours:{function}", model)
+    return Job(call, _name(model), {OURS: ours} | peers, sizes, dict.fromkeys(peers, tuning.BATCH_SIZES))
+
+
+def _embedding(model, sizes, options):
+    runtime = partial(_build, "peers.runtimes:OpenVino", model)
+    contenders = {
+        OURS: partial(_build, "ours:embedding", model),
+        "transformers on PyTorch": partial(_build, "peers.pipelines:embedding", model),
+        "OpenVINO": partial(runtime, "bf16" if machine.has_bf16(options.isa) else "float32", options.threads),
+    }
+    axes = {
+        "transformers on PyTorch": tuning.BATCH_SIZES,
+        "OpenVINO": {"streams": sorted({1, options.threads}), "token_budget": tuning.TOKEN_BUDGETS},
+    }
+    if not options.isa:
+        onnx = ("peers.runtimes:OnnxRuntime", model, "float32", options.threads)
+        contenders["ONNX Runtime"], axes["ONNX Runtime"] = partial(_build, *onnx), axes["OpenVINO"]
+    return Job("Embedder.encode", _name(model), contenders, sizes, axes)
+
+
+def _usual(read, language="English", long=4):
+    return sized(read, 1, 100, language=language) | sized(read, long, language=language, kind="long")
+
+
+def _inference(options):
+    yield _embedding(E5, _usual(texts.plain) | sized(texts.plain, 1, kind="long"), options)
+    yield _embedding(MPNET, _usual(texts.plain, long=2), options)
+    yield _embedding(MULTILINGUAL, _usual(texts.plain, "Chinese", 16), options)
+    yield _embedding(Random(ODD), _usual(texts.plain, "Chinese"), options)
+    yield _embedding(Random(WIDE), _usual(texts.plain), options)
+    yield _embedding(Random(TINY), _usual(texts.plain, long=100) | sized(texts.plain, 100_000), options)
+    yield _embedding(inputs.MINILM, sized(texts.plain, 100_000), options)
+    for call, (function, model, architecture, read) in TASKS.items():
+        odd, tiny = (Random(shape, architecture, LABELS.get(function, 9)) for shape in (ODD, TINY))
+        yield _task(call, function, model, _usual(read, long=2))
+        yield _task(call, function, odd, _usual(read, "Chinese"))
+        many = 10_000 if function == "fill_mask" else 100_000  # the pipeline scores every word at every place
+        yield _task(call, function, tiny, sized(read, 1, many))
+    plain_torch = partial(_task, engines=["PyTorch"])
+    yield plain_torch("Bert.hidden_states", "hidden_states", E5, sizes=_usual(texts.plain))
+    yield plain_torch("Bert.attentions", "attentions", E5, sizes=_usual(texts.masked, long=1))
+    yield plain_torch(
+        "Bert.next_sentence", "next_sentence", inputs.BERT_BASE, sizes=sized(texts.pairs, 1, 100)
+    )
+
+
+def _around_inference():
+    def job(call, subject, function, sizes, *arguments):
+        sides = {OURS: "ours", "transformers on PyTorch": "peers.pipelines"}
+        builds = {name: deferred(f"{module}:{function}", *arguments) for name, module in sides.items()}
+        return Job(call, subject, builds, sizes)
+
+    for model in (E5, "FacebookAI/roberta-base"):
+        yield job("Embedder.load", _name(model), "loading", sized(texts.plain, 1), model)
+        yield job("Embedder.save", _name(model), "saving", {"one folder": list}, model)
+    for rows in (1, 100, 100_000):
+        sizes = sized(texts.plain, 1, 100)
+        yield job("Embedder.search", f"{rows:,} x 384", "searching", sizes, inputs.MINILM, rows)
+    for task, (function, read, architecture) in EVALUATED.items():
+        model = Random(TINY, architecture, LABELS.get(function, 9))
+        builds = {
+            OURS: partial(_build, "ours:evaluation", model, task),
+            "transformers on PyTorch": partial(_build, f"peers.evaluation:{function}", model),
+        }
+        yield Job(f"{task}.evaluate", _name(model), builds, sized(read, 100, 2000))
+
+
+def _training():
+    """The whole call, from loading the base to the last step."""
+    data = {
+        "Classifier": ("classify", texts.labelled),
+        "Tagger": ("tag", texts.tagged),
+        "Answerer": ("answer", texts.answered),
+        "Embedder": ("compare", texts.scored),
+        "Reranker": ("rerank", texts.graded),
+    }
+    cases = [(task, E5, "English") for task in data] + [("Classifier", MULTILINGUAL, "Chinese")]
+    for task, base, language in cases:
+        (function, read), recipe = data[task], Recipe(base, epochs=1, learning_rate=1e-4)
+        builds = {
+            OURS: deferred("ours:training", task, recipe),
+            "transformers on PyTorch": deferred("peers.torch_quality:training", function, recipe),
+        }
+        yield Job(f"{task}.train", _name(base), builds, sized(read, 100, language=language))
+
+
+def jobs(options):
+    return [*_inference(options), *_around_inference(), *_training()]
