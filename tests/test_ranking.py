@@ -30,7 +30,7 @@ def test_best_first_keeps_ties_in_order_and_nan_last(scores, count):
 def test_nearest_equals_a_full_sort_however_the_vectors_are_cut(metric, size, count, rng):
     queries, vectors = normal(rng, 3, 5), normal(rng, 12, 5)[rng.integers(12, size=size)]
     whole = ranking.nearest(queries, vectors, count, metric)
-    with patch.object(ranking, "_CHUNK_FLOATS", 35):
+    with patch.object(ranking, "_FLOATS_IN_PLACE", 35):
         assert_array_equal(ranking.nearest(queries, vectors, count, metric), whole)
     for query, (indices, scores) in zip(queries, whole, strict=True):
         exact = SCORES[metric](query.astype(np.float64), vectors)

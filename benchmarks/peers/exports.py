@@ -7,7 +7,6 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
-
 from benchmarks import inputs
 from benchmarks.cache import exported
 from benchmarks.peers.runtimes import Frontend, onnx_graph

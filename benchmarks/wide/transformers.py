@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from benchmarks import inputs, machine, tuning
 from benchmarks.cache import exported
-
 from benchmarks.recipe import Recipe
 from benchmarks.wide import texts
 from benchmarks.wide.job import OURS, Job

@@ -45,7 +45,8 @@ struct Checked {
                query_offsets.data(),
                table,
                reach,
-               checked_dropout(dropout, queries.size())};
+               checked_dropout(dropout, queries.size()),
+               false};
   }
 
   void choose_queries(const std::optional<Indices>& rows, int64_t tokens) {
@@ -64,8 +65,9 @@ struct Checked {
 
 auto run_attention(const Floats& qkv, const Indices& offsets, int64_t heads,
                    const std::optional<Indices>& rows, const std::optional<Floats>& bias,
-                   const DropoutArgument& dropout, bool keep) {
-  const Checked call(qkv, offsets, heads, rows, bias, dropout);
+                   const DropoutArgument& dropout, bool keep, bool integers) {
+  Checked call(qkv, offsets, heads, rows, bias, dropout);
+  call.problem.integers = integers;
   require(!keep || call.problem.sequences == 1, "attention weights are kept for one sequence at a time");
   Floats out = new_array(call.output_shape());
   std::optional<Floats> weights;
@@ -94,7 +96,7 @@ auto run_attention_backward(const Floats& dout, const Floats& qkv, const Indices
 
 void bind_attention(py::module_& m) {
   m.def("attention", run_attention, "qkv"_a, "offsets"_a, "heads"_a, "rows"_a = py::none(),
-        "bias"_a = py::none(), "dropout"_a = py::none(), "keep"_a = false);
+        "bias"_a = py::none(), "dropout"_a = py::none(), "keep"_a = false, "integers"_a = false);
   m.def("attention_backward", run_attention_backward, "dout"_a, "qkv"_a, "offsets"_a, "heads"_a, "rows"_a,
         "bias"_a, "dropout"_a);
 }

@@ -5,6 +5,7 @@
 #include "bindings/bind.h"
 #include "bindings/dropout.h"
 #include "bindings/packed.h"
+#include "kernels/nearest.h"
 
 namespace fastnn {
 namespace {
@@ -26,6 +27,9 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::id
                                                      {"tanh", Activation::tanh},
                                                      {"sigmoid", Activation::sigmoid}};
 
+const std::map<std::string, Metric> kMetrics{
+    {"dot", Metric::dot}, {"cosine", Metric::cosine}, {"euclidean", Metric::euclidean}};
+
 // A matrix or its transpose is read in place; any other layout is copied into `matrix` first.
 Lines lines_of(py::array_t<float, 0>& matrix) {
   require_shape(matrix, {kAny, kAny}, "a matrix");
@@ -34,6 +38,16 @@ Lines lines_of(py::array_t<float, 0>& matrix) {
     return {matrix.data(), count, depth, 1, count};
   matrix = Floats(matrix);
   return {matrix.data(), count, depth, depth, 1};
+}
+
+// The same for a stack, whose matrices are contiguous or transposed all alike.
+Stack stack_of(py::array_t<float, 0>& matrices) {
+  const py::ssize_t count = matrices.shape(1), depth = matrices.shape(2);
+  py::array_t<float, 0> turned = matrices.attr("swapaxes")(1, 2);
+  if (!(matrices.flags() & py::array::c_style) && turned.flags() & py::array::c_style)
+    return {{matrices.data(), count, depth, 1, count}, count * depth};
+  matrices = Floats(matrices);
+  return {{matrices.data(), count, depth, depth, 1}, count * depth};
 }
 
 Packed pack_matrix(py::array_t<float, 0> matrix, const std::string& precision) {
@@ -63,6 +77,30 @@ auto run_linear(py::array_t<float, 0> x, const Packed& weights, const std::optio
   if (keep) epilogue.pre_activation = pre_activation.emplace(new_array(shape)).mutable_data();
   without_gil([&, out = y.mutable_data()] { linear(lines, weights.strips(), epilogue, out); });
   return std::pair(y, pre_activation);
+}
+
+Floats run_stacked_products(py::array_t<float, 0> left, py::array_t<float, 0> right) {
+  require_shape(left, {kAny, kAny, kAny}, "the left stack");
+  require_shape(right, {left.shape(0), kAny, left.shape(2)}, "the right stack");
+  const Stack a = stack_of(left), b = stack_of(right);
+  Floats y = new_array({left.shape(0), a.first.count, b.first.count});
+  without_gil(
+      [&, count = y.size() ? y.shape(0) : 0, out = y.mutable_data()] { stacked_products(a, b, count, out); });
+  return y;
+}
+
+auto run_nearest(py::array_t<float, 0> queries, py::array_t<float, 0> vectors, int64_t count,
+                 const std::string& metric) {
+  const Lines asked = lines_of(queries);
+  require_shape(vectors, {kAny, asked.depth}, "the vectors");
+  const Lines searched = lines_of(vectors);
+  require(count >= 1 && count <= searched.count, "count must be from 1 to the number of vectors");
+  require(searched.count <= INT32_MAX, "too many vectors for one search");
+  auto indices = new_array<int64_t>({asked.count, count});
+  Floats scores = new_array({asked.count, count});
+  without_gil([&, kind = named(kMetrics, metric, "metric"), at = indices.mutable_data(),
+               out = scores.mutable_data()] { nearest(asked, searched, kind, count, at, out); });
+  return std::pair(indices, scores);
 }
 
 Floats run_epilogue(const Floats& x, const std::string& activation, const DropoutArgument& dropout,
@@ -97,6 +135,8 @@ void bind_linear(py::module_& m) {
   m.def("pack", pack_matrix, "matrix"_a, "precision"_a);
   m.def("linear", run_linear, "x"_a, "weights"_a, "bias"_a = py::none(), "activation"_a = "identity",
         "dropout"_a = py::none(), "residual"_a = py::none(), "keep"_a = false);
+  m.def("stacked_products", run_stacked_products, "left"_a, "right"_a);
+  m.def("nearest", run_nearest, "queries"_a, "vectors"_a, "count"_a, "metric"_a);
   m.def("epilogue", run_epilogue, "x"_a, "activation"_a = "identity", "dropout"_a = py::none(),
         "residual"_a = py::none());
   m.def("epilogue_backward", run_epilogue_backward, "dy"_a, "pre_activation"_a, "activation"_a, "dropout"_a);

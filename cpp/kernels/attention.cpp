@@ -11,19 +11,24 @@
 namespace fastnn {
 namespace {
 
-constexpr int64_t kQueryBlock = kTileStrips * kLanes;
+// With fewer keys, rounding the operands costs more than int16 saves.
+constexpr int64_t kFewestIntegerKeys = 64;
 
-Strips packed(Scratch& scratch, const Lines& lines) {
-  const Strips strips = reserve_strips(scratch, Precision::float32, lines.count, lines.depth);
-  gather(lines, strip(strips, 0), strips.stride());
+Strips rounded(Scratch& scratch, const Strips& floats, Precision precision) {
+  if (precision == Precision::float32) return floats;
+  const Strips strips = reserve_strips(scratch, precision, floats.count, floats.depth);
+  quantise(floats, strips, 0, Side::left);
   return strips;
 }
+
+// As many queries as one tile takes.
+int64_t query_block(const Strips& keys) { return strips_per_tile(keys) * kLanes; }
 
 Lines transposed(const Lines& m) { return {m.data, m.depth, m.count, m.depth_stride, m.line_stride}; }
 
 // keys x queries^T, as strips of queries.
 Strips scores_by_query(Scratch& scratch, const Strips& keys, const Strips& queries) {
-  const Strips scores = reserve_strips(scratch, Precision::float32, queries.count, keys.count);
+  const Strips scores = reserve_unrounded(scratch, keys.precision, queries.count, keys.count);
   multiply(keys, queries,
            [=](int64_t key, int64_t query, Vec x, int) { strip(scores, query / kLanes)[key] = x; });
   return scores;
@@ -39,17 +44,25 @@ Strips by_key(Scratch& scratch, const Strips& scores) {
   return turned;
 }
 
-void softmax_down(Vec* scores, int64_t count) {
-  Vec even = scores[count - 1], odd = even, total{};  // two chains, since each step waits for the last
-  for (int64_t k = 0; k + 1 < count; k += 2) {
-    even = max(even, scores[k]);
-    odd = max(odd, scores[k + 1]);
+// A softmax but for its division, which costs less on the weighted sums. Returns the factors.
+Vec exponentiate_down(Vec* scores, int64_t count) {
+  constexpr int kChains = 4;  // each step of one waits for its last
+  Vec peaks[kChains], total{};
+  for (Vec& peak : peaks) peak = scores[0];
+  for (int64_t k = 0; k < count; k += kChains) {
+    for (int i = 0; i < kChains; ++i) peaks[i] = max(peaks[i], scores[std::min(k + i, count - 1)]);
   }
-  const Vec peak = max(even, odd);
+  const Vec peak = max(max(peaks[0], peaks[1]), max(peaks[2], peaks[3]));
+#pragma GCC unroll 4
   for (int64_t k = 0; k < count; ++k) total += scores[k] = exp_or_zero(scores[k] - peak);
-  const Vec share = 1.0f / total;
-  for (int64_t k = 0; k < count; ++k) scores[k] *= share;
+  return 1.0f / total;
 }
+
+// The weights of a block of queries are `strips` times each query's share.
+struct Weights {
+  Strips strips;
+  Vec shares[kTileStrips];
+};
 
 // One head of one sequence.
 struct Head {
@@ -69,9 +82,9 @@ struct Head {
   }
 
   // The block of queries from `begin` on, already scaled.
-  Lines queries(int64_t begin) const {
+  Lines queries(int64_t begin, int64_t block) const {
     thread_local Scratch scratch;
-    const int64_t count = std::min(kQueryBlock, last_query - begin);
+    const int64_t count = std::min(block, last_query - begin);
     float* rows = scratch.reserve<float>(count * size);
     for (int64_t q = 0; q < count; ++q) {
       const float* row = p.qkv + at(p.queries[begin + q], 0);
@@ -91,14 +104,16 @@ struct Head {
     }
   }
 
-  Strips weights(const Strips& key_strips, const Lines& block, int64_t begin) const {
+  Weights weights(const Strips& key_strips, const Lines& block, int64_t begin) const {
     thread_local Scratch query_scratch, score_scratch;
-    const Strips scores = scores_by_query(score_scratch, key_strips, packed(query_scratch, block));
+    const Strips scores = scores_by_query(score_scratch, key_strips,
+                                          packed(query_scratch, block, key_strips.precision, Side::right));
+    Weights found{scores, {}};
     for_lanes(block.count, [&](int64_t q, int n) {
       if (p.bias) add_bias(strip(scores, q / kLanes), begin + q, n);
-      softmax_down(strip(scores, q / kLanes), length);
+      found.shares[q / kLanes] = exponentiate_down(strip(scores, q / kLanes), length);
     });
-    return scores;
+    return found;
   }
 
   // Calls body(key, dropout factors) for the strip of n queries from `query` on.
@@ -120,31 +135,38 @@ void for_heads(const Attention& p, Body body) {
 
 void forward(const Head& head, float* out, float* kept_weights) {
   const Attention& p = head.p;
-  thread_local Scratch key_scratch, value_scratch;
-  const Strips keys = packed(key_scratch, head.keys()),
-               values = packed(value_scratch, transposed(head.values()));
-  for (int64_t begin = head.first_query; begin < head.last_query; begin += kQueryBlock) {
-    const Strips weights = head.weights(keys, head.queries(begin), begin);
+  thread_local Scratch key_scratch, value_scratch, weight_scratch;
+  const bool integers = p.integers && head.length >= kFewestIntegerKeys;
+  const Precision precision = integers ? Precision::int16 : Precision::float32;
+  const Strips keys = packed(key_scratch, head.keys(), precision),
+               values = packed(value_scratch, transposed(head.values()), precision, Side::right);
+  for (int64_t begin = head.first_query; begin < head.last_query; begin += query_block(keys)) {
+    const Weights found = head.weights(keys, head.queries(begin, query_block(keys)), begin);
+    const Strips& weights = found.strips;
+    const float* shares = reinterpret_cast<const float*>(found.shares);
     for_lanes(p.dropout.keys || kept_weights ? weights.count : 0, [&](int64_t q, int n) {
       Vec* column = strip(weights, q / kLanes);
       head.for_keys(begin + q, n, [&](int64_t key, Vec factors) {
         column[key] *= factors;
         for (int i = 0; kept_weights && i < n; ++i) {
-          kept_weights[(head.index * head.last_query + begin + q + i) * head.length + key] = column[key][i];
+          kept_weights[(head.index * head.last_query + begin + q + i) * head.length + key] =
+              column[key][i] * shares[q + i];
         }
       });
     });
     float* target = out + begin * p.width + head.column;
-    multiply(weights, values, [=, width = p.width](int64_t q, int64_t c, Vec x, int n) {
-      store(target + q * width + c, x, n);
-    });
+    multiply(rounded(weight_scratch, weights, values.precision), values,
+             [=, width = p.width](int64_t q, int64_t c, Vec x, int n) {
+               store(target + q * width + c, x * shares[q], n);
+             });
   }
 }
 
 // Turns the gradient of the dropped weights into that of the scores, and drops the weights.
-void softmax_backward(const Head& head, int64_t query, int n, Vec* weights, Vec* deltas) {
+void softmax_backward(const Head& head, int64_t query, int n, Vec share, Vec* weights, Vec* deltas) {
   Vec expected{};
   head.for_keys(query, n, [&](int64_t key, Vec factors) {
+    weights[key] *= share;
     expected = fma(weights[key] * factors, deltas[key], expected);
   });
   head.for_keys(query, n, [&](int64_t key, Vec factors) {
@@ -168,14 +190,15 @@ void backward(const Head& head, const float* dout, float* dqkv, float* dbias) {
   for (int64_t row = 3 * head.first; row < 3 * (head.first + head.length); ++row) {
     for_lanes(head.size, [&](int64_t c, int n) { store(dqkv + row * p.width + head.column + c, Vec{}, n); });
   }
-  for (int64_t begin = head.first_query; begin < head.last_query; begin += kQueryBlock) {
-    const Lines queries = head.queries(begin);
+  for (int64_t begin = head.first_query; begin < head.last_query; begin += query_block(keys)) {
+    const Lines queries = head.queries(begin, query_block(keys));
     const Lines upstream{dout + begin * p.width + head.column, queries.count, head.size, p.width, 1};
-    const Strips weights = head.weights(keys, queries, begin);
+    const Weights weights = head.weights(keys, queries, begin);
     const Strips deltas = scores_by_query(delta_scratch, values, packed(right_scratch, upstream));
     for_lanes(queries.count, [&](int64_t q, int n) {
       Vec* column = strip(deltas, q / kLanes);
-      softmax_backward(head, begin + q, n, strip(weights, q / kLanes), column);
+      softmax_backward(head, begin + q, n, weights.shares[q / kLanes], strip(weights.strips, q / kLanes),
+                       column);
       for (int64_t key = 0; dbias && key < head.length; ++key) {
         for (int i = 0; i < n; ++i) dbias[head.bias_at(begin + q + i, key)] += column[key][i];
       }
@@ -184,7 +207,7 @@ void backward(const Head& head, const float* dout, float* dqkv, float* dbias) {
       store(dqkv + head.at(p.queries[begin + q], 0) + c, x * head.scale, n);
     });
     add_to_tokens(1, deltas, queries);
-    add_to_tokens(2, weights, upstream);
+    add_to_tokens(2, weights.strips, upstream);
   }
 }
 

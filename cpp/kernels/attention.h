@@ -16,6 +16,7 @@ struct Attention {
   const float* bias;             // (heads, 2 * reach + 1), by query position - key position + reach; or null
   int64_t reach;
   Dropout dropout;  // on the weights; a key for each query
+  bool integers;    // whether the forward pass may multiply in int16
 };
 
 // out: (queries, width). weights: null, or (heads, queries, tokens) for a single sequence.

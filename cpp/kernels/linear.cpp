@@ -61,8 +61,7 @@ void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, flo
     const int64_t first_row = boundary(x.count, kTileRows, plan.row_blocks, block);
     const int64_t rows = boundary(x.count, kTileRows, plan.row_blocks, block + 1) - first_row;
     thread_local Scratch scratch;
-    const Strips packed = reserve_strips(scratch, weights.precision, rows, x.depth);
-    pack(x.slice(first_row, rows), packed, Side::left);
+    const Strips inputs = packed(scratch, x.slice(first_row, rows), weights.precision);
 
     const auto fetch_targets = [&](const Tile& tile) {
       const float* targets[] = {out, epilogue.residual, epilogue.pre_activation};
@@ -73,10 +72,19 @@ void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, flo
         }
       }
     };
-    multiply(packed, weights,
+    multiply(inputs, weights,
              boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part),
              boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part + 1),
              fetch_targets, [&](const Tile& tile) { finish_any(tile, epilogue, first_row, width, out); });
+  });
+}
+
+void stacked_products(const Stack& left, const Stack& right, int64_t count, float* out) {
+  const int64_t rows = left.first.count, width = right.first.count, depth = left.first.depth;
+  parallel_rows(count, rows * width * ceil_div(depth, kLanes), [&](int64_t i) {
+    thread_local Scratch left_scratch, right_scratch;
+    multiply(packed(left_scratch, left[i]), packed(right_scratch, right[i]),
+             [=](int64_t r, int64_t c, Vec x, int n) { store(out + (i * rows + r) * width + c, x, n); });
   });
 }
 

@@ -9,4 +9,19 @@ namespace fastnn {
 // Both backward products are this one on transposed operands.
 void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, float* out);
 
+// Matrices of one shape, `stride` floats apart.
+struct Stack {
+  Lines first;
+  int64_t stride;
+
+  Lines operator[](int64_t index) const {
+    Lines lines = first;
+    lines.data += index * stride;
+    return lines;
+  }
+};
+
+// out[i] = left[i] right[i]^T in float32, each on one thread.
+void stacked_products(const Stack& left, const Stack& right, int64_t count, float* out);
+
 }  // namespace fastnn

@@ -71,6 +71,23 @@ template <int kRows, int kStrips>
   keep(sums, tile);
 }
 
+// From integer sums to real numbers, by the scales and excesses that end each strip.
+template <int kRows>
+void rescale(const float* row_scales, const Vec* tail, int64_t stride, Tile& tile) {
+  Vec row_scale[kRows], row_excess[kRows];
+  for (int r = 0; r < kRows; ++r)
+    row_scale[r] = splat(row_scales[r]), row_excess[r] = splat(row_scales[kLanes + r]);
+  for (int s = 0, strips = tile.strips; s < strips; ++s, tail += stride) {
+    const Vec scales = tail[0];
+    const Bits column_excess = (Bits)tail[1];
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+      const Bits exact = (Bits)tile.sums[r][s] - column_excess - (Bits)row_excess[r];
+      tile.sums[r][s] = to_float((IntVec)exact) * scales * row_scale[r];
+    }
+  }
+}
+
 template <Precision kPrecision>
 void compute(const Strips& left, const Strips& right, Lookahead ahead, Tile& tile) {
   constexpr int kHalf = kTileRows / 2;
@@ -88,17 +105,8 @@ void compute(const Strips& left, const Strips& right, Lookahead ahead, Tile& til
                                                                            ahead, tile);
   if constexpr (kPrecision == Precision::float32) return;
 
-  const float* row_scales = a + left.steps * kLanes;
-  const int rows = tile.rows;
-  for (int s = 0; s < tile.strips; ++s) {
-    const Vec* tail = b + s * right.stride() + right.steps;
-    const Vec scales = tail[0];
-    const Bits column_excess = (Bits)tail[1];
-    for (int r = 0; r < rows; ++r) {
-      const Bits excess = column_excess + (Bits)splat(row_scales[kLanes + r]);
-      tile.sums[r][s] = to_float((IntVec)((Bits)tile.sums[r][s] - excess)) * scales * row_scales[r];
-    }
-  }
+  (tall ? rescale<kTileRows> : rescale<kHalf>)(a + left.steps * kLanes, b + right.steps, right.stride(),
+                                               tile);
 }
 
 }  // namespace

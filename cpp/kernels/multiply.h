@@ -58,10 +58,15 @@ void multiply(const Strips& left, const Strips& right, int64_t first, int64_t la
 template <class Emit>
 void multiply(const Strips& left, const Strips& right, Emit emit) {
   const auto each_vector = [&](const Tile& tile) {
+    const Emit local = emit;  // stores through vectors may alias anything that is not a local
+    const int64_t row = tile.row, rows = tile.rows;
     for (int s = 0; s < tile.strips; ++s) {
       const int64_t column = (tile.strip + s) * kLanes;
       const int n = live_lanes(right.count - column);
-      for (int r = 0; r < tile.rows; ++r) emit(tile.row + r, column, tile.sums[r][s], n);
+#pragma GCC unroll 8
+      for (int r = 0; r < kTileRows; ++r) {
+        if (r < rows) local(row + r, column, tile.sums[r][s], n);
+      }
     }
   };
   multiply(left, right, 0, strip_count(right), [](const Tile&) {}, each_vector);

@@ -45,22 +45,12 @@ int64_t group_size(const Lines& lines) {
 
 void pack_group(const Lines& lines, const Strips& out, int64_t first, Side side) {
   const Lines group = lines.slice(first, std::min(group_size(lines), lines.count - first));
-  Vec* target = strip(out, first / kLanes);
-  if (out.precision == Precision::float32) return gather(group, target, out.stride());
+  if (out.precision == Precision::float32) return gather(group, strip(out, first / kLanes), out.stride());
 
   thread_local Scratch scratch;
-  const int64_t padded = out.steps * (out.precision == Precision::int16 ? 2 : 4);
-  const Strips floats = reserve_strips(scratch, Precision::float32, group.count, padded);
+  const Strips floats = reserve_unrounded(scratch, out.precision, group.count, group.depth);
   gather(group, strip(floats, 0), floats.stride());
-  for (int64_t s = 0; s < strip_count(floats); ++s, target += out.stride()) {
-    Vec* values = strip(floats, s);
-    for (int64_t k = lines.depth; k < padded; ++k) values[k] = Vec{};
-    if (out.precision == Precision::int16) {
-      quantise_int16(values, out.steps, target, side);
-    } else {
-      quantise_int8(values, out.steps, target, side);
-    }
-  }
+  quantise(floats, out, first / kLanes, side);
 }
 
 }  // namespace
@@ -79,6 +69,15 @@ int64_t Strips::floats() const { return strip_count(*this) * stride() * kLanes; 
 
 void gather(const Lines& lines, Vec* out, int64_t stride) {
   (lines.depth_stride == 1 ? gather_rows : gather_columns)(lines, out, stride);
+}
+
+void quantise(const Strips& floats, const Strips& out, int64_t first, Side side) {
+  const auto round = out.precision == Precision::int16 ? quantise_int16 : quantise_int8;
+  for (int64_t s = 0; s < strip_count(floats); ++s) {
+    Vec* values = strip(floats, s);
+    for (int64_t k = floats.depth; k < floats.steps; ++k) values[k] = Vec{};
+    round(values, out.steps, strip(out, first + s), side);
+  }
 }
 
 void pack(const Lines& lines, const Strips& out, Side side) {

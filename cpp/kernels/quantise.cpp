@@ -47,18 +47,40 @@ template <int kSize>
   }
 }
 
+struct Extent {
+  Vec widest, squares;
+};
+
 // A small rotation, which halves an outlier against the length of its line and so keeps it under the cap.
-// It cannot overflow, and divides a product by kSpread. Returns the largest magnitudes.
-Vec spread(Vec* values, int64_t count) {
+// It cannot overflow, and divides a product by kSpread.
+Extent spread(Vec* values, int64_t count) {
   IntVec widest[kSpread] = {};
+  Vec squares[kSpread];
+  for (Vec& total : squares) total = splat(std::numeric_limits<float>::min());  // never a slow denormal
   for (int64_t k = 0; k < count; k += kSpread) {
     Vec x[kSpread];
     for (int i = 0; i < kSpread; ++i) x[i] = values[k + i] * (1.0f / kSpread);
     hadamard(x);
-    for (int i = 0; i < kSpread; ++i) widest[i] = wider(widest[i], values[k + i] = x[i]);
+    for (int i = 0; i < kSpread; ++i) {
+      widest[i] = wider(widest[i], values[k + i] = x[i]);
+      squares[i] = fma(x[i], x[i], squares[i]);
+    }
   }
-  for (int i = 1; i < kSpread; ++i) widest[0] = wider(widest[0], (Vec)widest[i]);
-  return (Vec)widest[0];
+  for (int i = 1; i < kSpread; ++i) {
+    widest[0] = wider(widest[0], (Vec)widest[i]);
+    squares[0] += squares[i];
+  }
+  return {(Vec)widest[0], squares[0]};
+}
+
+// The lengths of the shrunk lines. Only those whose squares left the range of floats are summed again.
+Vec shrunk_lengths(const Vec* values, int64_t count, const Extent& extent, Vec shrink) {
+  const IntVec extreme = (shrink > 0.0f) & ((extent.widest < 1e-15f) | (extent.widest > 1e15f));
+  const Vec lengths = sqrt(extent.squares) * shrink;
+  if (!any(extreme)) return lengths;
+  Vec squares{};
+  for (int64_t k = 0; k < count; ++k) squares = fma(values[k] * shrink, values[k] * shrink, squares);
+  return extreme ? sqrt(squares) : lengths;
 }
 
 Vec largest_magnitudes(const Vec* values, int64_t count) {
@@ -102,26 +124,24 @@ IntVec rotate_block(Vec* block, Vec shrink, IntVec widest) {
 }  // namespace
 
 void quantise_int16(Vec* values, int64_t steps, Vec* out, Side side) {
-  const Range range(spread(values, 2 * steps));
-  Vec even{}, odd{};
-  for (int64_t k = 0; k < steps; ++k) {
-    const Vec a = values[2 * k] * range.shrink, b = values[2 * k + 1] * range.shrink;
-    even = fma(a, a, even);
-    odd = fma(b, b, odd);
-  }
-  const Vec norm = sqrt(even + odd);
+  const Extent extent = spread(values, 2 * steps);
+  const Range range(extent.widest);
+  const Vec norm = shrunk_lengths(values, 2 * steps, extent, range.shrink);
   const float most = side == Side::left ? kLargestLeft : kLargestRight;
   const Vec levels = norm > kLongestLine / most ? kLongestLine / norm : splat(most);
   const Vec factor = levels * range.shrink;
-  for (int64_t k = 0; k < steps; ++k) {
-    out[k] = (Vec)((round_product(values[2 * k], factor) & 0xffff) | round_product(values[2 * k + 1], factor)
-                                                                         << 16);
+  IntVec excess{};
+  for (int64_t k = 0; k < steps; k += kWinogradSteps, values += 2 * kWinogradSteps) {
+    Bits cells[kWinogradSteps];
+    for (int i = 0; i < kWinogradSteps; ++i) {
+      cells[i] = (round_product(values[2 * i], factor) & 0xffff) | round_product(values[2 * i + 1], factor)
+                                                                       << 16;
+      out[k + i] = (Vec)cells[i];
+    }
+    excess = dot_int16(excess, (IntVec)cells[0], (IntVec)cells[1]);
   }
   out[steps] = range.size / levels * (side == Side::left ? float{kSpread} : 1.0f);
-  IntVec excess{};
-  for (int64_t k = 0; has_spare_adders() && k < steps; k += kWinogradSteps)
-    excess = dot_int16(excess, (IntVec)out[k], (IntVec)out[k + 1]);
-  out[steps + 1] = (Vec)excess;
+  out[steps + 1] = has_spare_adders() ? (Vec)excess : Vec{};
 }
 
 void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {

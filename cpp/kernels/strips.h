@@ -19,6 +19,27 @@ inline Strips reserve_strips(Scratch& scratch, Precision precision, int64_t coun
   return strips;
 }
 
+inline Strips packed(Scratch& scratch, const Lines& lines, Precision precision = Precision::float32,
+                     Side side = Side::left) {
+  const Strips strips = reserve_strips(scratch, precision, lines.count, lines.depth);
+  pack(lines, strips, side);
+  return strips;
+}
+
+// Room for `count` lines of floats on their way to becoming integers, which may need more steps.
+inline Strips reserve_unrounded(Scratch& scratch, Precision precision, int64_t count, int64_t depth) {
+  const Strips rounded(precision, count, depth);
+  const int per_cell = rounded.precision == Precision::int8    ? 4
+                       : rounded.precision == Precision::int16 ? 2
+                                                               : 1;
+  Strips floats = reserve_strips(scratch, Precision::float32, count, rounded.steps * per_cell);
+  floats.depth = depth;
+  return floats;
+}
+
+// Rounds such floats, which it overwrites, to the strips of `out` from `first` on.
+void quantise(const Strips& floats, const Strips& out, int64_t first, Side side);
+
 // Copies lines into float32 strips that start `stride` vectors apart. Lanes with no line get zeros.
 void gather(const Lines& lines, Vec* out, int64_t stride);
 

@@ -85,6 +85,8 @@ inline Vec tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }
 inline Vec erf(Vec x) { return Eigen::internal::perf<Packet>(x); }
 inline float sum(Vec x) { return Eigen::internal::predux<Packet>(x); }
 inline float largest(Vec x) { return Eigen::internal::predux_max<Packet>(x); }
+// Whether a comparison held in any lane.
+inline bool any(IntVec mask) { return Eigen::internal::predux_any<Packet>((Vec)mask); }
 
 // Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
 constexpr float kRounder = 12582912.0f;

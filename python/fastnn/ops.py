@@ -98,11 +98,14 @@ def attention(
     bias: Tensor | None = None,
     dropout: Dropout | None = None,
     kept_weights: list[Array] | None = None,
+    precision: str = "float32",
 ) -> Tensor:
     """Self-attention within each sequence; see `Kernels.attention`. Appends its weights to `kept_weights`."""
     kernels = current_backend()
     arguments = (qkv.data, offsets, heads, rows, _data(bias), dropout)
-    out, weights = kernels.attention(*arguments, keep=kept_weights is not None)
+    out, weights = kernels.attention(
+        *arguments, kept_weights is not None, running_precision(precision) != "float32"
+    )
     if kept_weights is not None and weights is not None:
         kept_weights.append(weights)
     return record(out, (qkv, bias), lambda dy: kernels.attention_backward(dy, *arguments))

@@ -1,5 +1,6 @@
 """The values that operations exchange, and their plain arithmetic."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -182,11 +183,15 @@ def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
 def _product(a: Array, b: Array) -> Array:
     """a @ b on our own kernel: NumPy's would sum in a varying order, on threads of its own."""
     kernels = current_backend()
-    if a.ndim == b.ndim == 2:
-        return kernels.linear(a, kernels.pack(b.T, "float32"))[0]
-    stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    a, b = np.broadcast_to(a, stack + a.shape[-2:]), np.broadcast_to(b, stack + b.shape[-2:])
-    out = np.empty((*stack, a.shape[-2], b.shape[-1]), a.dtype)
-    for index in np.ndindex(stack):
-        out[index] = _product(a[index], b[index])
-    return out
+    stack = a.shape[:-2] if a.shape[:-2] == b.shape[:-2] else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape, count = (*stack, a.shape[-2], b.shape[-1]), math.prod(stack)
+    if math.prod(b.shape[:-2]) == 1:  # one product, which all the threads share
+        weights = kernels.pack(b.reshape(b.shape[-2:]).T, "float32")
+        return kernels.linear(a.reshape(count * a.shape[-2], a.shape[-1]), weights)[0].reshape(shape)
+    left, right = (
+        (x if x.shape[:-2] == stack else np.broadcast_to(x, stack + x.shape[-2:])).reshape(
+            count, *x.shape[-2:]
+        )
+        for x in (a, b.mT)
+    )
+    return kernels.stacked_products(left, right).reshape(shape)

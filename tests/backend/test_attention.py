@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn.backend import reference
+from fastnn.backend.reference.self_attention import FEWEST_INTEGER_KEYS
 from tests.numerics import (
     EPSILON,
     assert_within,
@@ -59,6 +60,27 @@ def test_kept_weights_equal_the_reference(native, length, options):
     arguments = problem(np.random.default_rng(0), [length], 3, 5, *options)[1:]
     expected = reference.attention(*doubled(*arguments), keep=True)[1]
     assert_within(native.attention(*arguments, keep=True)[1], expected, 16 * EPSILON)
+
+
+@given(st.integers(60, 140), st.integers(1, 35), st.tuples(*[st.booleans()] * 3), generators)
+def test_integer_attention_equals_the_reference_and_stays_near_float32(native, length, size, options, rng):
+    arguments = problem(rng, [length, 3], 2, size, *options)[1:]
+    ours, exact = (native.attention(*arguments, integers=integers)[0] for integers in (True, False))
+    rounded = reference.attention(*doubled(*arguments), integers=True)[0]
+    # The coarser operand has 10,239 levels. A value between two of them may round either way.
+    level = np.abs(arguments[0]).max() / 10239
+    assert_within(ours, rounded, 2 * level)
+    assert_within(ours, exact, 8 * level)
+    assert np.array_equal(ours, exact) == (length < FEWEST_INTEGER_KEYS)
+
+
+def test_integer_attention_depends_on_no_batch_or_choice_of_rows(native):
+    _, qkv, offsets, heads, *_ = problem(np.random.default_rng(0), [5, 101, 70], 3, 9)
+    qkv[:5] = np.nan
+    whole, rows = native.attention(qkv, offsets, heads, integers=True)[0], np.array([0, 9], np.int32)
+    alone = native.attention(qkv[5:106], np.array([0, 101], np.int32), heads, rows, integers=True)[0]
+    assert np.isfinite(alone).all()
+    assert_array_equal(alone, whole[5 + rows])
 
 
 def test_huge_scores_pick_one_value_exactly(native):

@@ -38,6 +38,15 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     ) -> tuple[Array, Array | None]:
         """dropout(activation(x weights^T + bias)) + residual and, if `keep`, the activation's input."""
 
+    def stacked_products(self, left: Array, right: Array) -> Array:
+        """left[i] right[i]^T for each matrix of two stacks, in float32."""
+
+    def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
+        """The indices and scores, (queries, count), of the best vectors. Ties keep their order; NaN is last.
+
+        metric: "dot"; "cosine", which takes the queries to be of length 1; or "euclidean", minus the distance.
+        """
+
     def epilogue(
         self,
         x: Array,
@@ -81,10 +90,12 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
         bias: Array | None = None,
         dropout: Dropout | None = None,
         keep: bool = False,
+        integers: bool = False,
     ) -> tuple[Array, Array | None]:
         """Self-attention within each sequence, for `rows` or all tokens and, if `keep`, its weights.
 
         bias: (heads, 2 * reach + 1), indexed by query position - key position + reach.
+        integers: whether sequences of 64 tokens or more multiply in int16.
         """
 
     def attention_backward(

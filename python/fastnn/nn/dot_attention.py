@@ -28,10 +28,14 @@ def attention_weights(q: Tensor, k: Tensor, mask: ArrayLike | None) -> Tensor:
             f"q must be (..., queries, size) and k (..., keys, size), not {q.shape} and {k.shape}"
         )
     scores = (q / math.sqrt(q.shape[-1])) @ k.swapaxes(-1, -2)
-    kept = _checked_mask(True if mask is None else mask, scores.shape)
-    rows = np.where(kept, scores.data, -np.inf)
-    rows[~kept.any(axis=-1)] = 0
-    weights = current_backend().softmax(rows.reshape(-1, rows.shape[-1]))[0].reshape(rows.shape) * kept
+    rows = scores.data
+    if mask is not None:
+        kept = _checked_mask(mask, scores.shape)
+        rows = np.where(kept, rows, -np.inf)
+        rows[unanswered := ~kept.any(axis=-1)] = 0
+    weights = current_backend().softmax(rows.reshape(-1, rows.shape[-1]))[0].reshape(rows.shape)
+    if mask is not None:
+        weights[unanswered] = 0
     return record(
         weights, (scores,), lambda dy: (weights * (dy - (dy * weights).sum(axis=-1, keepdims=True)),)
     )

@@ -74,7 +74,14 @@ class MultiHeadAttention(Module):
         """The heads side by side, before their projection."""
         dropout = draw_dropout(noise, self.dropout)
         return ops.attention(
-            self.qkv(x), sequences.offsets, self.heads, rows, sequences.bias, dropout, sequences.kept_weights
+            self.qkv(x),
+            sequences.offsets,
+            self.heads,
+            rows,
+            sequences.bias,
+            dropout,
+            sequences.kept_weights,
+            self.qkv.precision,
         )
 
 

@@ -1,4 +1,4 @@
-"""The linear layer, with the rounding of each precision."""
+"""The matrix products, with the rounding of each precision."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from fastnn.backend.hashing import mix32
 from fastnn.backend.kernels import Array, Dropout
 from fastnn.backend.reference.elementwise import epilogue
 
-__all__ = ["linear", "pack"]
+__all__ = ["linear", "nearest", "pack", "stacked_products"]
 
 MAX_INTEGER_DEPTH = 65536
 _LARGEST_LEFT, _LARGEST_RIGHT = 22527, 10239  # the native kernel adds one to the other
@@ -66,3 +66,18 @@ def linear(
     if bias is not None:
         z = z + bias
     return epilogue(z, activation, dropout, residual), z if keep else None
+
+
+def stacked_products(left: Array, right: Array) -> Array:
+    return np.asarray(left @ right.mT)
+
+
+def nearest(queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
+    if metric == "euclidean":
+        scores = -np.linalg.norm(queries[:, None] - vectors, axis=2)
+    else:
+        scores = linear(queries, pack(vectors, "float32"))[0]
+    if metric == "cosine":
+        scores /= np.maximum(np.linalg.norm(vectors, axis=1), 1e-12)
+    indices = np.argsort(-scores, kind="stable")[:, :count]
+    return indices, np.take_along_axis(scores, indices, axis=1)
