@@ -16,7 +16,9 @@ from benchmarks.wide.texts import sized
 from benchmarks.wide.transformers import E5, TASKS
 from benchmarks.worker import deferred
 
-SCRIPT = "import pickle, sys; build, items, settings = pickle.load(sys.stdin.buffer); print(build()(items, **settings))"
+SCRIPT = """import pickle, sys
+build, items, settings = pickle.load(sys.stdin.buffer)
+print(build()(items, **settings))"""
 BATCHED = {"batch_size": 32}
 
 

@@ -61,14 +61,18 @@ class Library:
         return partial(self.train, architecture=architecture, phrases=phrases)
 
     def updating(self):
-        return partial(self.update, self.train(texts.sentences("English")[-5000:]))
+        return partial(self.update, self.train(texts.sentences("English")[-5000:], architecture="cbow"))
 
     def model_saving(self):
-        return _into_scratch(partial(self.save_model, self.train(texts.sentences("English"))), "model")
+        return _into_scratch(
+            partial(self.save_model, self.train(texts.sentences("English"), architecture="cbow")), "model"
+        )
 
     def model_loading(self):
         self.folder = tempfile.TemporaryDirectory()
-        self.save_model(self.train(texts.sentences("English")), path := f"{self.folder.name}/model")
+        self.save_model(
+            self.train(texts.sentences("English"), architecture="cbow"), path := f"{self.folder.name}/model"
+        )
         return lambda _: self.load_model(path)
 
 
