@@ -97,6 +97,20 @@ assert fastnn.get_threads() == max(1, alone // 2)
         np.testing.assert_allclose(*losses, rtol=1e-4)
 
 
+def test_a_table_is_summed_by_the_rows_in_use():
+    job = script("""
+import numpy as np
+from fastnn.training.team import join_team
+team, parameters = join_team(True), {"table": fastnn.nn.Parameter(np.zeros((100, 3)))}
+with team.training([]):
+    for rows in ([3, 5 + world.rank], [], slice(world.rank, None, 2), [99 * world.rank]):
+        own = np.zeros((100, 3), np.float32)
+        own[rows, world.rank] = 1 + world.rank
+        assert np.array_equal(team.sum_gradients({"table": own}, parameters)["table"], world.allreduce(own))
+""")
+    assert job.returncode == 0, job.stderr
+
+
 def test_ranks_end_with_one_embedder_and_may_save_models_of_their_own(base, tmp_path):
     job = script(f"""
 rows, options = {CASES["Embedder"]}, {OPTIONS | {"base": base}}

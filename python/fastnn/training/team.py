@@ -21,6 +21,7 @@ from fastnn.parameter import Parameter
 T = TypeVar("T")
 
 _SECONDS_TO_REPORT = 5  # that a failed rank has to print its error and exit
+_TABLE_ASPECT = 8  # rows to a column, from which a matrix is taken for a table of words
 _followers: WeakSet[Module] = WeakSet()
 
 
@@ -103,8 +104,21 @@ class _MpiTeam(Team):
             if name not in self._sums or self._sums[name].shape != part.shape:
                 self._sums[name] = np.empty(part.shape, np.float32)
             totals[name] = self._sums[name]
-            self._world.Allreduce(np.ascontiguousarray(part), totals[name])
+            self._sum(part, totals[name])
         return totals
+
+    def _sum(self, part: Array, total: Array) -> None:
+        """Most rows of a vocabulary's table have no gradient on any rank, and are not sent."""
+        if part.ndim == 2 and len(part) > _TABLE_ASPECT * part.shape[1]:
+            used = part.any(axis=1)
+            self._world.Allreduce(self._mpi.IN_PLACE, used, self._mpi.LOR)
+            if 2 * np.count_nonzero(used) < len(used):
+                rows = part[used]
+                self._world.Allreduce(self._mpi.IN_PLACE, rows)
+                total.fill(0)
+                total[used] = rows
+                return
+        self._world.Allreduce(np.ascontiguousarray(part), total)
 
     def copy_from_leader(self, parameters: Mapping[str, Parameter], state: dict[str, Array]) -> None:
         for parameter in parameters.values():
