@@ -20,6 +20,8 @@ SUITES = (
     "mlp",
     "wide",
     "limit",
+    "scaling",
+    "growth",
 )
 
 
