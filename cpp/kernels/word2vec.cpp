@@ -59,7 +59,8 @@ class LogSum {
 
 class Learner {
  public:
-  Learner(const WordTraining& model, const WordPlan& plan) : model_(model), plan_(plan), tiles_(model.width) {
+  Learner(const WordTraining& model, const WordPlan& plan)
+      : model_(model), plan_(plan), tiles_(model.width / kLanes) {
     const int64_t scores = round_up(model.group * plan.most_decisions, kLanes);
     const int64_t floats = (model.group + 1) * model.width + scores * (kLanes + 2);
     thread_local Scratch scratch;
@@ -135,7 +136,7 @@ class Learner {
     const int count = inputs.count * outputs.count;
     set_signs(decisions, outputs.count, inputs.count);
     fetch_next();
-    partial_dots(tiles_, inputs, outputs, dots_);
+    partial_dots(model_.width, inputs, outputs, dots_);
     fetch_next();
     for (int at = 0; at < count; at += kLanes) {
       const Vec sign = load(signs_ + at), limit = splat(kLargestScore);
@@ -162,7 +163,8 @@ class Learner {
 
   // Adds errors_[k * error_step] to context word first + k.
   void correct_context(int first, int count, int error_step) {
-    tiles_.each([&](auto size, int column) {
+    tiles_.each([&](auto size, int vector) {
+      const int column = vector * kLanes;
       for (int k = 0; k < count; ++k) {
         if (model_.frozen && !trainable_[first + k]) continue;
         float* row = context_[first + k] + column;
