@@ -34,9 +34,9 @@ def snippets(page):
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type != "fence" or (before and NOT_RUN.search(before.content)):
             continue
-        if token.info == "python":
+        if token.info in ("python", "py"):
             yield Snippet("python", token.content, token.map[0] + 1)
-        elif token.info == "sh":
+        elif token.info in ("sh", "bash", "shell"):
             for command in token.content.replace("\\\n", " ").splitlines():
                 if re.match(r"([^#]*\| )?fastnn ", command):
                     yield Snippet("sh", command, token.map[0] + 1)
