@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fastnn import exports
+
 if TYPE_CHECKING:
     from fastnn import nn as nn
     from fastnn import optim as optim
@@ -35,34 +37,15 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that a program pays only for what it calls.
 _SUBMODULES = ("nn", "optim", "plot", "ray")
-_EXPORTS = {
-    "backend": ("get_threads", "set_threads", "use_backend"),
-    "encoders.bert.model": ("Bert",),
-    "encoders.runner": ("UnreadableTextWarning",),
-    "encoders.words.word2vec": ("Word2Vec",),
-    "encoders.words.vectors": ("WordVectors",),
-    "results": ("Answer", "Entity", "Hit", "Prediction"),
-    "tasks.embedder": ("Embedder",),
-    "tasks.answerer": ("Answerer",),
-    "tasks.classifier": ("Classifier",),
-    "tasks.reranker": ("Reranker",),
-    "tasks.tagger": ("Tagger",),
-    "loading": ("load",),
-    "encoders.elmo.model": ("Elmo",),
-    "gradients": ("check_gradients", "value_and_grad"),
-    "diagnosis": ("diagnose",),
-    "sklearn": ("MLPClassifier",),
-}
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted([*_SUBMODULES, *_HOMES])
+__all__ = sorted([*_SUBMODULES, *exports.HOMES])
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"fastnn.{name}")
-    if name not in _HOMES:
+    if name not in exports.HOMES:
         raise AttributeError(f"module 'fastnn' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"fastnn.{_HOMES[name]}"), name)
+    value = globals()[name] = exports.exported(name)
     return value
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import fastnn
 from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
+from fastnn.exports import exported
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.textio import PathLike, is_path
@@ -35,7 +35,7 @@ def load(name_or_path: PathLike, **options: Any) -> Any:
         unknown := options.keys() - ({"limit", "encoding"} if name == "WordVectors" else set())
     ):
         raise TypeError(f"{min(unknown)}= does not apply to the word vectors in {name_or_path}; leave it out")
-    return getattr(fastnn, name).load(name_or_path, **options)
+    return exported(name).load(name_or_path, **options)
 
 
 def _class_name(files: ModelFiles) -> str:

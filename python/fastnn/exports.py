@@ -1,0 +1,29 @@
+"""Where each public name is defined."""
+
+import importlib
+from typing import Any
+
+_EXPORTS = {
+    "backend": ("get_threads", "set_threads", "use_backend"),
+    "encoders.bert.model": ("Bert",),
+    "encoders.runner": ("UnreadableTextWarning",),
+    "encoders.words.word2vec": ("Word2Vec",),
+    "encoders.words.vectors": ("WordVectors",),
+    "results": ("Answer", "Entity", "Hit", "Prediction"),
+    "tasks.embedder": ("Embedder",),
+    "tasks.answerer": ("Answerer",),
+    "tasks.classifier": ("Classifier",),
+    "tasks.reranker": ("Reranker",),
+    "tasks.tagger": ("Tagger",),
+    "loading": ("load",),
+    "encoders.elmo.model": ("Elmo",),
+    "gradients": ("check_gradients", "value_and_grad"),
+    "diagnosis": ("diagnose",),
+    "sklearn": ("MLPClassifier",),
+}
+HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def exported(name: str) -> Any:
+    """A public name's object. Its module is imported only now."""
+    return getattr(importlib.import_module(f"fastnn.{HOMES[name]}"), name)
