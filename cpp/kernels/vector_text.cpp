@@ -2,10 +2,15 @@
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
 #include <vector>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 #include "runtime/parallel.h"
 
@@ -20,12 +25,26 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+bool parse_double(const char* begin, const char* end, double& value) {
+#ifdef __cpp_lib_to_chars  // Apple's C++ library reads no floats
+  const auto quick = std::from_chars(begin + (*begin == '+' && begin[1] != '-'), end, value);
+  if (quick.ec != std::errc::result_out_of_range) return quick.ec == std::errc() && quick.ptr == end;
+#endif
+  // Slower, but it rounds what is too small to zero. The white space after each number stops it.
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", locale_t{});
+  if (std::string_view(begin, end - begin).find_first_not_of("0123456789+-.eE") != std::string_view::npos)
+    return false;
+  char* stop = nullptr;
+  value = strtod_l(begin, &stop, plain);
+  return stop == end;
+}
+
 // Through double, as Python reads it: a number too small for float is then zero, not an error.
 bool parse_number(const char* begin, const char* end, float& out) {
   double value = 0;
-  const auto [stop, error] = std::from_chars(begin + (*begin == '+' && begin[1] != '-'), end, value);
+  const bool is_number = parse_double(begin, end, value);
   out = static_cast<float>(value);
-  return error == std::errc() && stop == end && std::isfinite(out);
+  return is_number && std::isfinite(out);
 }
 
 // Reads from the right, since a word may have spaces in it. Returns the word; none if the line is wrong.
