@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,15 +18,22 @@ namespace fastnn {
 namespace py = pybind11;
 using namespace pybind11::literals;
 
-// A contiguous array of exactly this type. An argument that a kernel writes must be bound with
-// noconvert(), or the write would land in a converted copy.
+constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
+// A contiguous, aligned array of exactly this type. Other layouts are copied.
 template <class T>
-using Array = py::array_t<T, py::array::c_style>;
+using Array = py::array_t<T, py::array::c_style | kAligned>;
 using Floats = Array<float>;
+// An argument that a kernel writes. Bind it with noconvert(), or the write would land in a converted copy.
+using Written = py::array_t<float, py::array::c_style>;
 using Shape = std::vector<py::ssize_t>;
 
 inline void require(bool condition, const char* message) {
   if (!condition) throw py::value_error(message);
+}
+
+inline void require_finite(std::initializer_list<float> numbers, const char* message) {
+  for (float number : numbers) require(std::isfinite(number), message);
 }
 
 inline Shape shape_of(const py::array& array) { return {array.shape(), array.shape() + array.ndim()}; }
@@ -32,6 +41,9 @@ inline Shape shape_of(const py::array& array) { return {array.shape(), array.sha
 constexpr py::ssize_t kAny = -1;
 
 inline void require_shape(const py::array& array, const Shape& shape, const char* name) {
+  // Even an empty array could otherwise overflow the kernels' arithmetic, or keep them counting for days.
+  for (py::ssize_t i = 0; i < array.ndim(); ++i)
+    require(array.shape(i) <= INT32_MAX, "an array's axis must be shorter than 2^31");
   bool fits = static_cast<size_t>(array.ndim()) == shape.size();
   for (size_t i = 0; fits && i < shape.size(); ++i) fits = shape[i] == kAny || shape[i] == array.shape(i);
   if (fits) return;
@@ -54,6 +66,23 @@ const T* checked(const std::optional<Array<T>>& array, const Shape& shape, const
   return array ? checked(*array, shape, name) : nullptr;
 }
 
+// Of two contiguous arrays.
+inline bool overlap(const py::array& a, const py::array& b) {
+  const auto start = [](const py::array& array) { return reinterpret_cast<uintptr_t>(array.data()); };
+  return std::max(start(a), start(b)) < std::min(start(a) + a.nbytes(), start(b) + b.nbytes());
+}
+
+// The data of an array that a kernel writes while it uses the others.
+inline float* writable(Written& array, const char* name, std::initializer_list<py::array> others = {}) {
+  const auto refuse = [=](const char* reason) { throw py::value_error(std::string(name) + reason); };
+  if (!array.writeable()) refuse(" is read-only");
+  if (!(array.flags() & kAligned)) refuse(" is not aligned in memory");
+  for (const py::array& other : others) {
+    if (overlap(array, other)) refuse(" shares memory with another argument");
+  }
+  return array.mutable_data();
+}
+
 template <class T>
 void require_indices(const Array<T>& indices, int64_t limit, const char* name) {
   const T* data = indices.data();
@@ -68,8 +97,9 @@ void require_indices(const Array<T>& indices, int64_t limit, const char* name) {
 // An uninitialised array whose memory goes back to the pool when Python drops it.
 template <class T = float>
 Array<T> new_array(const Shape& shape) {
-  size_t bytes = sizeof(T);
-  for (py::ssize_t size : shape) require(!__builtin_mul_overflow(bytes, size, &bytes), "array is too large");
+  py::ssize_t bytes = sizeof(T);
+  for (py::ssize_t size : shape)
+    require(size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes), "an array's size is out of range");
   auto* block = new Block(take_block(bytes));
   py::capsule owner(block, [](void* pointer) {
     const std::unique_ptr<Block> owned(static_cast<Block*>(pointer));

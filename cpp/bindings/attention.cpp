@@ -54,6 +54,7 @@ struct Checked {
       queries.resize(tokens);
       return std::iota(queries.begin(), queries.end(), 0);
     }
+    require_shape(*rows, {kAny}, "rows");
     require_indices(*rows, tokens, "rows");
     queries.assign(rows->data(), rows->data() + rows->size());
     require(std::adjacent_find(queries.begin(), queries.end(), std::greater_equal<>()) == queries.end(),

@@ -30,8 +30,10 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::id
 const std::map<std::string, Metric> kMetrics{
     {"dot", Metric::dot}, {"cosine", Metric::cosine}, {"euclidean", Metric::euclidean}};
 
+using AnyLayout = py::array_t<float, kAligned>;
+
 // A matrix or its transpose is read in place; any other layout is copied into `matrix` first.
-Lines lines_of(py::array_t<float, 0>& matrix) {
+Lines lines_of(AnyLayout& matrix) {
   require_shape(matrix, {kAny, kAny}, "a matrix");
   const py::ssize_t count = matrix.shape(0), depth = matrix.shape(1);
   if (!(matrix.flags() & py::array::c_style) && matrix.flags() & py::array::f_style)
@@ -41,16 +43,16 @@ Lines lines_of(py::array_t<float, 0>& matrix) {
 }
 
 // The same for a stack, whose matrices are contiguous or transposed all alike.
-Stack stack_of(py::array_t<float, 0>& matrices) {
+Stack stack_of(AnyLayout& matrices) {
   const py::ssize_t count = matrices.shape(1), depth = matrices.shape(2);
-  py::array_t<float, 0> turned = matrices.attr("swapaxes")(1, 2);
+  AnyLayout turned = matrices.attr("swapaxes")(1, 2);
   if (!(matrices.flags() & py::array::c_style) && turned.flags() & py::array::c_style)
     return {{matrices.data(), count, depth, 1, count}, count * depth};
   matrices = Floats(matrices);
   return {{matrices.data(), count, depth, depth, 1}, count * depth};
 }
 
-Packed pack_matrix(py::array_t<float, 0> matrix, const std::string& precision) {
+Packed pack_matrix(AnyLayout matrix, const std::string& precision) {
   const Lines lines = lines_of(matrix);
   Strips strips(named(kPrecisions, precision, "precision"), lines.count, lines.depth);
   Floats memory = new_array({strips.floats()});
@@ -65,7 +67,7 @@ Epilogue epilogue_of(const Shape& shape, const std::optional<Floats>& bias, cons
           checked_dropout(dropout, shape[0]), checked(residual, shape, "residual")};
 }
 
-auto run_linear(py::array_t<float, 0> x, const Packed& weights, const std::optional<Floats>& bias,
+auto run_linear(AnyLayout x, const Packed& weights, const std::optional<Floats>& bias,
                 const std::string& activation, const DropoutArgument& dropout,
                 const std::optional<Floats>& residual, bool keep) {
   require_shape(x, {kAny, weights.strips().depth}, "the input of a linear layer");
@@ -79,7 +81,7 @@ auto run_linear(py::array_t<float, 0> x, const Packed& weights, const std::optio
   return std::pair(y, pre_activation);
 }
 
-Floats run_stacked_products(py::array_t<float, 0> left, py::array_t<float, 0> right) {
+Floats run_stacked_products(AnyLayout left, AnyLayout right) {
   require_shape(left, {kAny, kAny, kAny}, "the left stack");
   require_shape(right, {left.shape(0), kAny, left.shape(2)}, "the right stack");
   const Stack a = stack_of(left), b = stack_of(right);
@@ -89,13 +91,11 @@ Floats run_stacked_products(py::array_t<float, 0> left, py::array_t<float, 0> ri
   return y;
 }
 
-auto run_nearest(py::array_t<float, 0> queries, py::array_t<float, 0> vectors, int64_t count,
-                 const std::string& metric) {
+auto run_nearest(AnyLayout queries, AnyLayout vectors, int64_t count, const std::string& metric) {
   const Lines asked = lines_of(queries);
   require_shape(vectors, {kAny, asked.depth}, "the vectors");
   const Lines searched = lines_of(vectors);
   require(count >= 1 && count <= searched.count, "count must be from 1 to the number of vectors");
-  require(searched.count <= INT32_MAX, "too many vectors for one search");
   auto indices = new_array<int64_t>({asked.count, count});
   Floats scores = new_array({asked.count, count});
   without_gil([&, kind = named(kMetrics, metric, "metric"), at = indices.mutable_data(),

@@ -6,31 +6,42 @@
 namespace fastnn {
 namespace {
 
-float* updated(Floats& array, const Floats& gradient, const char* name) {
+float* updated(Written& array, const char* name, const Floats& gradient,
+               std::initializer_list<py::array> others = {}) {
   require_shape(array, shape_of(gradient), name);
-  return array.mutable_data();
+  // Each element is read before it is written, so an array may be its own gradient.
+  require(array.data() == gradient.data() || !overlap(array, gradient),
+          "the gradient overlaps an array that it updates");
+  return writable(array, name, others);
 }
 
-void run_adamw(Floats values, Floats mean, Floats square, const Floats& gradient, float scale, float rate,
+void run_adamw(Written values, Written mean, Written square, const Floats& gradient, float scale, float rate,
                float beta1, float beta2, float epsilon, float decay, int64_t step) {
   require(step >= 1, "steps count from 1");
-  without_gil([=, v = updated(values, gradient, "the parameter"), m = updated(mean, gradient, "mean"),
-               s = updated(square, gradient, "square"), g = gradient.data(), count = gradient.size()] {
+  require(beta1 >= 0 && beta1 < 1 && beta2 >= 0 && beta2 < 1, "betas must be at least 0 and below 1");
+  require_finite({rate, epsilon, decay}, "the learning rate, epsilon and weight decay must be finite");
+  without_gil([=, v = updated(values, "the parameter", gradient),
+               m = updated(mean, "mean", gradient, {values}),
+               s = updated(square, "square", gradient, {values, mean}), g = gradient.data(),
+               count = gradient.size()] {
     adamw(v, m, s, {g, scale}, count, {rate, beta1, beta2, epsilon, decay, step});
   });
 }
 
-void run_sgd(Floats values, std::optional<Floats> velocity, const Floats& gradient, float scale, float rate,
+void run_sgd(Written values, std::optional<Written> velocity, const Floats& gradient, float scale, float rate,
              float momentum) {
-  without_gil([=, v = updated(values, gradient, "the parameter"),
-               m = velocity ? updated(*velocity, gradient, "velocity") : nullptr, g = gradient.data(),
+  require_finite({rate, momentum}, "the learning rate and momentum must be finite");
+  without_gil([=, v = updated(values, "the parameter", gradient),
+               m = velocity ? updated(*velocity, "velocity", gradient, {values}) : nullptr,
+               g = gradient.data(),
                count = gradient.size()] { sgd(v, m, {g, scale}, count, rate, momentum); });
 }
 
-void run_adagrad(Floats values, Floats square, const Floats& gradient, float scale, float rate,
+void run_adagrad(Written values, Written square, const Floats& gradient, float scale, float rate,
                  float epsilon) {
-  without_gil([=, v = updated(values, gradient, "the parameter"), s = updated(square, gradient, "square"),
-               g = gradient.data(),
+  require_finite({rate, epsilon}, "the learning rate and epsilon must be finite");
+  without_gil([=, v = updated(values, "the parameter", gradient),
+               s = updated(square, "square", gradient, {values}), g = gradient.data(),
                count = gradient.size()] { adagrad(v, s, {g, scale}, count, rate, epsilon); });
 }
 

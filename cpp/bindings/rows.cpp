@@ -19,6 +19,7 @@ struct Matrix {
 
 auto run_layer_norm(const Floats& x, const Floats& gain, const Floats& bias, float epsilon) {
   const Matrix in(x, "the input of a layer norm");
+  require(epsilon >= 0 && std::isfinite(epsilon), "a layer norm's epsilon must be finite and at least 0");
   const float *gains = checked(gain, {in.width}, "gain"), *biases = checked(bias, {in.width}, "bias");
   Floats y = new_array({in.rows, in.width}), statistics = new_array({in.rows, 2});
   without_gil([&, out = y.mutable_data(), kept = statistics.mutable_data()] {

@@ -14,9 +14,10 @@ bool has_shape(const Strips& matrix, int64_t count, int64_t depth, bool transpos
   return matrix.count == count && matrix.depth == depth;
 }
 
-Lstm checked_lstm(const Floats& gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
+Lstm checked_lstm(const Written& gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
                   float cell_clip, float projection_clip, bool transposed) {
   require_shape(gates, {kAny, kAny}, "gates");
+  require(cell_clip > 0 && projection_clip > 0, "a clip must be above 0");
   const int32_t* counts = checked(sizes, {kAny}, "sizes");
   int64_t rows = 0;
   for (py::ssize_t step = 0; step < sizes.size(); rows += counts[step++])
@@ -32,19 +33,19 @@ Lstm checked_lstm(const Floats& gates, const Ids& sizes, const Packed& recurrent
   return {counts, sizes.size(), width, outputs, cell_clip, projection_clip, &recurrent.strips(), projecting};
 }
 
-py::tuple run_lstm(Floats gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
+py::tuple run_lstm(Written gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
                    float cell_clip, float projection_clip, bool keep) {
   const Lstm layer = checked_lstm(gates, sizes, recurrent, projection, cell_clip, projection_clip, false);
   const Shape kept{keep || !layer.steps ? gates.shape(0) : layer.sizes[0], layer.cell_size};
   Floats out = new_array({gates.shape(0), layer.output_size}), cells = new_array(kept);
   Floats gated = projection ? new_array(kept) : out;
-  without_gil([&, z = gates.mutable_data(), c = cells.mutable_data(), m = gated.mutable_data(),
+  without_gil([&, z = writable(gates, "gates", {sizes}), c = cells.mutable_data(), m = gated.mutable_data(),
                y = out.mutable_data()] { lstm(layer, keep, z, c, m, y); });
   if (keep) return py::make_tuple(out, cells, gated);
   return py::make_tuple(out, py::none(), py::none());
 }
 
-Floats run_lstm_backward(const Floats& dy, Floats gates, const Floats& cells, const Floats& out,
+Floats run_lstm_backward(const Floats& dy, Written gates, const Floats& cells, const Floats& out,
                          const Ids& sizes, const Packed& recurrent, const Packed* projection, float cell_clip,
                          float projection_clip) {
   const Lstm layer = checked_lstm(gates, sizes, recurrent, projection, cell_clip, projection_clip, true);
@@ -52,7 +53,7 @@ Floats run_lstm_backward(const Floats& dy, Floats gates, const Floats& cells, co
   const float *upstream = checked(dy, shape, "dy"), *y = checked(out, shape, "out");
   const float* c = checked(cells, {shape[0], layer.cell_size}, "cells");
   Floats dout = new_array(shape);
-  without_gil([&, z = gates.mutable_data(), total = dout.mutable_data()] {
+  without_gil([&, z = writable(gates, "gates", {dy, cells, out, sizes}), total = dout.mutable_data()] {
     std::copy_n(upstream, shape[0] * shape[1], total);
     lstm_backward(layer, c, y, z, total);
   });

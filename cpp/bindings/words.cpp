@@ -56,6 +56,8 @@ py::list tokens_from(const TokenTable& table, size_t start) {
 }
 
 Ids gather(const Ids& keys, const Ids& starts, const Ids& values) {
+  for (const Ids& array : {keys, starts, values}) require_shape(array, {kAny}, "gather_runs: an argument");
+  require(std::is_sorted(starts.data(), starts.data() + starts.size()), "gather_runs: starts must not fall");
   require_indices(keys, starts.size() - 1, "gather_runs: keys");
   require_indices(starts, values.size() + 1, "gather_runs: starts");
   std::vector<int32_t> out;
@@ -64,13 +66,37 @@ Ids gather(const Ids& keys, const Ids& starts, const Ids& values) {
 }
 
 // Borrows an attribute's array. A converted copy would take the updates with it.
-template <class T>
-Array<T> field(const py::object& model, const char* name, const Shape& shape) {
+template <class Borrowed>
+Borrowed field(const py::object& model, const char* name, const Shape& shape) {
   const py::object value = model.attr(name);
-  require(Array<T>::check_(value), "train_words: an array is not contiguous, or has the wrong type");
-  auto array = py::reinterpret_borrow<Array<T>>(value);
+  require(Borrowed::check_(value), "train_words: an array is not contiguous, or has the wrong type");
+  auto array = py::reinterpret_borrow<Borrowed>(value);
+  require(array.flags() & kAligned, "train_words: an array is not aligned in memory");
   require_shape(array, shape, (std::string("train_words: ") + name).c_str());
   return array;
+}
+
+int setting(const py::object& model, const char* name, int lowest, int highest) {
+  const py::object value = model.attr(name);
+  // Clamps a number that is too large, and raises for one that is not whole.
+  const py::ssize_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred()) throw py::error_already_set();
+  if (number < lowest || number > highest) {
+    throw py::value_error(std::string("train_words: ") + name + " must be from " + std::to_string(lowest) +
+                          " to " + std::to_string(highest));
+  }
+  return number;
+}
+
+// For one word. A job counts those of all its words in 32 bits.
+constexpr int kMostDecisions = 1 << 16;
+
+void check_tree_depth(const WordTraining& model) {
+  std::vector<int32_t> depths(model.words, 1);
+  for (int64_t node = model.words - 1; node >= 0; --node) {
+    if (const int32_t step = model.table[2 * node + 1]; step != kNoRow) depths[node] += depths[step / 2];
+    require(depths[node] <= kMostDecisions, "train_words: the tree is too deep");
+  }
 }
 
 void check_table(const WordTraining& model) {
@@ -85,34 +111,32 @@ void check_table(const WordTraining& model) {
     }
   }
   require(valid, "train_words: the table is neither an alias table nor a tree of these words");
+  if (!model.negative && model.words > kMostDecisions) check_tree_depth(model);
 }
 
 py::tuple train(const py::object& source, const Ids& rows, float first_rate, float last_rate, uint32_t seed,
                 bool race) {
-  Floats inputs = field<float>(source, "inputs", {kAny, kAny});
-  Floats outputs = field<float>(source, "outputs", shape_of(inputs));
+  auto inputs = field<Written>(source, "inputs", {kAny, kAny});
+  auto outputs = field<Written>(source, "outputs", shape_of(inputs));
   const py::ssize_t words = inputs.shape(0), width = inputs.shape(1);
-  const auto keep = field<uint32_t>(source, "keep", {words});
-  const Ids table = field<int32_t>(source, "table", {words, 2});
-  const auto number = [&](const char* name) { return source.attr(name).cast<int>(); };
-  const WordTraining model{inputs.mutable_data(),
-                           outputs.mutable_data(),
+  const auto keep = field<Array<uint32_t>>(source, "keep", {words});
+  const auto table = field<Ids>(source, "table", {words, 2});
+  require(words < 1 << 30, "train_words: there must be fewer than 2^30 words");
+  require_finite({first_rate, last_rate}, "train_words: the learning rate must be finite");
+  const WordTraining model{writable(inputs, "train_words: inputs", {keep, table, rows}),
+                           writable(outputs, "train_words: outputs", {keep, table, rows, inputs}),
                            words,
                            width,
                            keep.data(),
                            table.data(),
-                           number("negative"),
-                           number("window"),
-                           number("cbow") != 0,
-                           number("group"),
-                           number("frozen")};
+                           setting(source, "negative", 0, kMostDecisions - 1),
+                           setting(source, "window", 1, 1 << 30),
+                           py::bool_(source.attr("cbow")),
+                           setting(source, "group", 1, 1023),
+                           setting(source, "frozen", 0, words)};
   require(width > 0 && width % kRowAlignment == 0, "train_words: rows must be padded to 16 floats");
-  require(words < 1 << 30 && model.negative >= 0 && model.negative < 1 << 16 && model.window > 0 &&
-              model.window <= 1 << 30 && model.group > 0 && model.group < 1 << 10 && model.frozen >= 0 &&
-              model.frozen <= words,
-          "train_words: a setting is out of range");
   check_table(model);
-  const int32_t* ids = rows.data();
+  const int32_t* ids = checked(rows, {kAny}, "train_words: rows");
   const int64_t count = rows.size();
   bool known = true;
   for (int64_t i = 0; i < count; ++i)
@@ -124,10 +148,11 @@ py::tuple train(const py::object& source, const Ids& rows, float first_rate, flo
 }
 
 template <auto kParse>
-py::tuple parse(const py::bytes& data, Floats out) {
+py::tuple parse(const py::bytes& data, Written out) {
   require_shape(out, {kAny, kAny}, "out");
+  require(out.shape(1) > 0, "a vector needs at least one number");
   const auto view = static_cast<std::string_view>(data);
-  float* values = out.mutable_data();
+  float* values = writable(out, "out");
   const int64_t rows = out.shape(0), width = out.shape(1);
   ParsedVectors parsed;
   without_gil([&] { parsed = kParse(view, values, rows, width); });

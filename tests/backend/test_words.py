@@ -6,16 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastnn.backend import native_backends, reference
+from fastnn.backend import reference
 from fastnn.backend.word_kernels import JOB_SIZE, NO_ROW, ROW_ALIGNMENT, WordTraining
 from fastnn.encoders.words.tables import huffman_tree, keep_thresholds, noise_table
 
 seeds = st.integers(0, 2**32 - 1)
-
-
-@pytest.fixture(params=native_backends())
-def native(request):
-    return native_backends()[request.param]
 
 
 def random_model(rng, words=9, width=ROW_ALIGNMENT, negative=3, scale=0.3, sample=0.0, **options):
@@ -117,11 +112,26 @@ def test_indices_out_of_range_are_refused(native):
         (replace(model, table=model.table + 9), rows),
         (replace(model, negative=0, table=looped_tree), rows),
         (replace(model, outputs=model.outputs[:3]), rows),
+        (replace(model, outputs=model.inputs), rows),
+        (model, model.inputs[0, :2].view(np.int32)),
+        (model, rows[None]),
+        *((replace(model, **{name: 2**70}), rows) for name in ("negative", "window", "group", "frozen")),
+        *((replace(model, **{name: -1}), rows) for name in ("negative", "window", "group", "frozen")),
     ]:
         with pytest.raises(ValueError, match="train_words"):
             native.train_words(bad_model, bad_rows, 0.1, 0.1, 0, False)
-    with pytest.raises(ValueError, match="gather_runs"):
-        native.gather_runs(rows, np.array([0, 3], np.int32), rows)
+    with pytest.raises(ValueError, match="finite"):
+        native.train_words(model, rows, np.nan, 0.1, 0, False)
+    with pytest.raises(TypeError):
+        native.train_words(replace(model, window=2.5), rows, 0.1, 0.1, 0, False)
+
+
+def test_a_tree_too_deep_to_count_its_decisions_is_refused(native):
+    model = random_model(np.random.default_rng(0), words=70_000, negative=0)
+    assert native.train_words(model, np.zeros(2, np.int32), 0.1, 0.1, 0, False)[1] == 2
+    model.table[:, 1] = [*range(2, 2 * 70_000, 2), NO_ROW]
+    with pytest.raises(ValueError, match="too deep"):
+        native.train_words(model, np.zeros(2, np.int32), 0.1, 0.1, 0, False)
 
 
 tokens = st.text("abé字\0\x1f\xa0", max_size=20)
