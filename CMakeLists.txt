@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(fastnn LANGUAGES CXX)
 
 option(FASTNN_WERROR "Treat compiler warnings as errors" OFF)
+option(FASTNN_SANITIZE "Build with AddressSanitizer and UBSan, for `make test-sanitized`" OFF)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
@@ -17,6 +18,12 @@ include_directories(cpp)
 add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 # Left to fuse multiply-adds itself, the compiler could round one formula two ways in two loops.
 add_compile_options(-Wall -Wextra -Wno-ignored-attributes -ffp-contract=off -fno-math-errno $<$<BOOL:${FASTNN_WERROR}>:-Werror>)
+if(FASTNN_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined)
+  add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-sanitize=vptr -O1 -g1)
+  add_compile_definitions(FASTNN_SANITIZE _GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+endif()
 
 file(GLOB common_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/runtime/*.cpp)
 list(FILTER common_sources EXCLUDE REGEX "/module.cpp$")
@@ -25,6 +32,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
 # Bindings never see a vector register, so all modules share one compilation of them.
 add_library(common OBJECT ${common_sources})
 target_link_libraries(common PUBLIC pybind11::module OpenMP::OpenMP_CXX)
+# As one unit, since reading pybind11 again for each file would take most of the build's time.
+set_target_properties(common PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 function(add_kernels isa)
   pybind11_add_module(_${isa} NO_EXTRAS cpp/bindings/module.cpp ${kernel_sources})

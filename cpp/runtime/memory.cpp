@@ -36,8 +36,8 @@ size_t size_class(size_t bytes) {
 Block::Block(size_t bytes) : size_(bytes) {
   void* data = nullptr;
   const bool huge = bytes >= kHugePage;
-  if (posix_memalign(&data, huge ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)))
-    throw std::bad_alloc();
+  const size_t taken = kExactBlocks ? bytes : std::max(bytes, kCacheLine);
+  if (posix_memalign(&data, huge ? kHugePage : kCacheLine, taken)) throw std::bad_alloc();
   data_.reset(data);
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);
@@ -45,6 +45,7 @@ Block::Block(size_t bytes) : size_(bytes) {
 }
 
 Block take_block(size_t bytes) {
+  if (kExactBlocks) return Block(bytes);
   Pool& p = pool();
   bytes = size_class(bytes);
   Block block;
@@ -68,6 +69,7 @@ Block take_block(size_t bytes) {
 }
 
 void return_block(Block block) {
+  if (kExactBlocks) return;
   Pool& p = pool();
   const size_t bytes = block.size();
   p.live_bytes -= bytes;

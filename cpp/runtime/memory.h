@@ -8,6 +8,13 @@
 
 namespace fastnn {
 
+// Reuse and spare room would hide an overrun from AddressSanitizer.
+#ifdef FASTNN_SANITIZE
+constexpr bool kExactBlocks = true;
+#else
+constexpr bool kExactBlocks = false;
+#endif
+
 struct Free {
   void operator()(void* data) const { std::free(data); }
 };
@@ -33,7 +40,7 @@ class Scratch {
  public:
   template <class T>
   T* reserve(int64_t count) {
-    if (count * sizeof(T) > block_.size()) block_ = Block(count * sizeof(T));
+    if (kExactBlocks || count * sizeof(T) > block_.size()) block_ = Block(count * sizeof(T));
     return block_.as<T>();
   }
 

@@ -36,7 +36,11 @@ inline void store(float* to, Vec x) { Eigen::internal::pstoreu<float, Packet>(to
 // Reads the first n lanes; the others are zero.
 inline Vec load(const float* from, int n) {
   if (n == kLanes) return load(from);
-#if defined(__AVX512F__)
+#if defined(FASTNN_SANITIZE)  // AddressSanitizer does not see masked loads and stores
+  Vec x{};
+  std::memcpy(&x, from, n * sizeof(float));
+  return x;
+#elif defined(__AVX512F__)
   return _mm512_maskz_loadu_ps((1u << n) - 1, from);
 #elif defined(__AVX2__)
   return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < n));
@@ -49,7 +53,9 @@ inline Vec load(const float* from, int n) {
 
 inline void store(float* to, Vec x, int n) {
   if (n == kLanes) return store(to, x);
-#if defined(__AVX512F__)
+#if defined(FASTNN_SANITIZE)
+  std::memcpy(to, &x, n * sizeof(float));
+#elif defined(__AVX512F__)
   _mm512_mask_storeu_ps(to, (1u << n) - 1, x);
 #else
   for (int i = 0; i < n; ++i) to[i] = x[i];
