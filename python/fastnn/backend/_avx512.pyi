@@ -1,0 +1,1 @@
+from fastnn.backend._baseline import *  # noqa: F403
