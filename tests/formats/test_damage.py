@@ -48,6 +48,34 @@ def test_data_files_with_changed_bytes(tmp_path, name, changes):
         read(tmp_path / name)
 
 
+WORDS = st.text("a1今.#'\"-", min_size=1, max_size=4)
+
+
+@given(
+    sentences=st.lists(st.lists(WORDS, min_size=1, max_size=3), min_size=1, max_size=3),
+    gap=st.sampled_from([" ", "\t", "   ", " \t"]),
+    end=st.sampled_from(["\n", " \n", "\t\r\n"]),
+    blank=st.sampled_from(["\n", "\n\n", " \t\n"]),
+)
+def test_spacing_changes_no_tagged_sentence(tmp_path, sentences, gap, end, blank):
+    text = blank.join("".join(f"{word}{gap}B-X{end}" for word in words) for words in sentences)
+    (tmp_path / "a.conll").write_bytes(text.encode())
+    assert conll.read_tagged(tmp_path / "a.conll") == [(words, ["B-X"] * len(words)) for words in sentences]
+
+
+@given(
+    words=st.lists(WORDS, min_size=1, max_size=5, unique=True),
+    gap=st.sampled_from([" ", "\t", "   "]),
+    end=st.sampled_from(["\n", " \n", "\r\n", "\r", "\n\n"]),
+    header=st.booleans(),
+)
+def test_spacing_changes_no_vector(tmp_path, words, gap, end, header):
+    rows = [[len(words), 2]] * header + [[word, row, -0.5] for row, word in enumerate(words)]
+    (tmp_path / "a.vec").write_bytes("".join(gap.join(map(str, row)) + end for row in rows).encode())
+    found, matrix = vector_files.read_vectors(tmp_path / "a.vec")
+    assert (found, matrix.tolist()) == (words, [[row, -0.5] for row in range(len(words))])
+
+
 @pytest.mark.parametrize("name", TEXT_FILES)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -108,3 +136,25 @@ def test_saved_models_with_wrong_settings(model, data):
 def test_saved_models_with_changed_bytes(model, data, changes):
     path = data.draw(st.sampled_from(sorted(model.rglob("*.*"))))
     load_with(model, path, edited(path.read_bytes(), changes))
+
+
+@pytest.mark.parametrize(
+    ("task", "examples"),
+    [
+        ("Classifier", [("a", 0), ("b", 1)]),
+        ("Tagger", [(["a", "b"], ["O", "B-X"])]),
+        ("Answerer", [("a", "a cat", "cat")]),
+        ("Embedder", [("a", "b"), ("c", "d")]),
+        ("Reranker", [("a", "b", 1), ("a", "c", 0)]),
+        ("Bert", ["A cat sat. The dog ran.", "The cat ran. A dog sat."]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_fault_in_validation_data_is_not_blamed_on_the_training_data(task, examples):
+    with pytest.raises(TypeError, match=f"^validation, item {len(examples)}:"):
+        getattr(fastnn, task).train(examples, base=STORED / "bert", validation=[*examples, 5])
+
+
+def test_nor_on_the_corpus_of_an_elmo():
+    with pytest.raises(TypeError, match=r"^validation: item 1"):
+        fastnn.Elmo.train(["a cat sat"] * 5, validation=["a cat", 5])

@@ -1,6 +1,11 @@
+import fcntl
 import hashlib
+import os
+import pty
+import struct
 import subprocess
 import sys
+import termios
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -71,6 +76,27 @@ assert files.json("config.json") == {"width": 4} and files.find("modules.json") 
 assert "huggingface_hub.file_download" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_download_draws_a_bar_on_a_terminal_alone(hub, tmp_path, monkeypatch, terminal):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    for switch in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_PROGRESS_BARS"):
+        monkeypatch.delenv(switch, raising=False)
+    screen, stderr = pty.openpty() if terminal else os.pipe()
+    if terminal:
+        fcntl.ioctl(stderr, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    script = "from fastnn.formats.hub import ModelFiles; ModelFiles('team/model')"
+    assert subprocess.check_output([sys.executable, "-c", script], stderr=stderr) == b""
+    os.write(stderr, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(stderr)
+    assert b"config.json: 100%" in shown if terminal else shown == b"end"
 
 
 @pytest.mark.parametrize("switched_off", [True, False])

@@ -63,6 +63,13 @@ def test_another_checkpoint_is_moved_aside_and_not_mixed_in(tmp_path):
     assert contents(tmp_path) == {**NEW, **theirs}
 
 
+def test_a_foreign_file_with_the_name_of_the_manifest_is_kept(tmp_path):
+    (tmp_path / MANIFEST).write_text('{"my": "settings"}')
+    with pytest.warns(UserWarning, match="replaced-1"):
+        save(tmp_path, NEW)
+    assert (tmp_path / "replaced-1" / MANIFEST).read_text() == '{"my": "settings"}'
+
+
 def test_a_manifest_cannot_have_outside_files_removed(tmp_path):
     (tmp_path / "precious").write_text("mine")
     write_json(
@@ -107,6 +114,7 @@ def save_with_fault(target, fault, step):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.usefixtures("no_flushing")
 @pytest.mark.parametrize("fault", [kill, fill_disk])
 def test_a_fault_at_any_step_leaves_a_whole_model(tmp_path, fault):
     target = tmp_path / "model"

@@ -68,6 +68,8 @@ def test_quotes_in_unquoted_tsv_are_text(write):
     ("cells", "problem", "labels", "found"),
     [
         (["007", "8"], None, ["007", "8"], "single"),
+        (["caf\u00e9", "cafe\u0301"], None, ["caf\u00e9"] * 2, "single"),
+        (["１．５", "2"], "regression", [1.5, 2], "regression"),
         (["1", "x"], None, ["1", "x"], "single"),
         (["1.5", "2"], "single", [1.5, 2], "single"),
         (["1.1", "1.10"], "single", ["1.1", "1.10"], "single"),
@@ -130,6 +132,11 @@ def test_faults_name_the_line_and_the_remedy(write, read, text, message):
 def test_faulty_values_name_the_item(data):
     with pytest.raises((TypeError, ValueError), match=f"item {len(data) - 1}"):
         read_labelled(data)
+
+
+def test_dicts_may_change_their_keys_and_their_order():
+    rows = [{"text": "a", "label": 1}, {"label": 2, "text": "b"}, {"x": 0, "TEXT": "c", "label": 3}] * 2
+    assert read_labelled(rows) == Labelled(list("abcabc"), [1, 2, 3] * 2, "single")
 
 
 def test_published_files():

@@ -97,10 +97,9 @@ def _from_values(name: str, unit: str, items: Iterable[tuple[int, Any]]) -> Tabl
         item = item.tolist() if hasattr(item, "tolist") else item
         if not isinstance(item, tuple | list | Mapping):
             raise TypeError(f"{table.place(number)}: expected a tuple or a dict, got {item!r:.60}")
-        has_keys = not isinstance(item, tuple | list)
-        if table.rows and has_keys != bool(positions):
+        if table.rows and isinstance(item, tuple | list) == bool(positions):
             raise TypeError(f"{table.place(number)}: examples must be all tuples or all dicts")
-        if has_keys:
+        if not isinstance(item, tuple | list):
             cells = {}
             for key, value in item.items():
                 position = positions.setdefault(str(key).strip().casefold(), len(positions))

@@ -56,7 +56,12 @@ def pretrain(cls: type["Elmo"], corpus: Corpus, options: ElmoOptions) -> "Elmo":
     elmo, job, recipe = prepare(cls, corpus, options)
     validation = None
     if (held_out := options.get("validation")) is not None:
-        checked = elmo.job_for(held_out, options.get("encoding", "utf-8"))
+        try:
+            checked = elmo.job_for(held_out, options.get("encoding", "utf-8"))
+        except (TypeError, ValueError) as error:  # its reader calls any text "the corpus"
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                f"validation: {error}"
+            ) from None
         validation = Validation(checked, checked.scores)
     network = elmo.encoder.network
     given = isinstance(network.tokens, WordTable) and network.tokens.projection is not None
