@@ -22,16 +22,18 @@ class Text:
 
     @classmethod
     def read(cls, corpus: Corpus, splitter: WordSplitter, encoding: str, progress: bool | None) -> "Text":
-        name, boundary = str(corpus) if is_path(corpus) else "the corpus", np.array([SENTENCE_END], np.int32)
+        name = str(corpus) if is_path(corpus) else "the corpus"
         with closing(IdCorpus()) as source, progress_bar("vocabulary", None, progress, "words") as bar:
             source.read(corpus, splitter, encoding, bar)
             if not source.counts.any():
                 raise ValueError(f"{name} is empty: it holds no words")
-            ids = np.concatenate([boundary, *source.blocks(), boundary])
-        kept = ids != SENTENCE_END
-        kept[1:] |= ids[:-1] != SENTENCE_END
-        kept[0] = True
-        return cls(name, ids[kept], source.table.tokens(0), source.counts)
+            ids, size = np.full(source.size + 2, SENTENCE_END, np.int32), 1
+            for block in source.blocks():  # one at a time, so that the corpus is never held twice
+                is_word = np.append(ids[size - 1], block) != SENTENCE_END
+                kept = block[is_word[1:] | is_word[:-1]]
+                ids[size : size + len(kept)] = kept
+                size += len(kept)
+        return cls(name, ids[: size + (ids[size - 1] != SENTENCE_END)], source.table.tokens(0), source.counts)
 
     def frequent_words(self, min_count: int, limit: int) -> list[str]:
         """The most frequent first."""
