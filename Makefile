@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+# What the targets install: this folder, or a wheel of it.
+PACKAGE ?= .
 
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -11,8 +13,9 @@ INSTALL := $(PIP) --no-build-isolation
 PYTEST := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest
 # Folders are listed too, since deleting a file changes nothing else.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o ! -name '*.so' -print)
+SANITIZED := build/sanitized
 
-.PHONY: demo test test-peers test-all lint clean
+.PHONY: demo test test-peers test-ray test-all test-sanitized test-package lint clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.package
@@ -24,8 +27,28 @@ test: $(VENV)/.package $(VENV)/.test
 test-peers: $(VENV)/.package $(VENV)/.test $(VENV)/.peers
 	$(PYTEST) -m "peer and not large"
 
-test-all: $(VENV)/.package $(VENV)/.test $(VENV)/.peers
+test-ray: $(VENV)/.package $(VENV)/.test $(VENV)/.ray
+	$(BIN)/python -c "import ray.data"
+	$(PYTEST) -m "not large" tests/test_ray.py
+
+test-all: $(VENV)/.package $(VENV)/.test $(VENV)/.peers $(VENV)/.ray
 	$(PYTEST)
+
+# Python itself is not instrumented, so it needs the runtime preloaded, and its own leaks ignored. The
+# C++ library must be there from the start too, or no exception can be thrown.
+test-sanitized: $(VENV)/.package $(VENV)/.test
+	rm -rf $(SANITIZED)/site
+	SKBUILD_CMAKE_DEFINE=FASTNN_SANITIZE=ON SKBUILD_BUILD_DIR=$(SANITIZED)/cmake SKBUILD_INSTALL_STRIP=false \
+		$(INSTALL) --no-deps --target $(SANITIZED)/site .
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		PYTHONPATH="$(abspath $(SANITIZED)/site)" $(PYTEST) --capture=sys tests/backend
+
+# `build` makes the wheel from the sdist, so a file that the sdist lacks shows too.
+test-package: $(VENV)/.tools
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	$(BIN)/python .ci/check_package.py dist/*.tar.gz dist/*.whl
 
 lint: $(VENV)/.package $(VENV)/.lint
 	$(BIN)/ruff check
@@ -35,25 +58,26 @@ lint: $(VENV)/.package $(VENV)/.lint
 	$(BIN)/lint-imports
 
 clean:
-	rm -rf .venv build
+	rm -rf .venv build dist
 
 $(VENV)/.tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing the build tools"
-	@sed -n 's/", "/" "/g; s/^requires = \[\(.*\)\]/\1/p' pyproject.toml | xargs $(PIP) cmake ninja
+	@sed -n 's/", "/" "/g; s/^requires = \[\(.*\)\]/\1/p' pyproject.toml | xargs $(PIP) build cmake ninja
 	@touch $@
 
 $(VENV)/.package: $(VENV)/.tools $(SOURCES)
 	@echo "Building fastnn (the first time, this takes a few minutes)"
-	@$(INSTALL) .
+	@$(BIN)/python -m pip uninstall -qq --yes fastnn-cpu
+	@$(INSTALL) "$(PACKAGE)"
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.tools
-	$(INSTALL) ".[$*]"
+$(VENV)/.test $(VENV)/.ray $(VENV)/.lint: $(VENV)/.%: $(VENV)/.tools
+	$(INSTALL) "$(PACKAGE)[$*]"
 	@touch $@
 
 # PyTorch goes first, so that no other package chooses a build of it.
 $(VENV)/.peers: $(VENV)/.tools
 	$(PIP) torch==2.13.0
-	$(INSTALL) ".[peers]"
+	$(INSTALL) "$(PACKAGE)[peers]"
 	@touch $@
