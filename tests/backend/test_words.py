@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastnn.backend import reference
 from fastnn.backend.word_kernels import JOB_SIZE, NO_ROW, ROW_ALIGNMENT, WordTraining
 from fastnn.encoders.words.tables import huffman_tree, keep_thresholds, noise_table
+from tests.numerics import threads
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -100,6 +101,18 @@ def test_the_loss_keeps_growing_past_float32_precision(native, race):
     whole, _ = native.train_words(model, rows, 0, 0, 0, race)
     assert quarter > 2**27
     assert whole == pytest.approx(4 * quarter, rel=0.02)
+
+
+@pytest.mark.parametrize("cbow", [False, True])
+@pytest.mark.parametrize("negative", [0, 3])
+def test_racing_threads_make_the_same_predictions_as_one(native, cbow, negative):
+    rng = np.random.default_rng(0)
+    model = random_model(rng, words=600, negative=negative, cbow=cbow)
+    rows = rng.integers(NO_ROW, 600, JOB_SIZE + 99, dtype=np.int32)
+    with threads(2):
+        # At a rate of 0 the order of the updates cannot matter.
+        racing, alone = (native.train_words(model, rows, 0, 0, 0, race) for race in (True, False))
+    assert racing == alone
 
 
 def test_indices_out_of_range_are_refused(native):
