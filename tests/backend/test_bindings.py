@@ -47,6 +47,8 @@ def valid_arguments(kernels):
         "parse_text_vectors": {"data": b"a 1 2\n", "out": ones(1, 2)},
         "parse_binary_vectors": {"data": b"a 12345678", "out": ones(1, 2)},
         "format_rows": {"matrix": x},
+        "stacked_products": {"left": ones(2, 4, 6), "right": ones(2, 3, 6)},
+        "nearest": {"queries": ones(3, 6), "vectors": x, "count": 2, "metric": "euclidean"},
         "pack": {"matrix": x, "precision": "int16"},
         "linear": {"x": x, "weights": kernels.pack(ones(3, 6), "int16")},
         "epilogue": {"x": x},
@@ -79,6 +81,8 @@ WRONG_VALUES = {
     "parse_text_vectors": {"out": [ones(2), ones(1, 0), read_only(ones(1, 2))]},
     "parse_binary_vectors": {"out": [ones(2), ones(1, 0), read_only(ones(1, 2))]},
     "format_rows": {"matrix": [ones(2)]},
+    "stacked_products": {"left": [ones(4, 6)]},
+    "nearest": {"queries": [ones(6)], "vectors": [ones(6), ones(0, 6)], "count": [-1, 2**62]},
     "pack": {"matrix": [ones(3), ones(1, 2, 3), ones(0, 2**60), ones(2**60, 0)], "precision": ["int4"]},
     "linear": {
         "x": [ones(4, 5), ones(6)],
