@@ -112,7 +112,7 @@ class _MpiTeam(Team):
         if part.ndim == 2 and len(part) > _TABLE_ASPECT * part.shape[1]:
             used = part.any(axis=1)
             self._world.Allreduce(self._mpi.IN_PLACE, used, self._mpi.LOR)
-            if 2 * np.count_nonzero(used) < len(used):
+            if 2 * np.count_nonzero(used) < len(part):
                 rows = part[used]
                 self._world.Allreduce(self._mpi.IN_PLACE, rows)
                 total.fill(0)
