@@ -30,11 +30,10 @@ struct Group {
     const Lines lines{x, rows, weights.depth, weights.depth, 1};
     if (!on_one_thread) return linear(lines, weights, Epilogue{}, out);
     thread_local Scratch scratch;
-    const Strips packed = reserve_strips(scratch, weights.precision, rows, weights.depth);
-    pack(lines, packed, Side::left);
-    multiply(packed, weights, [out, width = weights.count](int64_t row, int64_t column, Vec sums, int n) {
-      store(out + row * width + column, sums, n);
-    });
+    multiply(packed(scratch, lines, weights.precision), weights,
+             [out, width = weights.count](int64_t row, int64_t column, Vec sums, int n) {
+               store(out + row * width + column, sums, n);
+             });
   }
 
   template <class Body>

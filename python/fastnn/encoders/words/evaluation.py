@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import Matrix
 from fastnn.formats.word_questions import Analogy, WordPair
 from fastnn.metrics import pearson, spearman
+from fastnn.ranking import nearest
 
 Rows = NDArray[np.intp]
 
-_SCORES_AT_ONCE = 1 << 22
+_QUESTIONS_AT_ONCE = 4096
 _CANDIDATES = 5  # an answer is the first of this many that is no case variant of a given word
 
 
@@ -51,22 +51,16 @@ def score_pairs(keys: Sequence[str], units: Matrix, pairs: list[WordPair], fold:
 
 def _answers(given: Rows, units: Matrix, variants: Rows) -> Rows:
     """For each row (a, b, c), the word nearest to b + c - a that is no case variant of them; else -1."""
-    kernels = current_backend()
-    packed = kernels.pack(units, "float32")
     answers = np.full(len(given), -1)
-    step = max(_SCORES_AT_ONCE // len(units), 24)
-    for at in range(0, len(given), step):
-        block = given[at : at + step]
+    for at in range(0, len(given), _QUESTIONS_AT_ONCE):
+        block = given[at : at + _QUESTIONS_AT_ONCE]
         a, b, c = units[block.T]
-        scores = kernels.linear(b + c - a, packed)[0]
-        np.put_along_axis(scores, block, -np.inf, axis=1)
-        for i, (words, row) in enumerate(zip(block.tolist(), scores, strict=True)):
-            for _ in range(_CANDIDATES):
-                best = row.argmax()
-                if variants[best] not in words:
-                    answers[at + i] = variants[best]
-                    break
-                row[best] = -np.inf
+        rows = np.array([found for found, _ in nearest(b + c - a, units, _CANDIDATES + 3, "dot")])
+        others = (rows[:, :, None] != block[:, None]).all(axis=2)
+        fits = others & (others.cumsum(axis=1) <= _CANDIDATES)
+        fits &= (variants[rows][:, :, None] != block[:, None]).all(axis=2)
+        first = variants[rows[np.arange(len(rows)), fits.argmax(axis=1)]]
+        answers[at : at + len(block)] = np.where(fits.any(axis=1), first, -1)
     return answers
 
 
