@@ -5,6 +5,7 @@ The network runs in float32 on PyTorch, or with `engine="OpenVINO"` at that runt
 
 import os
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -164,10 +165,10 @@ def next_sentence(model, _engine):
 
 def loading(model):
     """Up to the first vector, since the weights are mapped and not read until then."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
     _sentence_model(model)
-    folder = snapshot_download(model, local_files_only=True)
+    folder = str(Path(hf_hub_download(model, "config.json")).parent)  # spares the visits to the hub
     return lambda texts: _sentence_model(folder).encode(texts)
 
 

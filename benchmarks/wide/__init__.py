@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.harness import print_table, print_target
-from benchmarks.wide import blocks, commands, transformers, words
+from benchmarks.wide import bert, blocks, commands, words
 from benchmarks.wide.job import Hosts, measure
 
 
@@ -25,7 +25,7 @@ def _cells(row):
 
 def run(options):
     groups = {}
-    for module in (transformers, words, blocks, commands):
+    for module in (bert, words, blocks, commands):
         for job in module.jobs(options):
             groups.setdefault(job.call, []).append(job)
     rows = []

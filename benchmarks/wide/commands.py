@@ -11,9 +11,9 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.recipe import Recipe
 from benchmarks.wide import texts, words
+from benchmarks.wide.bert import E5, TASKS
 from benchmarks.wide.job import OURS, Job
 from benchmarks.wide.texts import sized
-from benchmarks.wide.transformers import E5, TASKS
 from benchmarks.worker import deferred
 
 SCRIPT = """import pickle, sys

@@ -37,7 +37,7 @@ TASKS = {
     "Bert.fill_mask": ("fill_mask", inputs.BERT_BASE, "ForMaskedLM", texts.masked),
 }
 EVALUATED = {
-    "Classifier": ("classification", texts.labelled, "ForSequenceClassification"),
+    "Classifier": ("classification", texts.labelled_as_tags, "ForSequenceClassification"),
     "Tagger": ("tagging", texts.tagged, "ForTokenClassification"),
     "Answerer": ("answering", texts.answered, "ForQuestionAnswering"),
     "Reranker": ("reranking", texts.graded, "ForSequenceClassification"),
