@@ -25,7 +25,8 @@ def load(name_or_path: PathLike, **options: Any) -> Any:
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`.
 
     BERT, ELMo and the tasks take `precision`, `long_text` and `max_length`, and on BERT `lowercase`. An
-    Embedder also takes `query_prompt` and `document_prompt`, an Answerer `no_answer`, and vectors `limit`.
+    Embedder also takes `query_prompt` and `document_prompt`, and an Answerer `no_answer`.
+    Word vectors take `limit` and `encoding`.
     """
     if not is_path(name_or_path):
         raise TypeError(f"expected the name or path of a model, not a {type(name_or_path).__name__}")

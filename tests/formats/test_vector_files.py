@@ -129,6 +129,17 @@ def test_bad_files_name_the_cause(tmp_path, data, message):
         read(tmp_path, data)
 
 
+def test_a_few_stray_words_warn_once_but_many_mean_another_encoding(tmp_path):
+    def rows(count):
+        return "".join(f"{'clichés' if n < count else 'word'}{n} 1 2\n" for n in range(500)).encode("cp1252")
+
+    with pytest.warns(UserWarning, match="not UTF-8.*line 1") as caught:
+        words, _ = read(tmp_path, rows(5))
+    assert (len(caught), len(words), words[4:6]) == (1, 500, ["clich\\xe9s4", "word5"])
+    with pytest.raises(ValueError, match=r"line 1: .*encoding=.*as a model or a base"):
+        read(tmp_path, rows(6))
+
+
 PUBLISHED = {
     "gensim/word2vec_pre_kv_c": (1750, 10),
     "gensim/EN.1-10.cbow1_wind5_hs0_neg10_size300_smpl1e-05.txt": (20, 300),
@@ -149,14 +160,10 @@ PUBLISHED = {
 }
 
 
-def encoding_of(name):
-    return "latin-1" if "pang_lee" in name else "utf-8"
-
-
 @pytest.mark.filterwarnings("ignore:.*not UTF-8")
 @pytest.mark.parametrize(("name", "shape"), PUBLISHED.items())
 def test_published_files(name, shape):
-    words, matrix = read_vectors(data_path(f"vectors/{name}"), encoding=encoding_of(name))
+    words, matrix = read_vectors(data_path(f"vectors/{name}"))
     assert (len(words), matrix.shape[1]) == matrix.shape == shape
 
 
@@ -169,10 +176,9 @@ def test_published_files_read_as_in_gensim(name):
         path,
         binary=name.endswith(".bin"),
         no_header=name.endswith(("glove.txt", "nodims", "incomplete.txt")),
-        encoding=encoding_of(name),
         unicode_errors="backslashreplace",
     )
-    assert_holds(read_vectors(path, encoding=encoding_of(name)), theirs.index_to_key, theirs.vectors)
+    assert_holds(read_vectors(path), theirs.index_to_key, theirs.vectors)
 
 
 @pytest.mark.peer

@@ -21,6 +21,7 @@ SUFFIXES = (".bin", ".txt", ".vec")
 
 _BLOCK_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 24
+_STRAY_SHARE = 0.01  # more words than this that do not decode suggest another encoding
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t\r]*(?:\n|$)")
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _ENDS_IN_DECIMAL = re.compile(rb"[ \t][-+]?(?:\d*\.\d+(?:[eE][-+]?\d+)?|\d[eE][-+]\d+)$", re.MULTILINE)
@@ -198,18 +199,23 @@ def _decode(path: PathLike, words: bytes, encoding: str, first_line: int) -> lis
     try:
         return words.decode(encoding).split("\n")[:-1]
     except UnicodeDecodeError:
-        beyond_ascii = {row: word for row, word in enumerate(words.split(b"\n")) if not word.isascii()}
+        rows = words.split(b"\n")[:-1]
+    beyond_ascii = {line: word for line, word in enumerate(rows, first_line) if not word.isascii()}
+    broken = [line for line, word in beyond_ascii.items() if not _decodes(word, encoding, whole=True)]
     # Published files have a few stray bytes, and words that the C tool cut inside a character.
-    wrong = [row for row, word in beyond_ascii.items() if not _decodes(word, encoding, whole=False)]
-    if len(wrong) > max(len(beyond_ascii) / 2, 1):
-        raise undecodable(path, first_line + wrong[0], encoding)
-    first = next((word for word in beyond_ascii.values() if not _decodes(word, encoding, whole=True)), b"")
+    wrong = [line for line in broken if not _decodes(beyond_ascii[line], encoding, whole=False)]
+    if not broken or len(wrong) > max(len(beyond_ascii) / 2, len(rows) * _STRAY_SHARE, 1):
+        raise ValueError(
+            f"{undecodable(path, min(wrong, default=first_line), encoding)}; "
+            "to use the vectors as a model or a base, open them so with WordVectors.load, and save them"
+        )
     message = (
-        f"{path} has words that are not {encoding.upper()}, such as {first[:60]!r}; those bytes read as \\xNN"
+        f"{path} has words that are not {encoding.upper()}, such as {beyond_ascii[broken[0]][:60]!r} "
+        f"in line {broken[0]}; those bytes read as \\xNN"
     )
     warnings.warn(message, stacklevel=5)
     # Unlike U+FFFD, the escapes keep such words apart.
-    return [word.decode(encoding, "backslashreplace") for word in words.split(b"\n")[:-1]]
+    return [word.decode(encoding, "backslashreplace") for word in rows]
 
 
 def _decodes(word: bytes, encoding: str, whole: bool) -> bool:
