@@ -47,5 +47,6 @@ def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
 
 def similar(request: Request) -> None:
     vectors = request.load_vectors()
-    found = vectors.most_similar(**request.pick("positive", "negative", "topn", "restrict_vocab"))
+    with request.waiting():
+        found = vectors.most_similar(**request.pick("positive", "negative", "topn", "restrict_vocab"))
     Output(request, ["word", "score"]).write({"word": word, "score": score} for word, score in found)

@@ -169,3 +169,10 @@ def test_the_rule_for_long_text_passes_on_from_a_base(tmp_path):
             fastnn.Bert.train(["the cat sat", "a dog ran"], base=given, max_steps=1).windowing
             == base.windowing
         )
+
+
+def test_both_passes_over_the_corpus_show_their_progress(capsys):
+    fastnn.Bert.train(documents(8), **SMALL, max_steps=1, progress=True)
+    bars = [line.split() for line in capsys.readouterr().err.splitlines()]
+    assert [bar[0] for bar in bars] == ["vocabulary", "tokenising", "Training"]
+    assert all("48" in bar for bar in bars[:2])

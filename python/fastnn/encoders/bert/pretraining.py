@@ -18,6 +18,7 @@ from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.nn.module import Module
+from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.sentences import Document, read_documents
 from fastnn.text.token_file import TokenFile
 from fastnn.text.tokens import UNREADABLE_THRESHOLD
@@ -45,7 +46,8 @@ class PretrainingOptions(TrainingOptions, total=False):
 
 def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Bert":
     check_options(options, PretrainingOptions)
-    rng = np.random.default_rng([Recipe.choose(options).seed, 2])
+    given = Recipe.choose(options)
+    rng = np.random.default_rng([given.seed, 2])
     precision = choose_precision(options.get("precision") or "auto", training=True)
     rate, encoding = options.get("mask_rate", MASK_RATE), options.get("encoding", "utf-8")
     if not 0 < rate < 1:
@@ -53,7 +55,8 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
     with tempfile.TemporaryFile("w+", prefix="fastnn-") as spool:
         documents = read_documents(corpus, encoding)
         if options.get("base") is None:
-            encoder, documents = _from_scratch(documents, spool, options, rng)
+            with progress_bar("vocabulary", None, given.progress, "sentences") as bar:
+                encoder, documents = _from_scratch(_counted(documents, bar), spool, options, rng)
             model = cls(encoder, **reading_options(None, options))
         else:
             model = _from_base(cls, options)
@@ -61,7 +64,8 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
         heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
         heads.masked.decoder.set_precision(precision)
         pairs = _wants_pairs(encoder, options.get("next_sentence"))
-        job = _job(model, heads, documents, rate, pairs)
+        with progress_bar("tokenising", None, given.progress, "sentences") as bar:
+            job = _job(model, heads, _counted(documents, bar), rate, pairs)
     validation = None
     if options.get("validation") is not None:
         held_out = _job(
@@ -83,6 +87,12 @@ def evaluate(model: "Bert", heads: PretrainingHeads, data: Any, encoding: str) -
     return _job(
         model, heads, read_documents(data, encoding), MASK_RATE, heads.has_next, "the text", True
     ).metrics()
+
+
+def _counted(documents: Iterator[Document], bar: ProgressBar) -> Iterator[Document]:
+    for document in documents:
+        yield document
+        bar.advance(len(document))
 
 
 def _shape(options: Mapping[str, Any]) -> dict[str, Any]:
