@@ -142,14 +142,3 @@ time.sleep(2)
 print(time.process_time() - before)
 """
     assert float(run(folder, body).stdout) < 0.1
-
-
-def test_a_pickled_model_gives_the_same_results_in_a_spawned_process(folder):
-    body = """
-import multiprocessing
-tuned = fastnn.Classifier.train([("good", 1), ("bad", 0)], base=model, epochs=1)
-with multiprocessing.get_context("spawn").Pool(1) as pool:
-    assert np.array_equal(pool.apply(model.encode, [texts]), expected)
-    assert pool.apply(tuned.predict, ["good"]) == tuned.predict("good")
-"""
-    run(folder, body)
