@@ -12,7 +12,7 @@ from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.squad import Question, read_questions
 from fastnn.nn.noise import Noise
 from fastnn.results import Answer
@@ -79,9 +79,10 @@ class Answerer(Task):
             raise ValueError("no question in the data has an answer; training needs some that do")
         source = Source.open(base, cls.kind, options, training=True)
         require_bert(source, "an Answerer")
-        head = heads.SpanHead(source.encoder, seed)
-        tuned = heads.inherit(head, source, "span", [0, 1])
-        model = cls(source, head, not all(question.answers for question in questions))
+        with naming_model(base):
+            head = heads.SpanHead(source.encoder, seed)
+            tuned = heads.inherit(head, source, "span", [0, 1])
+            model = cls(source, head, not all(question.answers for question in questions))
 
         (job, lengths), validation = model._job(questions), None
         model.longest_answer = max(model.longest_answer, int(np.percentile(lengths, 99, method="higher")))

@@ -15,7 +15,7 @@ from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.nn.noise import Noise
 from fastnn.ranking import best_first
@@ -95,12 +95,13 @@ class Classifier(SequenceTask):
         source = Source.open(base, cls.kind, options, training=True)
         texts = chain.from_iterable((text,) if isinstance(text, str) else text for text in rows.texts)
         source.encoder = learning_words(source.encoder, texts, freeze, seed)
-        head = heads.SequenceHead(source.encoder, len(labels), pairs, seed)
-        same = _stored_problem(source) == rows.problem
-        tuned = heads.inherit(
-            head, source, "sequence", stored_rows(source, "sequence", labels) if same else None
-        )
-        model = cls(source, head, labels, rows.problem, pairs)
+        with naming_model(base):
+            head = heads.SequenceHead(source.encoder, len(labels), pairs, seed)
+            same = _stored_problem(source) == rows.problem
+            tuned = heads.inherit(
+                head, source, "sequence", stored_rows(source, "sequence", labels) if same else None
+            )
+            model = cls(source, head, labels, rows.problem, pairs)
 
         if rows.problem == "regression":  # it learns in standard units, whatever those of the targets
             units = float(np.mean(rows.labels)), float(np.std(rows.labels))

@@ -14,7 +14,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.sentence_layout import SETTINGS, TORCH_ACTIVATIONS, read_layout, torch_activation
 from fastnn.formats.tables import read_pairs
 from fastnn.nn.noise import Noise
@@ -73,10 +73,11 @@ class Reranker(SequenceTask):
         pairs, scores = _read_scored(data, *columns)
         source = Source.open(base, cls.kind, options, training=True)
         require_bert(source, "a Reranker")
-        head = heads.SequenceHead(source.encoder, 1, rng=seed)
-        has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
-        tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
-        model = cls(source, head, _stored_activation(source) if tuned else "sigmoid")
+        with naming_model(base):
+            head = heads.SequenceHead(source.encoder, 1, rng=seed)
+            has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
+            tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
+            model = cls(source, head, _stored_activation(source) if tuned else "sigmoid")
 
         bounds = (0, 1) if 0 <= scores.min() <= scores.max() <= 1 else (scores.min(), scores.max())
         job, validation = model._job(pairs, np.interp(scores, bounds, (0, 1))), None

@@ -9,6 +9,7 @@ from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, ReadingOptions, TrainingOptions, check_options, reading_options
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.load_errors import naming_model
 from fastnn.formats.textio import is_path
 
 
@@ -27,7 +28,8 @@ class Source:
         check_options(options, TrainingOptions if training else ReadingOptions)
         options = options.copy()
         options["precision"] = choose_precision(options.get("precision") or "auto", training)
-        encoder, files = open_encoder(given, options.get("lowercase"), training)
+        with naming_model(given):
+            encoder, files = open_encoder(given, options.get("lowercase"), training)
         saved: Mapping[str, Any] = {}
         if isinstance(given, Model) and given.kind == kind:
             saved = {"history": [dict(epoch) for epoch in given.history], **given._settings()}

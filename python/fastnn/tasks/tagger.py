@@ -15,7 +15,7 @@ from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.nn.noise import Noise
 from fastnn.results import Entity
 from fastnn.tasks import heads
@@ -103,9 +103,12 @@ class Tagger(Task):
         labels = sorted(set(taught))
         require_several(labels, "tag")
         shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
-        head = tag_head(source, len(labels), shape, seed)
-        tuned = heads.inherit(head, source, "token", stored_rows(source, "token", labels))
-        model = cls(source, head, labels, inside_opens=False)
+        inherits_shape = all(value is None for value in shape.values())
+        with naming_model(base if inherits_shape else None):
+            head = tag_head(source, len(labels), shape, seed)
+        with naming_model(base):
+            tuned = heads.inherit(head, source, "token", stored_rows(source, "token", labels))
+            model = cls(source, head, labels, inside_opens=False)
         if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
             model._by_character = chinese == {1} and not heads.is_bert(model.encoder)
 

@@ -17,6 +17,7 @@ from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
 from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
+from fastnn.formats.load_errors import naming_model
 from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.sentences import Document, read_documents
@@ -105,10 +106,11 @@ def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
     if fixed := _shape(options).keys() - {"max_length", "lowercase"}:
         raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
     base = options["base"]
-    encoder, files = open_encoder(base, options.get("lowercase"), training=True)
-    if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
-        raise ValueError("the base of Bert.train must be a BERT model with a mask token")
-    return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
+    with naming_model(base):
+        encoder, files = open_encoder(base, options.get("lowercase"), training=True)
+        if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
+            raise ValueError("the base of Bert.train must be a BERT model with a mask token")
+        return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
 
 
 def _from_scratch(
