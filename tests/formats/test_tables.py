@@ -151,3 +151,56 @@ def test_rows_of_flags_are_not_taken_for_the_labels_0_and_1(write):
         with pytest.raises(ValueError, match="a 0 or 1 for each label"):
             read_labelled(data)
     assert read_labelled([("a", [0, 1]), ("b", [1])]).labels == [[0, 1], [1]]
+
+
+TRIPLETS = Pairs([("q", "p"), ("r", "s")], None, [("far off",), ("wrong",)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "anchor,positive,negative\nq,p,far off\nr,s,wrong\n",
+        "\ufeffMined\r\n\r\nID;Hard Negative;Query;Positive\r\n1;far off;q;p\r\n2;wrong;r;s\r\n",
+        "query\tpassage\tnegative_1\tnegative_2\tnegative_id\nq\tp\tfar off\t\t7\nr\ts\t\twrong\t8\n",
+        '{"anchor":"q","positive":"p","negatives":["far off"]}\n{"anchor":"r","positive":"s","neg":"wrong"}',
+    ],
+)
+def test_triplets_in_files(write, text):
+    assert read_pairs(write("a.txt", text)) == TRIPLETS
+
+
+def test_triplets_by_position_and_by_choice(write):
+    assert read_pairs([("q", "p", "far off"), ("r", "s", "wrong")]) == TRIPLETS
+    assert read_pairs(write("a.csv", "q,p,far off\nr,s,wrong\n"), (0, 1, 2)) == TRIPLETS
+    assert read_pairs([("q", "p", "m", ["n", "o"])]).negatives == [("m", "n", "o")]
+    assert read_pairs([("q", "p", "m"), ("r", "s", float("nan"))]).negatives == [("m",), ()]
+    assert read_pairs([("q", "p", "no")], (0, 1, 2)).negatives == [("no",)]
+    both = write("a.csv", "anchor,positive,negative,score\nq,p,far off,1\nr,s,wrong,2\n")
+    assert read_pairs(both, ("anchor", "positive", "negative")) == TRIPLETS
+    assert read_pairs(both, label_column="score") == Pairs(TRIPLETS.texts, [1, 2])
+
+
+@pytest.mark.parametrize("score", [1, "1", "1e0", True, np.float32(1), np.True_])
+def test_a_third_number_stays_a_score(score):
+    assert read_pairs([("a", "b", score)]) == Pairs([("a", "b")], [1.0])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("anchor,positive,negative,score\nq,p,n,1\n", "both scores and negatives"),
+        ("anchor,positive,negative\nq,p,17\n", 'numbers in the column "negative"'),
+        ("text1,text2,text3\nq,p,n\n", "a third text"),
+        ("one,two,three\nq,p,n\n", "three for triplets"),
+        ("anchor,positive,negatives\nq,p,\"['m', 'n']\"\n", "line 2: .*list of negatives"),
+        ([("a", "b", "entailment"), ("c", "d", "neutral")], "look like class names"),
+        ([(first, "b", "same") for first in "cde"], "look like class names"),
+        ([("a", "b", 1), ("c", "d", "n/a")], "item 1: the score"),
+        ([("a", "b", "80%")], "item 0: the score"),
+        ([("a", "b", "m"), ("c", "d", "n"), ("e", "f", 2)], "item 2: a negative is a string"),
+        ([("a", "b", "m"), ("c", "d")], "item 1: .*must be alike"),
+    ],
+)
+def test_doubtful_triplets_name_the_cause(write, data, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        read_pairs(write("a.csv", data) if isinstance(data, str) else data)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,56 @@ def test_word_vectors_are_averaged(tmp_path):
 def test_a_prompt_in_the_place_of_normalize_is_not_dropped(model):
     with pytest.raises(TypeError, match="use prompt="):
         model.encode("a cat", "query: ")
+
+
+def with_settings(model, folder, **settings):
+    model.save(folder)
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(settings))
+    return Embedder.load(folder, precision="float32")
+
+
+def test_negatives_join_the_batch_unless_they_suit_the_query(model):
+    rows = [("cat", "mat", ["park", "bad " * 70]), ("dog", "park", []), ("film", "good", ["mat"])]
+    documents = ["mat", "park", "good", "park", "bad " * 70, "mat"]
+    counted = np.array([[1, 1, 1, 1, 1, 0], [1, 1, 1, 0, 1, 1], [1, 1, 1, 1, 1, 1]])
+    odds = np.exp(20 * cosines(model, ["cat", "dog", "film"], documents)) * counted
+    expected = -np.log(np.diag(odds) / odds.sum(axis=1)).mean()
+    [epoch] = Embedder.train(rows, base=model, validation=rows, **STILL).history
+    assert [epoch["loss"], epoch["validation_loss"]] == pytest.approx([expected] * 2, rel=1e-4)
+
+
+def test_triplets_teach_what_their_pairs_cannot(model):
+    rows = list(zip(*(sentences(16, seed, (4, 9)) for seed in (1, 2, 3)), strict=True))
+    named = [dict(zip(("anchor", "positive", "negative"), row, strict=True)) for row in rows]
+    before = model.evaluate(named)
+    assert list(before) == ["accuracy", "mrr", "ndcg"]
+    assert before["mrr"] < model.evaluate([row[:2] for row in rows])["mrr"]
+    after = EMBEDDER.train(model, named, epochs=30, dropout=False).evaluate(rows)
+    assert before["accuracy"] < 0.8 < 0.9 < after["accuracy"]
+
+
+def test_truncate_dim_and_the_similarity_are_followed_and_kept(model, tmp_path):
+    short = with_settings(model, tmp_path / "short", truncate_dim=8, similarity_fn_name="dot")
+    Embedder.train([("cat", "mat"), ("dog", "park")], base=short, **STILL).save(tmp_path / "again")
+    again, texts = Embedder.load(tmp_path / "again", precision="float32"), sentences(5)
+    vectors = again.encode(texts)
+    assert (again.width, again.similarity_fn_name, model.similarity_fn_name) == (8, "dot", "cosine")
+    np.testing.assert_array_equal(vectors, model.encode(texts)[:, :8])
+    np.testing.assert_allclose(np.linalg.norm(again.encode(texts, normalize=True), axis=1), 1, rtol=1e-6)
+    [hit] = again.search(texts[0], vectors, 1, again.similarity_fn_name)
+    assert hit.score == pytest.approx(again.similarity(vectors[0], vectors).max(), rel=1e-5)
+    assert with_settings(model, tmp_path / "long", truncate_dim=99).width == 32
+    with pytest.raises(ValueError, match="has truncate_dim 0"):
+        with_settings(model, tmp_path / "none", truncate_dim=0)
+    with pytest.raises(TypeError, match="vectors, not texts"):
+        again.similarity(texts, texts)
+
+
+def test_the_default_prompt_is_not_for_queries_and_documents(model, tmp_path):
+    prompted = with_settings(model, tmp_path / "prompted", prompts={"x": "the "}, default_prompt_name="x")
+    np.testing.assert_array_equal(prompted.encode("cat"), model.encode("the cat"))
+    for encode in (prompted.encode_query, prompted.encode_document):
+        np.testing.assert_array_equal(encode("cat"), model.encode("cat"))
+    pairs = [("cat", "mat"), ("dog", "park")]
+    first, second = (Embedder.train(pairs, base=base, **STILL).history[0] for base in (prompted, model))
+    assert first["loss"] == second["loss"]

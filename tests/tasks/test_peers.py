@@ -149,3 +149,34 @@ def test_both_sentence_layouts(pooling, include_prompt, tmp_path):
             assert_allclose(getattr(ours, call)(texts), getattr(theirs, call)(texts), atol=1e-5)
     assert ours.encode_query(texts).tolist() == trained.encode_query(texts).tolist()
     assert ours.width == 12
+
+
+@pytest.mark.parametrize("similarity", ["cosine", "dot", "euclidean", "manhattan"])
+def test_saved_truncation_similarity_and_default_prompt(similarity, tmp_path):
+    modules = pytest.importorskip("sentence_transformers.sentence_transformer.modules")
+    steps = [modules.Transformer(str(tiny_bert(tmp_path / "base"))), modules.Pooling(32), modules.Normalize()]
+    settings = {"prompts": {"topic": "the "}, "default_prompt_name": "topic", "truncate_dim": 8}
+    peer = st.SentenceTransformer(modules=steps, similarity_fn_name=similarity, **settings)
+    peer.save(str(tmp_path / "theirs"), create_model_card=False)
+    ours = fastnn.load(tmp_path / "theirs", **EXACT)
+    ours.save(tmp_path / "ours")
+    for theirs in (peer, st.SentenceTransformer(str(tmp_path / "ours"))):
+        for call in ("encode", "encode_query", "encode_document"):
+            assert_allclose(getattr(ours, call)(TEXTS), getattr(theirs, call)(TEXTS), atol=1e-5)
+        assert_allclose(ours.encode(TEXTS, True), theirs.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+        first, second = ours.encode(TEXTS[0]), ours.encode(TEXTS[1:])
+        assert_allclose(ours.similarity(first, second), theirs.similarity(first, second), atol=1e-5)
+
+
+def test_triplets_have_the_peers_loss_and_accuracy(tmp_path):
+    losses = pytest.importorskip("sentence_transformers.sentence_transformer.losses")
+    evaluation = pytest.importorskip("sentence_transformers.sentence_transformer.evaluation")
+    columns = [sentences(8, seed, (4, 9)) for seed in range(4)]
+    rows, peer = list(zip(*columns, strict=True)), st.SentenceTransformer(str(tiny_bert(tmp_path / "base")))
+    with torch.no_grad():
+        loss = losses.MultipleNegativesRankingLoss(peer.eval())(list(map(peer.preprocess, columns)), None)
+    still = {"max_steps": 1, "learning_rate": 0, "dropout": False}
+    model = fastnn.Embedder.train(rows, base=tmp_path / "base", **still, **EXACT)
+    assert model.history[0]["loss"] == pytest.approx(float(loss), rel=1e-4)
+    accuracy = evaluation.TripletEvaluator(*columns[:3])(peer)["cosine_accuracy"]
+    assert model.evaluate([row[:3] for row in rows])["accuracy"] == accuracy

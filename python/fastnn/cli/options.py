@@ -90,7 +90,7 @@ PROMPTS: Options = {
     "document_prompt": text("TEXT", 'goes before each text, such as "passage: "'),
 }
 COLUMNS: Options = {
-    "text_column": text("NAME", "the column of the texts; give it twice for pairs", action="append"),
+    "text_column": text("NAME", "the column of the texts; repeat for pairs or triplets", action="append"),
     "label_column": text("NAME", "the column of the labels or scores"),
 }
 TAG_COLUMN: Options = {"tag_column": text("COLUMN", "of the tags: a number from 0, or a name such as upos")}

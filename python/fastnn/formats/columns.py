@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fastnn.formats.negatives import NEGATIVE_KEY, read_negatives, refuse_class_names
 from fastnn.formats.records import Table, column_key, read_table
 
 Column = str | int
@@ -17,7 +18,7 @@ _PAIRS = (
     *((stem + "1", stem + "2") for stem in ("sentence", "text", "question", "sent", "s", "句子")),
     *((stem + "a", stem + "b") for stem in ("sentence", "text", "")),
     *(("query", second) for second in ("text", "passage", "document", "positive", "answer", "response")),
-    *(("question", second) for second in ("sentence", "passage", "text", "answer")),
+    *(("question", second) for second in ("sentence", "passage", "text", "answer", "positive")),
     ("text", "textpair"),
     ("premise", "hypothesis"),
     ("anchor", "positive"),
@@ -36,20 +37,22 @@ class Selection:
     texts: list[str | tuple[str, str]]
     values: list[Any]
     has_values: bool
+    negatives: list[tuple[str, ...]] | None
 
 
 def select(
     data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, name: str, pairs: bool
 ) -> Selection:
-    """Reads texts with labels or, with `pairs`, two texts and perhaps a score.
+    """Reads texts with labels or, with `pairs`, two texts and perhaps a score or negatives.
 
     Columns are names, or positions from 0 for a file that has no header.
     """
     wanted = (
         [] if text_column is None else [text_column] if isinstance(text_column, Column) else list(text_column)
     )
-    if len(wanted) > 2 or (pairs and len(wanted) == 1):
-        raise ValueError(f"text_column={text_column!r} must name {'' if pairs else 'one or '}two columns")
+    if len(wanted) == 1 if pairs else len(wanted) > 2:
+        counts = "two columns, then any of negatives" if pairs else "one or two columns"
+        raise ValueError(f"text_column={text_column!r} must name {counts}")
     given = [*wanted, *([] if label_column is None else [label_column])]
     names = _KNOWN | {column_key(column) for column in given if not str(column).isdecimal()}
     table = read_table(data, encoding, names.__contains__, name)
@@ -64,9 +67,16 @@ def select(
     texts, label = (_by_name if table.columns else _by_position)(table, texts, label, pairs)
     if label in texts:
         raise ValueError(f"{table.name}: text_column and label_column name the same column")
+    if label is not None and len(texts) > 2:
+        raise ValueError(
+            f"{table.name} has both scores and negatives; pass label_column= to read the scored pairs, "
+            "or text_column= with three columns to read the triplets, but not both"
+        )
 
     numbers = [number for number, _ in table.rows]
-    selection = Selection(table, numbers, _texts(table, texts), _column(table, label), label is not None)
+    negatives = read_negatives(table, texts[2:]) if texts[2:] else None
+    values = _column(table, label)
+    selection = Selection(table, numbers, _texts(table, texts[:2]), values, label is not None, negatives)
     _refuse_total(selection)
     return selection
 
@@ -133,16 +143,42 @@ def _by_position(
     width = len(table.rows[0][1])
     if texts and (pairs or label is not None):
         return texts, label
-    shapes = "(text, text) or (text, text, score)" if pairs else "(text, label) or (text, text, label)"
+    triplets = (
+        pairs and label is None and width > 2 and all(_holds_texts(table, at) for at in range(2, width))
+    )
+    shapes = "(text, label) or (text, text, label)"
+    if pairs:
+        shapes = "(text, text), (text, text, score) or (query, positive, negative, ...)"
     for number, cells in table.rows:
-        if table.header_line is None and (len(cells) != width or width not in (2, 3)):
+        if table.header_line is None and (len(cells) != width or not (triplets or width in (2, 3))):
             raise ValueError(f"{table.place(number)}: has {len(cells)} values; all must be alike, {shapes}")
-    if label is None and not (pairs and width == 2):
+    if triplets:
+        refuse_class_names(table)
+    elif label is None and not (pairs and width == 2):
         label = max(set(range(width)) - set(texts), default=width)
     return texts or [at for at in range(width) if at != label], label
 
 
+def _holds_numbers(table: Table, at: int) -> bool:
+    return any(is_number(cell) and str(cell) != "nan" for cell in _column(table, at))
+
+
+def _holds_texts(table: Table, at: int) -> bool:
+    """Whether most filled cells are words or lists of them. So "n/a" among scores stays a faulty score."""
+    cells = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in _column(table, at))
+    worded = [
+        isinstance(cell, list | tuple)
+        or (isinstance(cell, str) and any(map(str.isalpha, cell)) and not is_number(cell))
+        for cell in cells
+        if cell is not None and str(cell).strip() not in ("", "nan")
+    ]
+    return sum(worded) > len(worded) / 2
+
+
 def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> tuple[list[int], int | None]:
+    if len(texts) > 2:
+        return texts, label
+    finds_negatives = pairs and label is None
     keys = [column_key(name) for name in table.columns]
 
     def unused() -> list[int]:
@@ -178,12 +214,23 @@ def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> 
         raise unsettled('column "label"', f"label_column={_quoted(guess)}")
     if not texts:
         if pairs:
-            raise unsettled('columns "text1" and "text2"', "text_column= with two names")
+            raise unsettled('columns "text1" and "text2"', "text_column= with two names (three for triplets)")
         raise unsettled('column "text"', "text_column= with one name, or two for pairs")
+    named = [at for at in unused() if finds_negatives and NEGATIVE_KEY.fullmatch(keys[at])]
+    negatives = [at for at in named if _holds_texts(table, at)]
+    if numeric := [at for at in named if at not in negatives and _holds_numbers(table, at)]:
+        raise ValueError(
+            f"{table.name} has numbers in the column {_quoted(table.columns[numeric[0]])}; pass it as "
+            "label_column= if they are scores, or third in text_column= if they are negative texts"
+        )
+    if negatives:
+        return texts + named, label
+    if pairs and label is None and keys[texts[1]][-1:] == "2" and keys[texts[1]][:-1] + "3" in keys:
+        raise unsettled('column "negative", but a third text', "text_column= with all three (or remove it)")
     # Training on scored pairs as if they all matched would go wrong in silence.
     first = table.rows[0][1]
     if label is None and any(
-        at < len(first) and is_number(first[at]) for at in rest if keys[at][-2:] != "id"
+        at < len(first) and is_number(first[at]) for at in rest if keys[at][-2:] != "id" and at not in named
     ):
         raise unsettled('column "score", but one with numbers', "label_column= with its name (or remove it)")
     return texts, label

@@ -50,6 +50,11 @@ class SentenceLayout:
     lowercase: bool = False
     settings: dict[str, Any] = field(default_factory=dict)  # prompts and the like, as they were written
 
+    @property
+    def truncate_dim(self) -> int | None:
+        """How many leading values of a vector are kept, if not all."""
+        return self.settings.get("truncate_dim")
+
 
 def torch_activation(class_path: object, where: str) -> str:
     """Our name for a class such as "torch.nn.modules.activation.Tanh"."""
@@ -74,6 +79,10 @@ def read_layout(files: ModelFiles) -> SentenceLayout:
     own = files.json("sentence_bert_config.json")
     layout = SentenceLayout(max_length=own.get("max_seq_length"), lowercase=bool(own.get("do_lower_case")))
     layout.settings = files.json(SETTINGS)
+    if (kept := layout.truncate_dim) is not None and (type(kept) is not int or kept < 1):
+        raise ValueError(
+            f"{SETTINGS} of {files.name} has truncate_dim {kept!r:.40}; make it 1 or more, or null"
+        )
     if kinds == ["Transformer"]:  # a reranker's
         return layout
     if (

@@ -35,10 +35,11 @@ class Labelled:
 
 @dataclass(frozen=True, slots=True)
 class Pairs:
-    """Pairs of texts, with a score for each or for none."""
+    """Pairs of texts, with a score for each, hard negatives, or neither."""
 
     texts: list[tuple[str, str]]
     scores: list[float] | None
+    negatives: list[tuple[str, ...]] | None = None  # any number for each pair
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -100,9 +101,13 @@ def read_pairs(
     encoding: str = "utf-8",
     name: str = "data",
 ) -> Pairs:
-    """Reads a file, (a, b) or (a, b, score) tuples, or dicts. `label_column` names the scores."""
+    """Reads a file, dicts, or (a, b), (a, b, score) or (query, positive, negative, ...) tuples.
+
+    `label_column` names the scores, and any `text_column` after the second names negatives.
+    """
     rows = select(data, text_column, label_column, encoding, name, pairs=True)
-    return Pairs(cast(list[tuple[str, str]], rows.texts), _numbers(rows) if rows.has_values else None)
+    scores = _numbers(rows) if rows.has_values else None
+    return Pairs(cast(list[tuple[str, str]], rows.texts), scores, rows.negatives)
 
 
 def _plain(value: Any, is_label: bool = False) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
+from fastnn import ops
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.loading import open_encoder
@@ -20,6 +21,7 @@ from fastnn.parameter import Parameter
 from fastnn.ranking import nearest
 from fastnn.results import Hit
 from fastnn.tasks.embedding_head import EmbeddingHead
+from fastnn.tasks.embedding_similarity import SIMILARITIES, similarities
 from fastnn.tasks.pooling import average_windows, pool
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
@@ -82,7 +84,10 @@ class Embedder(Task):
         freeze: bool | None = None,
         **options: Unpack[TrainingOptions],
     ) -> "Embedder":
-        """Learns from (query, document) rows by in-batch negatives, or from (a, b, score) by CoSENT."""
+        """Learns from (query, document) rows by in-batch negatives, or from (a, b, score) by CoSENT.
+
+        In (query, document, negative, ...) rows, the further texts join the batch's negatives.
+        """
         from fastnn.tasks.embedder_training import train
 
         return train(
@@ -99,6 +104,7 @@ class Embedder(Task):
         """The "pearson" and "spearman" of cosines against scores.
 
         Pairs without scores give the "mrr" and "ndcg" at 10 of searching all documents for each query.
+        Negatives are searched too, and add "accuracy": how often the positive is nearer than a negative.
         """
         from fastnn.formats.tables import read_pairs
         from fastnn.tasks.embedder_training import scores
@@ -107,8 +113,18 @@ class Embedder(Task):
 
     @property
     def width(self) -> int:
-        """The length of a vector."""
-        return self.head.width
+        """The length of a vector, which the checkpoint's `truncate_dim` may shorten."""
+        return min(self.head.width, self.layout.truncate_dim or self.head.width)
+
+    @property
+    def similarity_fn_name(self) -> str:
+        """How the checkpoint compares vectors: "cosine", "dot", "euclidean" or "manhattan"."""
+        saved = self.layout.settings.get("similarity_fn_name")
+        return str(saved) if saved in SIMILARITIES else "cosine"
+
+    def similarity(self, first: ArrayLike, second: ArrayLike) -> Array:
+        """float32 (first, second): every two vectors compared by `similarity_fn_name`. Higher is nearer."""
+        return similarities(first, second, self.similarity_fn_name)
 
     def encode(self, texts: Texts, normalize: bool | None = None, prompt: str | None = None) -> Array:
         """float32 (texts, width), or (width,) for a string. `normalize=None` follows the checkpoint."""
@@ -125,7 +141,12 @@ class Embedder(Task):
         for chunk in runner.text_chunks(texts):
             windows = self._windows(chunk, prompt)
             pooled = np.concatenate([self._pool(batch).data for batch in runner.batches(windows)])
-            yield self.head(average_windows(Tensor(pooled), windows), normalize).data.copy()
+            vectors = self.head(average_windows(Tensor(pooled), windows), normalize)
+            if self.width < self.head.width:
+                # The checkpoint's own Normalize comes before the cut, as in sentence-transformers.
+                vectors = vectors[:, : self.width]
+                vectors = ops.normalize(vectors) if normalize else vectors
+            yield vectors.data.copy()
 
     @property
     def query_prompt(self) -> str | None:
@@ -138,12 +159,12 @@ class Embedder(Task):
         return next(filter(None, map(self.prompts.get, ("document", "passage", "corpus"))), None)
 
     def encode_query(self, texts: Texts, normalize: bool | None = None) -> Array:
-        """`encode` with the prompt for queries."""
-        return self.encode(texts, normalize, self.query_prompt)
+        """`encode` with the prompt for queries, and never the default prompt."""
+        return self.encode(texts, normalize, self.query_prompt or "")
 
     def encode_document(self, texts: Texts, normalize: bool | None = None) -> Array:
-        """`encode` with the prompt for documents."""
-        return self.encode(texts, normalize, self.document_prompt)
+        """`encode` with the prompt for documents, and never the default prompt."""
+        return self.encode(texts, normalize, self.document_prompt or "")
 
     @overload
     def search(  # type: ignore[overload-overlap]
@@ -161,6 +182,7 @@ class Embedder(Task):
         """The rows of `vectors` nearest to a query, best first. `vectors` may be a memory map.
 
         `metric` is "cosine", "dot" or "euclidean", whose score is minus the distance.
+        `metric=model.similarity_fn_name` follows the checkpoint.
         """
         matrix = np.asarray(vectors)
         if matrix.dtype.kind not in "fiu":

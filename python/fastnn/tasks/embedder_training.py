@@ -1,8 +1,9 @@
-"""Training and scoring an embedder on pairs of texts."""
+"""Training and scoring an embedder on pairs and triplets of texts."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from fastnn import metrics
 from fastnn.encoders.model import TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.load_errors import naming_model
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.nn.noise import Noise
 from fastnn.ranking import nearest
@@ -41,13 +43,14 @@ def train(
     rows = read_pairs(data, *columns, encoding)
     if rows.scores is not None:
         require_several(sorted(set(rows.scores)), "score")
-    elif min(len(set(side)) for side in zip(*rows.texts, strict=True)) < 2:
+    elif not any(rows.negatives or ()) and min(len(set(side)) for side in zip(*rows.texts, strict=True)) < 2:
         raise ValueError(
             "every pair shares one text, so no pair has a negative; add pairs that differ in both"
         )
     source = Source.open(base, cls.kind, options, training=True)
     require_bert(source, "an Embedder")
-    model = cls(source, *prompts)
+    with naming_model(base):
+        model = cls(source, *prompts)
     if freeze and not model.head.parameters():
         raise ValueError("with freeze=True this model has nothing to train, since it has no Dense layer")
     job, validation = _job(model, rows), None
@@ -67,30 +70,48 @@ def scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
             "pearson": metrics.pearson(rows.scores, cosines),
             "spearman": metrics.spearman(rows.scores, cosines),
         }
-    documents: dict[str, int] = {}
+    return _search_scores(model, rows)
+
+
+def _search_scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
+    """Each query searches all documents, the negatives among them."""
+    candidates = _candidates(rows)
+    places = {text: at for at, text in enumerate(dict.fromkeys(chain.from_iterable(candidates)))}
     wanted = defaultdict(set)
     for query, document in rows.texts:
-        wanted[query].add(documents.setdefault(document, len(documents)))
-    found = nearest(model.encode_query(list(wanted)), model.encode_document(list(documents)), _RANKS)
+        wanted[query].add(places[document])
+    queries = model.encode_query(list(wanted), normalize=True)
+    documents = model.encode_document(list(places), normalize=True)
     rankings = []
-    for right, (indices, cosines) in zip(wanted.values(), found, strict=True):
+    for right, (indices, cosines) in zip(wanted.values(), nearest(queries, documents, _RANKS), strict=True):
         missed = len(right - set(indices.tolist()))
         rankings.append(([at in right for at in indices] + [True] * missed, [*cosines] + [-2.0] * missed))
-    return metrics.ranking_scores(rankings, _RANKS)
+
+    vectors, wins = dict(zip(wanted, queries, strict=True)), []
+    for (query, _), texts in zip(rows.texts, candidates, strict=True):
+        if len(texts) > 1:
+            cosines = (documents[[places[text] for text in texts]] * vectors[query]).sum(axis=1)
+            wins += list(cosines[0] > cosines[1:])
+    return ({"accuracy": float(np.mean(wins))} if wins else {}) | metrics.ranking_scores(rankings, _RANKS)
+
+
+def _candidates(rows: Pairs) -> list[tuple[str, ...]]:
+    """Each row's second text, then its negatives."""
+    negatives = rows.negatives or [()] * len(rows)
+    return [(second, *wrong) for (_, second), wrong in zip(rows.texts, negatives, strict=True)]
 
 
 def _job(model: "Embedder", rows: Pairs) -> TaskJob:
-    """An example has both texts' windows. Its target: how many are the first's, and the score or texts."""
-    prompts = (model.query_prompt, model.document_prompt) if rows.scores is None else (None, None)
-    firsts, seconds = (
-        model._windows(side, prompt, training=True)
-        for side, prompt in zip(zip(*rows.texts, strict=True), prompts, strict=True)
-    )
-    targets: Sequence[Any] = rows.texts if rows.scores is None else rows.scores
-    examples = [
-        Example([*first, *second], (len(first), target))
-        for first, second, target in zip(firsts, seconds, targets, strict=True)
-    ]
+    """An example has all its texts' windows. Its target: how many each text has, and the score or texts."""
+    queries, candidates = [query for query, _ in rows.texts], _candidates(rows)
+    prompts = (model.query_prompt or "", model.document_prompt or "") if rows.scores is None else (None, None)
+    firsts = model._windows(queries, prompts[0], training=True)
+    others = iter(model._windows(list(chain.from_iterable(candidates)), prompts[1], training=True))
+    targets: Sequence[Any] = rows.scores or list(zip(queries, candidates, strict=True))
+    examples = []
+    for first, texts, target in zip(firsts, candidates, targets, strict=True):
+        sides = [first, *islice(others, len(texts))]
+        examples.append(Example(list(chain.from_iterable(sides)), (tuple(map(len, sides)), target)))
     known = set(rows.texts) if rows.scores is None else None
     return TaskJob(examples, partial(_summed_loss, model, known), model.layout.pooling, splittable=False)
 
@@ -98,19 +119,22 @@ def _job(model: "Embedder", rows: Pairs) -> TaskJob:
 def _summed_loss(
     model: "Embedder", known: set[tuple[str, str]] | None, examples: Sequence[Example], noise: Noise | None
 ) -> Tensor:
-    cuts, targets = zip(*(example.target for example in examples), strict=True)
-    texts = [
-        side
-        for each, cut in zip(examples, cuts, strict=True)
-        for side in (each.windows[:cut], each.windows[cut:])
-    ]
-    pooled = over_windows(model._pool, texts, noise.spread(np.full(len(examples), 2)) if noise else None)
+    lengths, targets = zip(*(example.target for example in examples), strict=True)
+    windows = chain.from_iterable(example.windows for example in examples)
+    texts = [list(islice(windows, length)) for length in chain.from_iterable(lengths)]
+    counts = np.array(list(map(len, lengths)))
+    pooled = over_windows(model._pool, texts, noise.spread(counts) if noise else None)
     vectors = model.head(average_windows(pooled, texts), normalize=True)
-    first, second = vectors[::2], vectors[1::2]
+    firsts = np.cumsum(counts) - counts
     if known is None:
-        return cosent_loss((first * second).sum(axis=1), np.array(targets)) * len(examples)
+        cosines = (vectors[firsts] * vectors[firsts + 1]).sum(axis=1)
+        return cosent_loss(cosines, np.array(targets)) * len(examples)
+    # The positives come first, so that query i wants document i.
+    order = np.concatenate([firsts + 1, np.setdiff1d(np.arange(len(texts)), [firsts, firsts + 1])])
+    written = [text for query, candidates in targets for text in (query, *candidates)]
+    documents = [written[at] for at in order]
     also_right = np.array(
-        [[query == text or (query, text) in known for _, text in targets] for query, _ in targets]
+        [[query == text or (query, text) in known for text in documents] for query, _ in targets]
     )
     np.fill_diagonal(also_right, False)
-    return in_batch_loss(first, second, also_right) * len(examples)
+    return in_batch_loss(vectors[firsts], vectors[order], also_right) * len(examples)
