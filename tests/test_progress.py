@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import contextmanager
 from queue import Queue
 
@@ -35,7 +36,7 @@ def test_brief_waiting_shows_nothing(capsys, monkeypatch):
 
 
 def test_waiting_makes_way_for_bars_and_comes_back(monkeypatch):
-    events, display, threads = Queue(), progress._display, threading.active_count()
+    events, display, threads = Queue(), progress._display, set(threading.enumerate())
 
     @contextmanager
     def noted(description, *amounts):
@@ -55,4 +56,25 @@ def test_waiting_makes_way_for_bars_and_comes_back(monkeypatch):
             assert seen(2) == ["-wait", "+work"]
         assert seen(2) == ["-work", "+wait"]
     assert seen(1) == ["-wait"]
-    assert threading.active_count() <= threads
+    for thread in set(threading.enumerate()) - threads:  # rich does not wait for its own to end
+        thread.join(60)
+        assert not thread.is_alive()
+
+
+def test_waiting_shows_how_much_is_counted(monkeypatch):
+    displays, display = Queue(), progress._display
+
+    def noted(*arguments):
+        displays.put(shown := display(*arguments))
+        return shown
+
+    monkeypatch.setattr(progress, "_PATIENCE", 0)
+    monkeypatch.setattr(progress, "_REDRAWS", 100)
+    monkeypatch.setattr(progress, "_display", noted)
+    with waiting("wait", True):
+        [task] = displays.get(timeout=60).tasks
+        for done, _ in zip((0, 1000), progress.counted([[0] * 1000, [0]], 1001), strict=True):
+            deadline = time.monotonic() + 60
+            while task.fields["speed"] != f"{done:,} of 1,001" and time.monotonic() < deadline:
+                time.sleep(0.01)
+            assert (task.completed, task.total, task.fields["speed"]) == (done, 1001, f"{done:,} of 1,001")

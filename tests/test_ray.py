@@ -103,6 +103,12 @@ def test_every_task_gives_its_own_results_in_one_schema_that_parquet_stores(case
         assert parquet.read_table(tmp_path / "results.parquet").to_pylist() == whole.to_pylist(), name
 
 
+def test_string_views_are_texts():
+    predict = Predict(STORED / "tagger-bert")
+    views, strings = (pa.table({"text": pa.array([*TEXTS, None], kind)}) for kind in (pa.string_view(), None))
+    assert predict(views).to_pylist() == predict(strings).to_pylist()
+
+
 @pytest.mark.parametrize("texts", [["a cat", None], [None], [], [float("nan")]], ids=str)
 def test_numpy_and_pandas_batches_give_the_same_types(texts):
     predict, frame = Predict(STORED / "tagger-bert"), pytest.importorskip("pandas").DataFrame

@@ -67,7 +67,7 @@ def classification_scores(
     Takes indices into `labels`, or for multi-label two (texts, labels) arrays of booleans, where
     accuracy asks for all of a text's labels. Labels that neither side uses stay out of the macro mean.
     """
-    x, y = np.asarray(true, dtype=np.intp), np.asarray(predicted, dtype=np.intp)
+    x, y = (np.asarray(side, bool if np.ndim(side) == 2 else np.intp) for side in (true, predicted))
     if x.shape != y.shape:
         raise ValueError(f"true and predicted labels differ in shape: {x.shape} and {y.shape}")
     if x.ndim == 2:
@@ -91,8 +91,10 @@ def entity_scores(
     true: Iterable[Iterable[Hashable]], predicted: Iterable[Iterable[Hashable]]
 ) -> dict[str, float]:
     """The "precision", "recall" and "f1" of exact matches. Each side has the spans of each sentence."""
-    x, y = ({(at, span) for at, spans in enumerate(side) for span in spans} for side in (true, predicted))
-    return _match_scores(len(x & y), len(x), len(y))
+    right = actual = claimed = 0
+    for x, y in zip(map(set, true), map(set, predicted), strict=True):
+        right, actual, claimed = right + len(x & y), actual + len(x), claimed + len(y)
+    return _match_scores(right, actual, claimed)
 
 
 def _answer_words(text: str, chinese: bool) -> list[str]:

@@ -2,18 +2,23 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import wraps
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from fastnn.printable import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
 _PATIENCE = 0.5  # seconds of waiting that need no sign of life
+_REDRAWS = 4  # a second
 
 
 class ProgressBar:
@@ -73,7 +78,7 @@ def making_way() -> Iterator[None]:
 
 @contextmanager
 def waiting(description: str, enabled: bool | None) -> Iterator[None]:
-    """A moving bar and a clock, for work that cannot be counted and may be brief.
+    """A moving bar and a clock, for work that may be brief. Stretches of it can be `counted`.
 
     It appears only once the work drags on, makes way for any `progress_bar` inside, and leaves no trace.
     """
@@ -90,9 +95,31 @@ def waiting(description: str, enabled: bool | None) -> Iterator[None]:
         _pulse.reset(outer)
 
 
+def prepares(train: F) -> F:
+    """Puts `waiting` around a function that takes `progress=`, for the work before its own bar."""
+
+    @wraps(train)
+    def shown(*arguments: Any, **options: Any) -> Any:
+        with waiting("Preparing", options.get("progress")):
+            return train(*arguments, **options)
+
+    return cast(F, shown)
+
+
+def counted(blocks: Iterable[list[T]], total: int) -> Iterator[list[T]]:
+    """Passes the blocks on. The bar of `waiting`, if there is one, shows how many of the items are done."""
+    pulse, done = _pulse.get() or _Pulse(""), 0
+    for block in blocks:
+        pulse.count = done, total
+        yield block
+        done += len(block)
+    pulse.count = None
+
+
 class _Pulse:
     def __init__(self, description: str) -> None:
         self._description = description
+        self.count: tuple[int, int] | None = None
 
     def start_soon(self) -> None:
         self._stopped = threading.Event()
@@ -102,11 +129,16 @@ class _Pulse:
     def stop(self) -> None:
         self._stopped.set()
         self._thread.join()
+        self.count = None
 
     def _show(self) -> None:
         if not self._stopped.wait(_PATIENCE):
-            with _display(self._description, None, None):
-                self._stopped.wait()
+            with _display(self._description, None, None) as display:
+                [task] = display.tasks
+                while not self._stopped.is_set():
+                    task.completed, task.total = count = self.count or (0, None)
+                    task.fields["speed"] = "{:,} of {:,}".format(*count) if task.total else ""
+                    self._stopped.wait(1 / _REDRAWS)
 
 
 _pulse: ContextVar[_Pulse | None] = ContextVar("pulse", default=None)
@@ -136,7 +168,7 @@ def _display(description: str, total: float | None, done: float | None) -> "Prog
         text("{task.fields[speed]}"),
         text("{task.fields[loss]}"),
         console=console.Console(stderr=True),
-        refresh_per_second=4,
+        refresh_per_second=_REDRAWS,
         transient=done is None,
         redirect_stdout=False,  # results on standard output must stay there
     )

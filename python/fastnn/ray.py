@@ -138,6 +138,8 @@ def _with_texts(table: Any, name: str) -> Any:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if kind in (pa.string(), pa.large_string()):
         return table
+    if kind == pa.string_view():  # which Arrow cannot filter
+        return table.set_column(table.column_names.index(name), name, column.cast(pa.large_string()))
     if not all(column.is_null(nan_is_null=True).to_pylist()):
         raise TypeError(f"the column {name!r} holds {kind}, not text; cast it, or name another text_column=")
     return table.set_column(table.column_names.index(name), name, pa.nulls(len(table), pa.string()))

@@ -41,6 +41,7 @@ def test_the_prompt_is_in_every_window_and_is_saved(model, tmp_path):
 def test_search_finds_the_text_itself(model):
     texts = sentences(20, words=(5, 9))
     assert model.search(texts[7], model.encode(texts), top_k=1) == [(7, pytest.approx(1))]
+    assert model.search(texts[7], []) == [] and model.search(texts[:2], []) == [[], []]
 
 
 def test_the_loss_of_scored_pairs_is_cosent(model):

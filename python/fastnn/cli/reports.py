@@ -26,8 +26,11 @@ def evaluate(request: Request) -> None:
     name, options = request.given["model"], request.pick(*DATA)
     model = request.load(fastnn, *PROMPTS)
     scorer = model.evaluate if hasattr(model, "evaluate") else _word_scorer(model, request)
-    if unused := options.keys() - inspect.signature(scorer).parameters.keys():
+    accepted = inspect.signature(scorer).parameters.keys()
+    if unused := options.keys() - accepted:
         raise TypeError(f"{flag(min(unused))} does not apply to the {type(model).__name__} in {name}")
+    if "progress" in accepted:
+        options["progress"] = request.progress
     with request.waiting():
         scores = scorer(request.given["data"], **options)
     Output(request, ["metric", "value"], dict.items).write([scores])

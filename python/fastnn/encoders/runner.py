@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from fastnn.backend import get_threads
 from fastnn.encoders.protocol import Encoder, Tokenizer
+from fastnn.progress import counted
 from fastnn.text.batch import Batch, in_groups
 from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
 from fastnn.text.windows import Window, Windowing
@@ -62,7 +63,7 @@ def as_pairs(first: Any, second: Any) -> Iterator[tuple[Any, Any]]:
             yield pair
 
 
-def chunks(items: Iterable[T], texts_only: bool = False) -> Iterator[list[T]]:
+def chunks(items: Iterable[T], texts_only: bool = False, limit: int = _CHUNK_CHARACTERS) -> Iterator[list[T]]:
     """Texts, or tuples of texts, in runs of bounded size, so that memory does not grow with the input."""
     numbers = count()
 
@@ -75,7 +76,12 @@ def chunks(items: Iterable[T], texts_only: bool = False) -> Iterator[list[T]]:
                 raise TypeError(f"item {number} holds a {type(part).__name__} where a string is needed")
         return _ITEM_CHARACTERS + sum(map(len, item))
 
-    return in_groups(items, characters, _CHUNK_CHARACTERS)
+    return in_groups(items, characters, limit)
+
+
+def counted_chunks(items: Iterable[T], total: int) -> Iterator[list[T]]:
+    """`chunks` that a progress bar counts. They are smaller, so that it moves often."""
+    return counted(chunks(items, limit=_CHUNK_CHARACTERS // 4), total)
 
 
 def text_chunks(texts: Any) -> Iterator[list[str]]:
@@ -107,7 +113,7 @@ def warn_if_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Seque
         )
 
 
-def batches(windows: Sequence[Sequence[Window]]) -> Iterator[Batch]:
+def batches(windows: Iterable[Iterable[Window]]) -> Iterator[Batch]:
     """The windows of all the items, in order. With no padding, sorting by length would gain nothing."""
     limit = _TOKENS_PER_THREAD * min(max(get_threads(), 2), 16)
     return map(Batch, in_groups(chain.from_iterable(windows), len, limit))

@@ -1,11 +1,14 @@
 """Which columns of a table hold the texts, and which the label or score."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from fastnn.formats.negatives import NEGATIVE_KEY, read_negatives, refuse_class_names
 from fastnn.formats.records import Table, column_key, read_table
+from fastnn.formats.spool import Spool
 
 Column = str | int
 TextColumns = Column | Sequence[Column] | None
@@ -33,11 +36,11 @@ class Selection:
     """For each row of `table`, its number, its text or pair, and its label or None."""
 
     table: Table
-    numbers: list[int]
-    texts: list[str | tuple[str, str]]
+    numbers: Sequence[int]
+    texts: Sequence[str | tuple[str, str]]
     values: list[Any]
     has_values: bool
-    negatives: list[tuple[str, ...]] | None
+    negatives: Sequence[tuple[str, ...]] | None
 
 
 def select(
@@ -58,7 +61,7 @@ def select(
     table = read_table(data, encoding, names.__contains__, name)
 
     if table.header_line is not None and _lacks_header(table, given, pairs):
-        table.rows.insert(0, (table.header_line, table.columns))
+        table.rows = Spool(chain([(table.header_line, table.columns)], table.rows), tuple)
         table.columns = []
     if not table.rows:
         raise ValueError(f"{table.name} holds no examples below its header")
@@ -73,23 +76,24 @@ def select(
             "or text_column= with three columns to read the triplets, but not both"
         )
 
-    numbers = [number for number, _ in table.rows]
+    numbers = array("q", (number for number, _ in table.rows))
     negatives = read_negatives(table, texts[2:]) if texts[2:] else None
-    values = _column(table, label)
+    values = list(_column(table, label))
     selection = Selection(table, numbers, _texts(table, texts[:2]), values, label is not None, negatives)
     _refuse_total(selection)
     return selection
 
 
-def _column(table: Table, at: int | None) -> list[Any]:
-    return [cells[at] if at is not None and at < len(cells) else None for _, cells in table.rows]
+def _column(table: Table, at: int | None) -> Iterator[Any]:
+    return (cells[at] if at is not None and at < len(cells) else None for _, cells in table.rows)
 
 
-def _texts(table: Table, positions: list[int]) -> list[str | tuple[str, str]]:
-    columns = [_column(table, position) for position in positions]
-    if len(columns) in (1, 2) and all(set(map(type, column)) == {str} and all(column) for column in columns):
-        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-    return [_text([column[at] for column in columns], table, row[0]) for at, row in enumerate(table.rows)]
+def _texts(table: Table, positions: list[int]) -> Sequence[str | tuple[str, str]]:
+    texts = (
+        _text([cells[at] if at < len(cells) else None for at in positions], table, number)
+        for number, cells in table.rows
+    )
+    return Spool(texts, lambda text: text if isinstance(text, str) else (text[0], text[1]))
 
 
 def _refuse_total(rows: Selection) -> None:
@@ -237,8 +241,9 @@ def _by_name(table: Table, texts: list[int], label: int | None, pairs: bool) -> 
 
 
 def _text(cells: list[Any], table: Table, number: int) -> str | tuple[str, str]:
-    if any(cell is None or (cell == "" and table.header_line is not None) for cell in cells):
-        raise ValueError(f"{table.place(number)}: the text is missing; add it or drop the row")
+    for cell in cells:
+        if cell is None or (table.header_line is not None and cell == ""):
+            raise ValueError(f"{table.place(number)}: the text is missing; add it or drop the row")
     match cells:
         case [str(text)]:
             return text

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastnn.formats.records import Table
+from fastnn.formats.spool import Spool
 
 NEGATIVE_KEY = re.compile(
     r"((hard)?neg(ative)?(text|sentence|passage|doc|document|answer|response|example)?s?|负例|负样本)\d*"
@@ -19,12 +20,13 @@ _VERDICTS = re.compile(
 _MOST_CLASSES, _LONGEST_CLASS = 10, 20
 
 
-def read_negatives(table: Table, positions: Sequence[int]) -> list[tuple[str, ...]]:
+def read_negatives(table: Table, positions: Sequence[int]) -> Sequence[tuple[str, ...]]:
     """Those of each row. A cell holds a text, a list of texts, or nothing."""
-    return [
-        tuple(text for at in positions if at < len(cells) for text in _texts(cells[at], table, number))
+    rows = (
+        [text for at in positions if at < len(cells) for text in _texts(cells[at], table, number)]
         for number, cells in table.rows
-    ]
+    )
+    return Spool(rows, tuple)
 
 
 def _texts(cell: Any, table: Table, number: int) -> list[str]:
@@ -46,9 +48,11 @@ def refuse_class_names(table: Table) -> None:
     """Stops at (a, b, "entailment"), whose label would be learnt as a text unlike a."""
     if not all(isinstance(cell, str) for _, cells in table.rows for cell in cells[:3]):
         return
+    if any(len(cells[2]) > _LONGEST_CLASS for _, cells in table.rows):
+        return
     thirds = {cells[2] for _, cells in table.rows}
     pairs = {(cells[0], cells[1]) for _, cells in table.rows}
-    few = len(thirds) <= min(_MOST_CLASSES, len(pairs) / 2) and max(map(len, thirds)) <= _LONGEST_CLASS
+    few = len(thirds) <= min(_MOST_CLASSES, len(pairs) / 2)
     if all(map(_VERDICTS.fullmatch, thirds)) or (few and thirds.isdisjoint(second for _, second in pairs)):
         raise ValueError(
             f"{table.name}: third values such as {max(thirds)!r} look like class names; "

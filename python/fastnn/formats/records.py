@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, tee
 from typing import Any
 
+from fastnn.formats.spool import Spool
 from fastnn.formats.textio import PathLike, format_suffix, is_path, parse_json, read_lines
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -15,6 +16,7 @@ _HEADER_SEARCH_ROWS = 30
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 Row = tuple[int, Sequence[Any]]
+Items = Iterator[tuple[int, Any]]
 
 
 @dataclass
@@ -24,7 +26,7 @@ class Table:
     name: str
     unit: str
     columns: list[str] = field(default_factory=list)  # empty where rows are plain tuples
-    rows: list[Row] = field(default_factory=list)
+    rows: Sequence[Row] = ()  # a file's are spooled
     header_line: int | None = None  # set for delimited text, whose cells are all strings
 
     def place(self, number: int) -> str:
@@ -47,38 +49,42 @@ def python_items(data: Any, name: str = "data") -> Iterator[Any]:
     return items
 
 
-def read_items(data: Any, encoding: str, name: str) -> tuple[str, list[tuple[int, Any]]]:
+def read_items(data: Any, encoding: str, name: str) -> tuple[str, Items]:
     """The numbered items of a JSON file or of Python values, and what the numbers count."""
     if is_path(data):
-        return _json_items(list(read_lines(data, encoding)), data)
-    return "item", list(enumerate(python_items(data, name)))
+        return _json_items(read_lines(data, encoding), data)
+    return "item", enumerate(python_items(data, name))
 
 
-def _json_items(lines: list[str], name: PathLike) -> tuple[str, list[tuple[int, Any]]]:
+def _json_items(lines: Iterable[str], name: PathLike) -> tuple[str, Items]:
     """The numbered values of JSON Lines, or of one JSON value, and what the numbers count."""
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    ahead, lines = tee(lines)
+    top = list(islice(filter(str.strip, ahead), 2))
     try:
-        first: Any = parse_json(filled[0][1], name) if filled else None
+        first: Any = parse_json(top[0], name) if top else None
     except ValueError:
         first = parse_json("\n".join(lines), name)
     else:
-        if len(filled) != 1:
-            return "line", [(number, parse_json(line, name, number)) for number, line in filled]
+        if len(top) != 1:
+            return "line", ((n, parse_json(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
     is_many = isinstance(first, list) and all(isinstance(item, list | dict) for item in first)
-    return "item", list(enumerate(first if is_many else [first]))
+    return "item", enumerate(first if is_many else [first])
 
 
 def read_table(data: Any, encoding: str, known: Callable[[str], bool], name: str) -> Table:
     """Reads all of `data`. `known` tells the column keys that mark a header, which may lie below a title."""
     if not is_path(data):
-        table = _from_values(name, "item", enumerate(python_items(data, name)))
+        table = Table(name, "item")
+        table.rows = list(map(_row, _value_rows(table, enumerate(python_items(data, name)))))
     elif (suffix := format_suffix(data)) in (".xlsx", ".xls", ".ods", ".parquet"):
         raise ValueError(f"{data} is a {suffix} file; save it as CSV, TSV or JSON Lines")
     else:
-        lines = list(read_lines(data, encoding))
+        lines: Spool[str] = Spool(read_lines(data, encoding))
         start = next((line.lstrip() for line in lines if line.strip()), "")
         if suffix in JSON_SUFFIXES or start.startswith('{"'):
-            table = _from_values(str(data), *_json_items(lines, data))
+            unit, items = _json_items(lines, data)
+            table = Table(str(data), unit)
+            table.rows = Spool(_value_rows(table, items), _row)
         else:
             table = _from_delimited(str(data), lines, "\t,;|" if suffix == ".tsv" else ",;\t|", known)
     if not table.rows and not table.columns:
@@ -86,31 +92,36 @@ def read_table(data: Any, encoding: str, known: Callable[[str], bool], name: str
     return table
 
 
-def _from_values(name: str, unit: str, items: Iterable[tuple[int, Any]]) -> Table:
-    table = Table(name, unit)
+def _value_rows(table: Table, items: Items) -> Iterator[tuple[Any, ...]]:
+    """What `_row` takes, for each tuple or dict. Keys are added to the table's columns."""
     positions: dict[str, int] = {}
     all_keys: tuple[Any, ...] = ()  # of an item whose values are in the columns' order
-    for number, item in items:
+    for count, (number, item) in enumerate(items):
         if all_keys and type(item) is dict and tuple(item) == all_keys:
-            table.rows.append((number, tuple(item.values())))
+            yield number, tuple(item.values())
             continue
         item = item.tolist() if hasattr(item, "tolist") else item
         if not isinstance(item, tuple | list | Mapping):
             raise TypeError(f"{table.place(number)}: expected a tuple or a dict, got {item!r:.60}")
-        if table.rows and isinstance(item, tuple | list) == bool(positions):
+        if count and isinstance(item, tuple | list) == bool(positions):
             raise TypeError(f"{table.place(number)}: examples must be all tuples or all dicts")
-        if not isinstance(item, tuple | list):
-            cells = {}
-            for key, value in item.items():
-                position = positions.setdefault(str(key).strip().casefold(), len(positions))
-                if position == len(table.columns):
-                    table.columns.append(str(key))
-                cells[position] = value
-            if list(cells) == list(range(len(item))):
-                all_keys = tuple(item)
-            item = _Sparse(cells, len(positions))
-        table.rows.append((number, item))
-    return table
+        if isinstance(item, tuple | list):
+            yield number, item
+            continue
+        cells = {}
+        for key, value in item.items():
+            position = positions.setdefault(str(key).strip().casefold(), len(positions))
+            if position == len(table.columns):
+                table.columns.append(str(key))
+            cells[position] = value
+        if list(cells) == list(range(len(item))):
+            all_keys = tuple(item)
+        yield number, list(cells.items()), len(positions)
+
+
+def _row(plain: Sequence[Any]) -> Row:
+    """From a number and cells, or from a number, (position, cell) pairs and a width."""
+    return plain[0], plain[1] if len(plain) == 2 else _Sparse(dict(plain[1]), plain[2])
 
 
 class _Sparse(Sequence[Any]):
@@ -126,7 +137,7 @@ class _Sparse(Sequence[Any]):
         return self._cells.get(range(self._width)[position])
 
 
-def _from_delimited(name: str, lines: list[str], delimiters: str, known: Callable[[str], bool]) -> Table:
+def _from_delimited(name: str, lines: Sequence[str], delimiters: str, known: Callable[[str], bool]) -> Table:
     table = Table(name, "line")
     top = list(islice(((n, line) for n, line in enumerate(lines) if line.strip()), _HEADER_SEARCH_ROWS))
     if not top:
@@ -134,15 +145,17 @@ def _from_delimited(name: str, lines: list[str], delimiters: str, known: Callabl
     candidates = [_find_header(top, delimiter, known) for delimiter in delimiters]
     (_, _, start), delimiter = max(zip(candidates, delimiters, strict=True), key=lambda pair: pair[0][:2])
     rows = _plain_rows(lines, start) if delimiter == "\t" else None
-    rows = rows or _quoted_rows(lines, start, delimiter, table)
-    filled = [row for row in rows if any(row[1])]
-    if not filled:
+    filled = (row for row in rows or _quoted_rows(lines, start, delimiter, table) if any(row[1]))
+    if not (first := next(filled, None)):
         return table
-    table.header_line, header = filled[0]
+    table.header_line, header = first
     width = max(position for position, cell in enumerate(header) if cell) + 1
     table.columns = list(header[:width])
-    table.rows = [row for row in filled[1:] if row[1][:width] != header[:width]]  # joined files repeat it
-    for number, cells in filled:
+    # Joined files repeat the header.
+    table.rows = Spool(
+        (row for row in filled if row[1][:width] != header[:width] or any(row[1][width:])), _row
+    )
+    for number, cells in table.rows:
         if len(cells) > width and any(cells[width:]):
             raise ValueError(
                 f"{table.place(number)}: more cells than the {width} of line {table.header_line}; "
@@ -175,36 +188,37 @@ def _find_header(
     return names(cells), sum(row[1] == width for row in rows), index
 
 
-def _plain_rows(lines: list[str], start: int) -> list[Row] | None:
+def _plain_rows(lines: Sequence[str], start: int) -> Iterator[Row] | None:
     """Tab-separated rows, unless quotes are needed to explain tabs and line breaks inside cells."""
-    rows = [
-        (n, _stripped(line.split("\t"))) for n, line in enumerate(lines[start:], start + 1) if line.strip()
-    ]
-    with_quotes = [cell for _, cells in rows for cell in cells if '"' in cell]
-    if with_quotes and all(map(_QUOTED_CELL.fullmatch, with_quotes)):  # as spreadsheets write
-        return [(number, _stripped(map(_unquote, cells))) for number, cells in rows]
-    width = len(rows[0][1])
-    broken = any(len(cells) != width and any(c.count('"') % 2 for c in cells) for _, cells in rows)
-    return None if broken else list(rows)
+
+    def rows(holding: str = "") -> Iterator[Row]:
+        numbered = islice(enumerate(lines, 1), start, None)
+        return ((n, _stripped(line.split("\t"))) for n, line in numbered if holding in line and line.strip())
+
+    enclosed = {bool(_QUOTED_CELL.fullmatch(cell)) for _, cells in rows('"') for cell in cells if '"' in cell}
+    if enclosed == {True}:  # as spreadsheets write
+        return ((number, _stripped(map(_unquote, cells))) for number, cells in rows())
+    width = len(next(rows())[1])
+    broken = any(len(cells) != width and any(c.count('"') % 2 for c in cells) for _, cells in rows('"'))
+    return None if broken else rows()
 
 
 def _stripped(cells: Iterable[str]) -> tuple[str, ...]:
-    return tuple(map(str.strip, cells))  # unlike lists, tuples of strings cost the garbage collector nothing
+    return tuple(map(str.strip, cells))
 
 
 def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
 
 
-def _quoted_rows(lines: list[str], start: int, delimiter: str, table: Table) -> list[Row]:
-    ended = (line + "\n" for line in lines[start:])
+def _quoted_rows(lines: Sequence[str], start: int, delimiter: str, table: Table) -> Iterator[Row]:
+    ended = (line + "\n" for line in islice(lines, start, None))
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows: list[Row] = []
     number = start + 1
     usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
     try:
         for cells in reader:
-            rows.append((number, _stripped(cells)))
+            yield number, _stripped(cells)
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
@@ -212,4 +226,3 @@ def _quoted_rows(lines: list[str], start: int, delimiter: str, table: Table) -> 
         ) from None
     finally:
         csv.field_size_limit(usual_limit)
-    return rows

@@ -1,10 +1,12 @@
 """Questions with their contexts and answers, from SQuAD JSON or from Python values."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from fastnn.formats.records import read_items
+from fastnn.formats.spool import Spool
 from fastnn.formats.textio import is_path, source_name
 
 _LEVELS = ("data", "paragraphs", "qas")
@@ -31,7 +33,7 @@ class Question(NamedTuple):
     answers: tuple[Reference, ...]
 
 
-def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> list[Question]:
+def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> Sequence[Question]:
     """Reads SQuAD 1.1, 2.0 or CMRC JSON, JSON Lines, (question, context, answer) tuples or dicts.
 
     An answer is a string, a list of them, None, or SQuAD's `text` and `answer_start`. A start that
@@ -39,13 +41,18 @@ def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> li
     """
     name = source_name(data, name)
     unit, items = read_items([data] if isinstance(data, Mapping) else data, encoding, name)
-    questions: list[Question] = []
-    for number, item in items:
-        place = f"{name}, {unit} {number}" if len(items) > 1 or not is_path(data) else name
-        questions += _questions(item, place)
+    top = list(islice(items, 2))
+    numbered = len(top) > 1 or not is_path(data)
+    found = (_questions(item, f"{name}, {unit} {n}" if numbered else name) for n, item in chain(top, items))
+    questions = Spool(chain.from_iterable(found), _restored)
     if not questions:
         raise ValueError(f"{name} holds no questions")
     return questions
+
+
+def _restored(values: list[Any]) -> Question:
+    question, context, answers = values
+    return Question(question, context, tuple(map(Reference._make, answers)))
 
 
 def _questions(

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -25,7 +25,7 @@ _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;|][^,;|]*)""")
 class Labelled:
     """Examples for a classifier. By `problem`, each has a label, a list of labels or a float."""
 
-    texts: list[str | tuple[str, str]]  # all single texts, or all pairs
+    texts: Sequence[str | tuple[str, str]]  # all single texts, or all pairs
     labels: list[Any]
     problem: str  # one of PROBLEMS
 
@@ -37,9 +37,9 @@ class Labelled:
 class Pairs:
     """Pairs of texts, with a score for each, hard negatives, or neither."""
 
-    texts: list[tuple[str, str]]
+    texts: Sequence[tuple[str, str]]
     scores: list[float] | None
-    negatives: list[tuple[str, ...]] | None = None  # any number for each pair
+    negatives: Sequence[tuple[str, ...]] | None = None  # any number for each pair
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -107,7 +107,7 @@ def read_pairs(
     """
     rows = select(data, text_column, label_column, encoding, name, pairs=True)
     scores = _numbers(rows) if rows.has_values else None
-    return Pairs(cast(list[tuple[str, str]], rows.texts), scores, rows.negatives)
+    return Pairs(cast(Sequence[tuple[str, str]], rows.texts), scores, rows.negatives)
 
 
 def _plain(value: Any, is_label: bool = False) -> Any:

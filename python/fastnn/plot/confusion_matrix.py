@@ -1,5 +1,6 @@
 """Which labels a classifier or a tagger takes for which."""
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -54,7 +55,7 @@ def _classified(model: Classifier, rows: Labelled) -> Outcomes:
     return model.labels, list(rows.labels), [found.label for found in model.predict(list(rows.texts))]
 
 
-def _tagged(model: Tagger, sentences: list[Tagged]) -> Outcomes:
+def _tagged(model: Tagger, sentences: Sequence[Tagged]) -> Outcomes:
     labels, true = model.labels, [tags for _, tags in sentences]
     if schemes.marks_entities(labels):
         openers = sorted({schemes.to_bio([tag])[0] for tag in labels} - {schemes.OUTSIDE})

@@ -15,6 +15,7 @@ from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.squad import Question, read_questions
 from fastnn.nn.noise import Noise
+from fastnn.progress import prepares, waiting
 from fastnn.results import Answer
 from fastnn.tasks import heads
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
@@ -69,6 +70,7 @@ class Answerer(Task):
         return cls(source, head, bool(no_answer))._prepared()
 
     @classmethod
+    @prepares
     def train(
         cls, data: Any, *, base: Any, freeze: bool | None = None, **options: Unpack[TrainingOptions]
     ) -> "Answerer":
@@ -103,9 +105,10 @@ class Answerer(Task):
         results = [next(iter(answers), None) if top_k is None else answers for answers in found]
         return results[0] if isinstance(question, str) and isinstance(context, str) else results
 
-    def evaluate(self, data: Any, encoding: str = "utf-8") -> dict[str, float]:
+    def evaluate(self, data: Any, encoding: str = "utf-8", progress: bool | None = None) -> dict[str, float]:
         """SQuAD's "exact_match" and "f1"."""
-        return self._scores(read_questions(data, encoding))
+        with waiting("Scoring", progress):
+            return self._scores(read_questions(data, encoding))
 
     def _read(
         self, pairs: Sequence[tuple[str, str]], training: bool = False
@@ -140,17 +143,24 @@ class Answerer(Task):
         return split_like(logits, parts)
 
     def _scores(self, questions: Sequence[Question]) -> dict[str, float]:
-        found = self._answers([(each.question, each.context) for each in questions], 1)
+        found = (answers for chunk in _chunks(questions) for answers in self._answers(chunk, 1))
         return metrics.answer_scores(
             ([answer.text for answer in question.answers] for question in questions),
             (answers[0].text if answers else None for answers in found),
         )
 
     def _job(self, questions: Sequence[Question]) -> tuple[TaskJob, list[int]]:
-        """An example for each window, and the answers' lengths. An end outside a window points at [CLS]."""
-        contexts, windows = self._read([(each.question, each.context) for each in questions], training=True)
-        examples, lengths = [], []
-        for question, tokens, own in zip(questions, contexts, windows, strict=True):
+        """With the lengths of the answers, in words."""
+        self._require_readable((each.question for each in questions), len(questions))
+        self._require_readable((each.context for each in questions), len(questions))
+        lengths: list[int] = []
+        return TaskJob(self._examples(questions, lengths), self._summed_loss), lengths
+
+    def _examples(self, questions: Sequence[Question], lengths: list[int]) -> Iterator[Example]:
+        """One for each window. An end outside a window points at [CLS]. Adds to the answers' `lengths`."""
+        blocks = (self._read(chunk, training=True) for chunk in _chunks(questions))
+        read = (row for block in blocks for row in zip(*block, strict=True))
+        for question, (tokens, own) in zip(questions, read, strict=True):
             ends = (-1, -1)
             if question.answers:
                 assert tokens.spans is not None and tokens.word_starts is not None
@@ -163,8 +173,7 @@ class Answerer(Task):
                     window.text_at + at - window.start if window.start <= at < window.stop else 0
                     for at in ends
                 ]
-                examples.append(Example([window], target, 2))
-        return TaskJob(examples, self._summed_loss), lengths
+                yield Example([window], target, 2)
 
     def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         batch = Batch([example.windows[0] for example in examples])
@@ -178,6 +187,10 @@ class Answerer(Task):
 
     def _settings(self) -> dict[str, Any]:
         return {"no_answer": self.no_answer, "longest_answer": self.longest_answer}
+
+
+def _chunks(questions: Sequence[Question]) -> Iterator[list[tuple[str, str]]]:
+    return runner.counted_chunks(((each.question, each.context) for each in questions), len(questions))
 
 
 def _learnt_squad_2(source: Source) -> bool:

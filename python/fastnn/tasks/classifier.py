@@ -18,6 +18,7 @@ from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.nn.noise import Noise
+from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
 from fastnn.results import Prediction
 from fastnn.tasks import heads
@@ -33,7 +34,7 @@ from fastnn.tasks.labels import (
 )
 from fastnn.tasks.losses import binary_losses, sigmoid
 from fastnn.tasks.pooling import average_windows
-from fastnn.tasks.sequence import SequenceTask, Text
+from fastnn.tasks.sequence import SequenceTask, Text, each_text
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
 from fastnn.text.windows import Window
@@ -72,6 +73,7 @@ class Classifier(SequenceTask):
         return cls(source, head, labels, _stored_problem(source), pairs)._prepared()
 
     @classmethod
+    @prepares
     def train(
         cls,
         data: Any,
@@ -93,8 +95,7 @@ class Classifier(SequenceTask):
         rows = read_labelled(data, text_column, label_column, encoding, problem)
         labels, pairs = _labels_of(rows), not isinstance(rows.texts[0], str)
         source = Source.open(base, cls.kind, options, training=True)
-        texts = chain.from_iterable((text,) if isinstance(text, str) else text for text in rows.texts)
-        source.encoder = learning_words(source.encoder, texts, freeze, seed)
+        source.encoder = learning_words(source.encoder, each_text(rows.texts), freeze, seed)
         with naming_model(base):
             head = heads.SequenceHead(source.encoder, len(labels), pairs, seed)
             same = _stored_problem(source) == rows.problem
@@ -158,6 +159,7 @@ class Classifier(SequenceTask):
         text_column: TextColumns = None,
         label_column: Column | None = None,
         encoding: str = "utf-8",
+        progress: bool | None = None,
     ) -> dict[str, float]:
         """Each label's "precision/LABEL", "recall/LABEL" and "f1/LABEL", then "accuracy" and "macro_f1".
 
@@ -169,8 +171,9 @@ class Classifier(SequenceTask):
             raise ValueError(
                 "this model predicts several numbers and data holds one; score predict's results"
             )
-        rows = read_labelled(data, text_column, label_column, encoding, self.problem)
-        return self._scores(rows.texts, *self._targets(rows))
+        with waiting("Scoring", progress):
+            rows = read_labelled(data, text_column, label_column, encoding, self.problem)
+            return self._scores(rows.texts, *self._targets(rows))
 
     def _items(self, texts: Any) -> tuple[Iterable[Any], bool]:
         """The items of a call, and whether it is for one alone."""
@@ -206,13 +209,14 @@ class Classifier(SequenceTask):
         return flags, unknown
 
     def _scores(self, texts: Sequence[Text], targets: Array, unknown: list[Any]) -> dict[str, float]:
-        scores = self._activate(self._logits(texts))
+        blocks = map(self._activate, self._counted_logits(texts))
         if self.problem == "regression":
-            return metrics.regression_scores(targets, scores[:, 0])
-        multi = self.problem == "multi"
-        predicted = (
-            np.pad(scores > _THRESHOLD, [(0, 0), (0, len(unknown))]) if multi else scores.argmax(axis=1)
-        )
+            return metrics.regression_scores(targets, np.concatenate(list(blocks))[:, 0])
+        if self.problem == "multi":
+            flags = np.concatenate([scores > _THRESHOLD for scores in blocks])
+            predicted = np.pad(flags, [(0, 0), (0, len(unknown))])
+        else:
+            predicted = np.concatenate([scores.argmax(axis=1) for scores in blocks])
         return metrics.classification_scores(targets, predicted, self.labels + unknown)
 
     def _class_weights(self, choice: ClassWeight, targets: Array) -> Array:
@@ -227,11 +231,11 @@ class Classifier(SequenceTask):
 
     def _job(self, texts: Sequence[Text], targets: Array, weights: Array) -> TaskJob:
         count = len(self.labels)
-        rows = zip(self._windows(texts, training=True), targets, strict=True)
+        rows = zip(self._training_windows(texts), targets, strict=True)
         if self.problem == "single":
-            examples = [Example(windows, at, float(weights[at])) for windows, at in rows if at < count]
+            examples = (Example(windows, int(at), float(weights[at])) for windows, at in rows if at < count)
         else:
-            examples = [Example(windows, np.atleast_1d(target)[:count], count) for windows, target in rows]
+            examples = (Example(windows, np.atleast_1d(row)[:count].tolist(), count) for windows, row in rows)
         return TaskJob(
             examples, partial(self._summed_loss, weights), [self._settings(), self.problem, weights]
         )

@@ -18,6 +18,7 @@ from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_layout
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
+from fastnn.progress import prepares, waiting
 from fastnn.ranking import nearest
 from fastnn.results import Hit
 from fastnn.tasks.embedding_head import EmbeddingHead
@@ -72,6 +73,7 @@ class Embedder(Task):
         return cls(Source.open(name_or_path, cls.kind, options), query_prompt, document_prompt)._prepared()
 
     @classmethod
+    @prepares
     def train(
         cls,
         data: Any,
@@ -100,6 +102,7 @@ class Embedder(Task):
         text_column: "TextColumns" = None,
         label_column: "Column | None" = None,
         encoding: str = "utf-8",
+        progress: bool | None = None,
     ) -> dict[str, float]:
         """The "pearson" and "spearman" of cosines against scores.
 
@@ -109,7 +112,8 @@ class Embedder(Task):
         from fastnn.formats.tables import read_pairs
         from fastnn.tasks.embedder_training import scores
 
-        return scores(self, read_pairs(data, text_column, label_column, encoding))
+        with waiting("Scoring", progress):
+            return scores(self, read_pairs(data, text_column, label_column, encoding))
 
     @property
     def width(self) -> int:
@@ -187,6 +191,8 @@ class Embedder(Task):
         matrix = np.asarray(vectors)
         if matrix.dtype.kind not in "fiu":
             raise TypeError("search needs vectors, not texts; make them once with encode_document")
+        if matrix.shape == (0,):  # an empty list has no width
+            matrix = matrix.reshape(0, self.width)
         found = nearest(self.encode_query(runner.as_batch(query)), matrix, top_k, metric)
         hits = [list(map(Hit, indices.tolist(), scores.tolist())) for indices, scores in found]
         return hits[0] if isinstance(query, str) else hits

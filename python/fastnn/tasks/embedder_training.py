@@ -1,14 +1,15 @@
 """Training and scoring an embedder on pairs and triplets of texts."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastnn import metrics
+from fastnn.backend.kernels import Array
+from fastnn.encoders import runner
 from fastnn.encoders.model import TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.load_errors import naming_model
@@ -21,12 +22,14 @@ from fastnn.tasks.losses import cosent_loss, in_batch_loss
 from fastnn.tasks.pooling import average_windows
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
+from fastnn.text.fingerprints import Fingerprints, fingerprints, number_texts, rows_by_number
 from fastnn.training.loop import Validation
 
 if TYPE_CHECKING:
     from fastnn.tasks.embedder import Embedder
 
 _RANKS = 10
+_ROWS_AT_ONCE = 1024
 
 
 def train(
@@ -43,7 +46,7 @@ def train(
     rows = read_pairs(data, *columns, encoding)
     if rows.scores is not None:
         require_several(sorted(set(rows.scores)), "score")
-    elif not any(rows.negatives or ()) and min(len(set(side)) for side in zip(*rows.texts, strict=True)) < 2:
+    elif not any(rows.negatives or ()) and any(np.ptp(fingerprints(_side(rows, at))) == 0 for at in (0, 1)):
         raise ValueError(
             "every pair shares one text, so no pair has a negative; add pairs that differ in both"
         )
@@ -63,62 +66,107 @@ def train(
 
 
 def scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
-    if rows.scores is not None:
-        first, second = (model.encode(side, normalize=True) for side in zip(*rows.texts, strict=True))
-        cosines = (first * second).sum(axis=1)
-        return {
-            "pearson": metrics.pearson(rows.scores, cosines),
-            "spearman": metrics.spearman(rows.scores, cosines),
-        }
-    return _search_scores(model, rows)
+    if rows.scores is None:
+        return _search_scores(model, rows)
+    cosines = np.concatenate(
+        [_cosines(model, chunk) for chunk in runner.counted_chunks(rows.texts, len(rows))]
+    )
+    return {
+        "pearson": metrics.pearson(rows.scores, cosines),
+        "spearman": metrics.spearman(rows.scores, cosines),
+    }
+
+
+def _cosines(model: "Embedder", pairs: Sequence[tuple[str, str]]) -> Array:
+    first, second = (model.encode(side, normalize=True) for side in zip(*pairs, strict=True))
+    cosines: Array = (first * second).sum(axis=1)
+    return cosines
 
 
 def _search_scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
     """Each query searches all documents, the negatives among them."""
-    candidates = _candidates(rows)
-    places = {text: at for at, text in enumerate(dict.fromkeys(chain.from_iterable(candidates)))}
-    wanted = defaultdict(set)
-    for query, document in rows.texts:
-        wanted[query].add(places[document])
-    queries = model.encode_query(list(wanted), normalize=True)
-    documents = model.encode_document(list(places), normalize=True)
-    rankings = []
-    for right, (indices, cosines) in zip(wanted.values(), nearest(queries, documents, _RANKS), strict=True):
-        missed = len(right - set(indices.tolist()))
-        rankings.append(([at in right for at in indices] + [True] * missed, [*cosines] + [-2.0] * missed))
+    queries, asked = _distinct_vectors(model.encode_query, partial(_side, rows, 0))
+    documents, places = _distinct_vectors(model.encode_document, partial(_candidates, rows))
+    counts = np.array([len(texts) - 1 for texts in _texts(rows)])
+    positives = counts.cumsum() - counts
 
-    vectors, wins = dict(zip(wanted, queries, strict=True)), []
-    for (query, _), texts in zip(rows.texts, candidates, strict=True):
-        if len(texts) > 1:
-            cosines = (documents[[places[text] for text in texts]] * vectors[query]).sum(axis=1)
-            wins += list(cosines[0] > cosines[1:])
-    return ({"accuracy": float(np.mean(wins))} if wins else {}) | metrics.ranking_scores(rankings, _RANKS)
+    wins = contests = 0
+    for row in np.flatnonzero(counts > 1):
+        cosines = (documents[places[positives[row] :][: counts[row]]] * queries[asked[row]]).sum(axis=1)
+        wins, contests = wins + int((cosines[0] > cosines[1:]).sum()), contests + len(cosines) - 1
+    wanted = (set(places[positives[own]].tolist()) for own in rows_by_number(asked))
+    ranked = metrics.ranking_scores(_rankings(queries, documents, wanted), _RANKS)
+    return ({"accuracy": wins / contests} if contests else {}) | ranked
 
 
-def _candidates(rows: Pairs) -> list[tuple[str, ...]]:
-    """Each row's second text, then its negatives."""
-    negatives = rows.negatives or [()] * len(rows)
-    return [(second, *wrong) for (_, second), wrong in zip(rows.texts, negatives, strict=True)]
+def _distinct_vectors(
+    encode: Callable[..., Array], texts: Callable[[], Iterator[str]]
+) -> tuple[Array, Array]:
+    """A unit vector for each different text, and which of them each text has."""
+    numbers, is_new = number_texts(texts())
+    chunks = runner.counted_chunks(compress(texts(), is_new), int(is_new.sum()))
+    return np.concatenate([encode(chunk, normalize=True) for chunk in chunks]), numbers
+
+
+def _rankings(
+    queries: Array, documents: Array, wanted: Iterator[set[int]]
+) -> Iterator[tuple[list[bool], list[float]]]:
+    """For each query, which documents are right and their cosines: the nearest, then the right ones left."""
+    for first in range(0, len(queries), _ROWS_AT_ONCE):
+        for indices, cosines in nearest(queries[first : first + _ROWS_AT_ONCE], documents, _RANKS):
+            right = next(wanted)
+            missed = len(right - set(indices.tolist()))
+            yield [at in right for at in indices] + [True] * missed, [*cosines] + [-2.0] * missed
+
+
+def _side(rows: Pairs, at: int) -> Iterator[str]:
+    return (pair[at] for pair in rows.texts)
+
+
+def _texts(rows: Pairs) -> Iterator[tuple[str, ...]]:
+    """Each row's pair, then its negatives."""
+    negatives = rows.negatives or repeat((), len(rows))
+    return (pair + wrong for pair, wrong in zip(rows.texts, negatives, strict=True))
+
+
+def _candidates(rows: Pairs) -> Iterator[str]:
+    """All texts but the queries."""
+    return chain.from_iterable(texts[1:] for texts in _texts(rows))
+
+
+def _pair_keys(queries: Fingerprints, documents: Fingerprints) -> Fingerprints:
+    return queries * np.uint64(3) + documents  # so that the order counts
 
 
 def _job(model: "Embedder", rows: Pairs) -> TaskJob:
-    """An example has all its texts' windows. Its target: how many each text has, and the score or texts."""
-    queries, candidates = [query for query, _ in rows.texts], _candidates(rows)
+    model._require_readable(_side(rows, 0), len(rows))
+    model._require_readable(_candidates(rows), len(rows))
+    known = None
+    if rows.scores is None:
+        known = np.unique(_pair_keys(fingerprints(_side(rows, 0)), fingerprints(_side(rows, 1))))
+    loss = partial(_summed_loss, model, known)
+    return TaskJob(_examples(model, rows), loss, model.layout.pooling, splittable=False)
+
+
+def _examples(model: "Embedder", rows: Pairs) -> Iterator[Example]:
+    """Each has all its texts' windows. Its target: how many each text has, and the score or fingerprints."""
     prompts = (model.query_prompt or "", model.document_prompt or "") if rows.scores is None else (None, None)
-    firsts = model._windows(queries, prompts[0], training=True)
-    others = iter(model._windows(list(chain.from_iterable(candidates)), prompts[1], training=True))
-    targets: Sequence[Any] = rows.scores or list(zip(queries, candidates, strict=True))
-    examples = []
-    for first, texts, target in zip(firsts, candidates, targets, strict=True):
-        sides = [first, *islice(others, len(texts))]
-        examples.append(Example(list(chain.from_iterable(sides)), (tuple(map(len, sides)), target)))
-    known = set(rows.texts) if rows.scores is None else None
-    return TaskJob(examples, partial(_summed_loss, model, known), model.layout.pooling, splittable=False)
+    given = iter(rows.scores or ())
+    for chunk in runner.counted_chunks(_texts(rows), len(rows)):
+        firsts = model._windows([texts[0] for texts in chunk], prompts[0], training=True)
+        others = iter(
+            model._windows([text for texts in chunk for text in texts[1:]], prompts[1], training=True)
+        )
+        for first, texts in zip(firsts, chunk, strict=True):
+            sides = [first, *islice(others, len(texts) - 1)]
+            target = next(given) if rows.scores else fingerprints(texts).tolist()
+            yield Example(list(chain.from_iterable(sides)), (list(map(len, sides)), target))
 
 
 def _summed_loss(
-    model: "Embedder", known: set[tuple[str, str]] | None, examples: Sequence[Example], noise: Noise | None
+    model: "Embedder", known: Fingerprints | None, examples: Sequence[Example], noise: Noise | None
 ) -> Tensor:
+    """`known` has the sorted keys of the pairs that match, unless there are scores."""
     lengths, targets = zip(*(example.target for example in examples), strict=True)
     windows = chain.from_iterable(example.windows for example in examples)
     texts = [list(islice(windows, length)) for length in chain.from_iterable(lengths)]
@@ -131,10 +179,9 @@ def _summed_loss(
         return cosent_loss(cosines, np.array(targets)) * len(examples)
     # The positives come first, so that query i wants document i.
     order = np.concatenate([firsts + 1, np.setdiff1d(np.arange(len(texts)), [firsts, firsts + 1])])
-    written = [text for query, candidates in targets for text in (query, *candidates)]
-    documents = [written[at] for at in order]
-    also_right = np.array(
-        [[query == text or (query, text) in known for text in documents] for query, _ in targets]
-    )
+    written = np.fromiter(chain.from_iterable(targets), np.uint64)
+    queries, documents = written[firsts, None], written[order]
+    keys = _pair_keys(queries, documents)
+    also_right = (queries == documents) | (known.take(known.searchsorted(keys), mode="clip") == keys)
     np.fill_diagonal(also_right, False)
     return in_batch_loss(vectors[firsts], vectors[order], also_right) * len(examples)

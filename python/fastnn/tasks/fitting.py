@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 from fastnn import ops
 from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import TrainingOptions
+from fastnn.formats.spool import Spool, restore_array
 from fastnn.nn.noise import Noise
 from fastnn.tasks.heads import is_bert
 from fastnn.tasks.source import Source
@@ -30,7 +31,7 @@ _MOST_EPOCHS = 20
 
 class Example(NamedTuple):
     windows: Sequence[Window]
-    target: Any
+    target: Any  # numbers, and lists of them
     weight: float = 1.0  # what it adds to the divisor of the mean loss
 
 
@@ -38,15 +39,19 @@ SummedLoss = Callable[[Sequence[Example], Noise | None], Tensor]
 
 
 class TaskJob(FixedJob[Example]):
+    """Its examples wait in a temporary file."""
+
+    examples: Spool[Example]
+
     def __init__(
         self,
-        examples: Sequence[Example],
+        examples: Iterable[Example],
         summed_loss: SummedLoss,
         settings: Any = None,
         splittable: bool = True,
     ) -> None:
         """`settings` is whatever else decides the loss."""
-        super().__init__(examples)
+        super().__init__(Spool(map(_stored, examples), _restored, block_bytes=0))
         self._summed_loss, self.settings, self.splittable = summed_loss, settings, splittable
 
     def tokens(self, example: Example) -> int:
@@ -56,7 +61,20 @@ class TaskJob(FixedJob[Example]):
         return self._summed_loss(part, noise) / (sum(example.weight for example in whole) or 1.0)
 
     def identity(self) -> Any:
-        return self.examples, self.settings
+        return self.examples.digest(), self.settings
+
+
+def _stored(example: Example) -> list[Any]:
+    windows = [(w.ids, w.second_at, w.text_at, w.start, w.stop, w.own, w.weight) for w in example.windows]
+    return [windows, example.target, example.weight]
+
+
+def _restored(values: list[Any]) -> Example:
+    windows = [
+        Window(restore_array(ids), second_at, text_at, start, stop, (first, last), weight)
+        for ids, second_at, text_at, start, stop, (first, last), weight in values[0]
+    ]
+    return Example(windows, *values[1:])
 
 
 def over_windows(

@@ -1,7 +1,6 @@
 """How well a text suits a query, from reading both together."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.sentence_layout import SETTINGS, TORCH_ACTIVATIONS, read_layout, torch_activation
 from fastnn.formats.tables import read_pairs
 from fastnn.nn.noise import Noise
+from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
 from fastnn.results import Hit
 from fastnn.tasks import heads
@@ -27,6 +27,7 @@ from fastnn.tasks.losses import binary_losses
 from fastnn.tasks.sequence import SequenceTask
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
+from fastnn.text.fingerprints import number_texts, rows_by_number
 from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
 
@@ -58,6 +59,7 @@ class Reranker(SequenceTask):
         return cls(source, head, _stored_activation(source))._prepared()
 
     @classmethod
+    @prepares
     def train(
         cls,
         data: Any,
@@ -111,12 +113,14 @@ class Reranker(SequenceTask):
         text_column: TextColumns = None,
         label_column: Column | None = None,
         encoding: str = "utf-8",
+        progress: bool | None = None,
     ) -> dict[str, float]:
         """The "mrr" and "ndcg" at 10 of each query's rows. A text is relevant above 0 and its query's least.
 
         Data with nothing to rank, such as one text a query, gives the "pearson" and "spearman" of the scores.
         """
-        return self._scores(*_read_scored(data, text_column, label_column, encoding))
+        with waiting("Scoring", progress):
+            return self._scores(*_read_scored(data, text_column, label_column, encoding))
 
     def _checked(self, activation: str | None) -> str:
         if activation not in (None, "identity", "sigmoid"):
@@ -130,27 +134,25 @@ class Reranker(SequenceTask):
         return ops.segment_max(logits, owners, len(windows))
 
     def _scores(self, pairs: Sequence[Pair], relevance: Array) -> dict[str, float]:
-        logits, queries = self._logits(pairs), defaultdict(list)
-        for row, (query, _) in enumerate(pairs):
-            queries[query].append(row)
-        rankings = [
-            (relevance[rows] - max(relevance[rows].min(), 0), logits[rows, 0])
-            for rows in queries.values()
-            if len(rows) > 1
-        ]
+        logits = np.concatenate(list(self._counted_logits(pairs)))
+        queries, _ = number_texts(query for query, _ in pairs)
+
+        def rankings() -> Iterator[tuple[Array, Array]]:
+            for rows in rows_by_number(queries):
+                if len(rows) > 1:
+                    yield relevance[rows] - max(relevance[rows].min(), 0), logits[rows, 0]
+
         # Where most rows stand alone, the few queries that happen to recur say little.
-        if 2 * sum(len(gains) for gains, _ in rankings) >= len(pairs) and any(
-            gains.max() > 0 for gains, _ in rankings
-        ):
-            return metrics.ranking_scores(rankings)
+        alone = np.count_nonzero(np.bincount(queries) == 1)
+        if 2 * alone <= len(pairs) and any(gains.max() > 0 for gains, _ in rankings()):
+            return metrics.ranking_scores(rankings())
         return {
             "pearson": metrics.pearson(relevance, _activated(logits, self.activation)),
             "spearman": metrics.spearman(relevance, logits[:, 0]),
         }
 
     def _job(self, pairs: Sequence[Pair], targets: Array) -> TaskJob:
-        examples = list(map(Example, self._windows(pairs, training=True), targets.tolist()))
-        return TaskJob(examples, self._summed_loss)
+        return TaskJob(map(Example, self._training_windows(pairs), map(float, targets)), self._summed_loss)
 
     def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         targets = np.array([[example.target] for example in examples])
@@ -163,13 +165,13 @@ def _activated(logits: Array, activation: str) -> Array:
 
 def _read_scored(
     data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, name: str = "data"
-) -> tuple[list[Pair], Array]:
+) -> tuple[Sequence[Pair], Array]:
     rows = read_pairs(data, text_column, label_column, encoding, name)
     if rows.scores is None:
         raise ValueError(
             "a Reranker needs (query, text, score) rows; add scores, such as 1 and 0 for relevance"
         )
-    if len(set(rows.scores)) < 2:
+    if min(rows.scores) == max(rows.scores):
         raise ValueError(
             f"the data has the one score {rows.scores[0]:g}, so no text is better than another; "
             "check its score column, or add rows with other scores"

@@ -58,7 +58,8 @@ def best_answers(
         return []
     every = np.concatenate([logits, nothing[None]], dtype=np.float64)
     peak = every.max(axis=0)
-    normaliser = (peak + np.log(np.exp(every - peak).sum(axis=0))).sum()
+    every -= peak
+    normaliser = (peak + np.log(np.exp(every, out=every).sum(axis=0))).sum()
     answers = []
     for at in order[np.isfinite(totals[order])].tolist():
         word = candidates[at // longest]

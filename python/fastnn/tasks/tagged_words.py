@@ -1,6 +1,6 @@
 """The words that a caller tags, against an encoder's own words, which may be parts of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, pairwise
 from typing import NamedTuple
@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.encoders import runner
 from fastnn.encoders.protocol import Tokenizer
 from fastnn.formats.conll import Tagged
+from fastnn.formats.spool import Spool, restore_array
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
 from fastnn.text.tokens import Tokens
@@ -28,7 +30,7 @@ class Aligned(NamedTuple):
 class Taught(NamedTuple):
     """A sentence to learn from: the first tokens of the encoder's words that have a tag, and those tags."""
 
-    tokens: Tokens
+    ids: Array
     firsts: Array
     tags: list[str]
 
@@ -37,8 +39,8 @@ def tag_set(sentences: Sequence[Tagged]) -> set[str]:
     return set(chain.from_iterable(tags for _, tags in sentences))
 
 
-def in_bio(sentences: Sequence[Tagged]) -> list[Tagged]:
-    return [Tagged(words, schemes.to_bio(tags)) for words, tags in sentences]
+def in_bio(sentences: Sequence[Tagged]) -> Sequence[Tagged]:
+    return Spool(((words, schemes.to_bio(tags)) for words, tags in sentences), Tagged._make)
 
 
 def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Aligned]:
@@ -54,19 +56,26 @@ def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Alig
     return results
 
 
-def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> list[Taught]:
+def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[Taught]:
     """Gives each part of a given word its tag."""
-    entities, results = schemes.marks_entities(tag_set(sentences)), []
-    aligned = align(tokenizer, [words for words, _ in sentences])
+    return Spool(
+        _taught(tokenizer, sentences),
+        lambda row: Taught(restore_array(row[0]), restore_array(row[1]), row[2]),
+    )
+
+
+def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taught]:
+    entities = schemes.marks_entities(tag_set(sentences))
+    chunks = runner.counted_chunks((words for words, _ in sentences), len(sentences))
+    aligned = chain.from_iterable(align(tokenizer, chunk) for chunk in chunks)
     for (_, tags), (tokens, firsts, owners, deciding) in zip(sentences, aligned, strict=True):
         spread = [
             schemes.inside_tag(tags[word]) if entities and word == before else tags[word]
-            for before, word in pairwise([-1, *owners.tolist()])
+            for before, word in pairwise(chain([-1], owners.data))
         ]
         # That "@anna" or an address is no entity says nothing about a name inside it.
         taught = deciding | np.array([tag != schemes.OUTSIDE for tag in spread], bool)
-        results.append(Taught(tokens, firsts[taught], list(compress(spread, taught.tolist()))))
-    return results
+        yield Taught(tokens.ids, firsts[taught], list(compress(spread, taught.tolist())))
 
 
 def by_character(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> list[Tokens]:

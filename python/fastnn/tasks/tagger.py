@@ -1,5 +1,6 @@
 """A tag for each word: named entities, parts of speech and the like."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain, pairwise
@@ -16,7 +17,9 @@ from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
 from fastnn.formats.load_errors import names_its_model, naming_model
+from fastnn.formats.spool import Spool
 from fastnn.nn.noise import Noise
+from fastnn.progress import prepares, waiting
 from fastnn.results import Entity
 from fastnn.tasks import heads
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
@@ -69,6 +72,7 @@ class Tagger(Task):
         return cls(source, head, labels, source.saved.get("inside_opens", True))._prepared()
 
     @classmethod
+    @prepares
     def train(
         cls,
         data: Any,
@@ -99,8 +103,8 @@ class Tagger(Task):
         source = Source.open(base, cls.kind, options, training=True)
         source.encoder = learning_words(source.encoder, (words for words, _ in sentences), freeze, seed)
         read = spread_tags(source.encoder.tokenizer, sentences)
-        taught = [tag for sentence in read for tag in sentence.tags]
-        labels = sorted(set(taught))
+        taught = Counter(chain.from_iterable(sentence.tags for sentence in read))
+        labels = sorted(taught)
         require_several(labels, "tag")
         shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         inherits_shape = all(value is None for value in shape.values())
@@ -112,7 +116,7 @@ class Tagger(Task):
         if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
             model._by_character = chinese == {1} and not heads.is_bert(model.encoder)
 
-        counts = np.unique(taught, return_counts=True)[1]
+        counts = np.array([taught[label] for label in labels])
         weights = class_weights(class_weight, labels, counts.mean() / counts)
         job, validation = model._job(sentences, read, loss, weights), None
         if (given := options.get("validation")) is not None:
@@ -135,7 +139,7 @@ class Tagger(Task):
             words = list(map(words_of, tokens))
             decoded = self._decode(tokens, [firsts for firsts, _, _ in words])
             for text, (_, starts, ends), (tags, scores) in zip(chunk, words, decoded, strict=True):
-                results.append(self._entities(text, starts.tolist(), ends.tolist(), tags, scores))
+                results.append(self._entities(text, starts.data, ends.data, tags, scores))
         return results[0] if isinstance(texts, str) else results
 
     def tag(self, words: Iterable[str]) -> list[str]:
@@ -152,25 +156,30 @@ class Tagger(Task):
                 raise TypeError("tag_sentences takes lists of words; for strings, call predict")
             read = align(self.encoder.tokenizer, chunk)
             tokens = [row.tokens for row in read]
-            self._check_readable(list(map(" ".join, chunk)), tokens, training=False)
+            runner.warn_if_unreadable(self.encoder.tokenizer, list(map(" ".join, chunk)), tokens)
             decoded = self._decode(tokens, [row.firsts[row.deciding] for row in read])
             for words, row, (tags, _) in zip(chunk, read, decoded, strict=True):
                 owners = row.owners[row.deciding]
                 tags += [schemes.OUTSIDE] * (len(owners) - len(tags))  # of truncated text
-                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).tolist()]
+                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
                 results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
         return results
 
     def evaluate(
-        self, data: Any, tag_column: str | int | None = None, encoding: str = "utf-8"
+        self,
+        data: Any,
+        tag_column: str | int | None = None,
+        encoding: str = "utf-8",
+        progress: bool | None = None,
     ) -> dict[str, float]:
         """The "accuracy" by word and, where tags mark entities, their "precision", "recall" and "f1"."""
-        return self._scores(self._comparable(read_tagged(data, tag_column, encoding)))
+        with waiting("Scoring", progress):
+            return self._scores(self._comparable(read_tagged(data, tag_column, encoding)))
 
-    def _windows(self, tokens: Tokens, firsts: Array) -> list[tuple[Window, Array, slice]]:
+    def _windows(self, ids: Array, firsts: Array) -> list[tuple[Window, Array, slice]]:
         """Each window, the places in it of the words that it speaks for, and which of `firsts` those are."""
         windows = []
-        for window in self.windowing.single(tokens.ids, overlap=self.windowing.room() // 4):
+        for window in self.windowing.single(ids, overlap=self.windowing.room() // 4):
             words = slice(*firsts.searchsorted(window.own).tolist())
             if words.start < words.stop:
                 windows.append((window, firsts[words] + (window.text_at - window.start), words))
@@ -182,9 +191,9 @@ class Tagger(Task):
 
     def _decode(
         self, tokens: Sequence[Tokens], firsts: Sequence[Array]
-    ) -> Iterator[tuple[list[str], list[float]]]:
+    ) -> Iterator[tuple[list[str], Sequence[float]]]:
         """For each text, the tags and their probabilities of the words that start at the tokens `firsts`."""
-        texts = list(map(self._windows, tokens, firsts))
+        texts = list(map(self._windows, (row.ids for row in tokens), firsts))
         places = (own for text in texts for _, own, _ in text)
         blocks = [np.empty((0, len(self.labels)), np.float32)]
         for batch in runner.batches([[window for window, _, _ in text] for text in texts]):
@@ -193,12 +202,12 @@ class Tagger(Task):
         counts = [sum(len(own) for _, own, _ in text) for text in texts]
         path = self._decoder.decode(logits, counts)
         tags = [self.labels[at] for at in path.tolist()]
-        scores = current_backend().softmax(logits)[0][np.arange(len(path)), path].tolist()
+        scores = current_backend().softmax(logits)[0][np.arange(len(path)), path].data
         for start, end in pairwise(accumulate(counts, initial=0)):
             yield tags[start:end], scores[start:end]
 
     def _entities(
-        self, text: str, starts: list[int], ends: list[int], tags: list[str], scores: list[float]
+        self, text: str, starts: Sequence[int], ends: Sequence[int], tags: list[str], scores: Sequence[float]
     ) -> list[Entity]:
         if self._decoder.marks_entities:
             spans = schemes.entity_spans(tags)
@@ -212,7 +221,7 @@ class Tagger(Task):
             )
         return entities
 
-    def _comparable(self, sentences: list[Tagged]) -> list[Tagged]:
+    def _comparable(self, sentences: Sequence[Tagged]) -> Sequence[Tagged]:
         """Held-out sentences in the model's own scheme."""
         tags, entities = tag_set(sentences) - {schemes.OUTSIDE}, self._decoder.marks_entities
         if tags and not (schemes.marks_entities(tags) if entities else tags & set(self.labels)):
@@ -223,29 +232,34 @@ class Tagger(Task):
         return in_bio(sentences) if entities else sentences
 
     def _scores(self, sentences: Sequence[Tagged]) -> dict[str, float]:
-        true, found = [tags for _, tags in sentences], self.tag_sentences(words for words, _ in sentences)
-        right = list(map(str.__eq__, chain.from_iterable(true), chain.from_iterable(found)))
-        scores = {"accuracy": sum(right) / len(right)}
+        chunks = runner.counted_chunks((words for words, _ in sentences), len(sentences))
+        found: Spool[list[str]] = Spool(chain.from_iterable(map(self.tag_sentences, chunks)))
+        right = Counter(
+            map(str.__eq__, chain.from_iterable(tags for _, tags in sentences), chain.from_iterable(found))
+        )
+        scores = {"accuracy": right[True] / right.total()}
         if self._decoder.marks_entities:
-            scores |= metrics.entity_scores(map(schemes.entity_spans, true), map(schemes.entity_spans, found))
+            true = (schemes.entity_spans(tags) for _, tags in sentences)
+            scores |= metrics.entity_scores(true, map(schemes.entity_spans, found))
         return scores
 
     def _job(self, sentences: Sequence[Tagged], read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
-        """An example for each window. Tags that the model lacks, in held-out data, take no part."""
-        self._check_readable([" ".join(words) for words, _ in sentences], [row.tokens for row in read], True)
-        numbers, examples = {label: at for at, label in enumerate(self.labels)}, []
-        for tokens, firsts, tags in read:
-            targets = np.array([numbers.get(tag, -1) for tag in tags])
-            firsts, targets = firsts[targets >= 0], targets[targets >= 0]
-            for window, places, words in self._windows(tokens, firsts):
-                examples.append(
-                    Example([window], (places, targets[words]), float(weights[targets[words]].sum()))
-                )
+        self._require_readable((" ".join(words) for words, _ in sentences), len(sentences))
         return TaskJob(
-            examples,
+            self._examples(read, weights),
             partial(self._summed_loss, loss, weights),
             [self._settings(), self.labels, loss, weights],
         )
+
+    def _examples(self, read: Iterable[Taught], weights: Array) -> Iterator[Example]:
+        """One for each window. Tags that the model lacks, in held-out data, take no part."""
+        numbers = {label: at for at, label in enumerate(self.labels)}
+        for ids, firsts, tags in read:
+            targets = np.array([numbers.get(tag, -1) for tag in tags])
+            firsts, targets = firsts[targets >= 0], targets[targets >= 0]
+            for window, places, words in self._windows(ids, firsts):
+                own = targets[words]
+                yield Example([window], (places.tolist(), own.tolist()), float(weights[own].sum()))
 
     def _summed_loss(
         self, loss: str, weights: Array, examples: Sequence[Example], noise: Noise | None

@@ -1,6 +1,7 @@
 """What every task shares: a head on an encoder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,9 +10,12 @@ from fastnn.encoders.model import Model
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.tasks.source import Source
+from fastnn.text.subword import excerpt
 from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
 
 T = TypeVar("T", bound="Task")
+
+_SAMPLED_TEXTS = 250  # that tell the language of training data
 
 
 class Task(Model):
@@ -39,18 +43,20 @@ class Task(Model):
         return self
 
     def _tokenize(self, texts: Sequence[str], spans: bool = False, training: bool = False) -> list[Tokens]:
-        """A text that is repeated, such as a query, is tokenised once."""
+        """A text that is repeated, such as a query, is tokenised once. Training has `_require_readable`."""
         distinct = list(dict.fromkeys(texts))
         tokens = self.encoder.tokenizer.tokenize(distinct, spans)
-        self._check_readable(distinct, tokens, training)
+        if not training:
+            runner.warn_if_unreadable(self.encoder.tokenizer, distinct, tokens)
         by_text = dict(zip(distinct, tokens, strict=True))
         return [by_text[text] for text in texts]
 
-    def _check_readable(self, texts: Sequence[str], tokens: Sequence[Tokens], training: bool) -> None:
+    def _require_readable(self, texts: Iterable[str], count: int) -> None:
+        """Judges training data as a whole, by a sample from all over its `count` or more texts."""
+        step = count // _SAMPLED_TEXTS | 1  # odd, to meet both sides of pairs
+        sample = list(dict.fromkeys(map(excerpt, islice(texts, 0, None, step))))
         tokenizer = self.encoder.tokenizer
-        if not training:
-            runner.warn_if_unreadable(tokenizer, texts, tokens)
-        elif (share := tokenizer.unreadable_share(texts, tokens)) > UNREADABLE_THRESHOLD:
+        if (share := tokenizer.unreadable_share(sample, tokenizer.tokenize(sample))) > UNREADABLE_THRESHOLD:
             raise ValueError(
                 f"the base's vocabulary cannot read {share:.0%} of the text; choose a base for its language"
             )

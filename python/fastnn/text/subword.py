@@ -127,7 +127,7 @@ class SubwordTokenizer:
         """About what share of the letters the vocabulary cannot read. Emoji and symbols do not count."""
         step = len(texts) // 256 + 1
         if self._in_bytes:
-            joined = "".join(map(_excerpt, texts[::step]))
+            joined = "".join(map(excerpt, texts[::step]))
             suspect, total = len(joined.encode()) - len(joined), len(joined)
         else:
             rows = [row.ids for row in tokens[::step]]
@@ -135,7 +135,7 @@ class SubwordTokenizer:
             suspect, total = int(np.count_nonzero(ids == self.unknown_id)), len(ids)
         if suspect <= 0.05 * total:
             return 0.0
-        sample = list(map(_excerpt, texts[::step]))
+        sample = list(map(excerpt, texts[::step]))
         counts = [
             boundaries.unread_letters(text, row, self.unknown_id, self._in_bytes)
             for text, row in zip(sample, self.tokenize(sample, spans=True), strict=True)
@@ -191,13 +191,14 @@ def _checked(texts: Iterable[str]) -> Iterator[str]:
             raise TypeError(f"text {number} is a {type(text).__name__}, not a string")
         if not text.isascii() and (surrogate := _SURROGATE.search(text)):
             raise ValueError(
-                f"text {number} has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}; "
+                f"text {number} has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}, "
+                f"after {text[: surrogate.start()][-30:]!r}; "
                 "it was decoded with the wrong encoding or cut inside a character"
             )
         yield text
 
 
-def _excerpt(text: str) -> str:
+def excerpt(text: str) -> str:
     """At most 1,000 characters, from all over the text."""
     if len(text) <= 1000:
         return text

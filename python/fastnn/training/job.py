@@ -38,7 +38,7 @@ class Job(Generic[E]):
 
 
 class FixedJob(Job[E]):
-    """A job whose examples are held in memory and are the same in each epoch."""
+    """A job whose examples are the same in each epoch."""
 
     def __init__(self, examples: Sequence[E]) -> None:
         self.examples = examples

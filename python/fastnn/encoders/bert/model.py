@@ -1,8 +1,8 @@
 """BERT as users call it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import chain
+from functools import cache, cached_property
+from itertools import chain, groupby, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,9 +106,10 @@ class Bert(Model):
             tokens = runner.tokenize(
                 tokenizer, [item.replace("[MASK]", tokenizer.mask_token) for item in chunk]
             )
-            served = list(map(self._mask_windows, tokens, chunk))
-            guesses = self._guesses(head, list(chain.from_iterable(served)), top_k)
-            results += [[next(guesses) for _, masks in item for _ in masks] for item in served]
+            masks = list(map(self._masks, tokens, chunk))
+            served = chain.from_iterable(map(self._mask_windows, tokens, masks))
+            guesses = self._guesses(head, served, top_k)
+            results += [list(islice(guesses, len(own))) for own in masks]
         return results[0] if isinstance(text, str) else results
 
     def has_mask(self, text: str) -> bool:
@@ -167,28 +168,33 @@ class Bert(Model):
             )
         return first
 
-    def _mask_windows(self, tokens: Tokens, text: str) -> list[tuple[Window, list[int]]]:
-        """The windows around a text's masks, each with the places of the masks that it serves."""
-        masks = np.flatnonzero(tokens.ids == self.encoder.tokenizer.mask_id).tolist()
+    def _masks(self, tokens: Tokens, text: str) -> list[int]:
+        masks: list[int] = np.flatnonzero(tokens.ids == self.encoder.tokenizer.mask_id).tolist()
         if not masks:
             raise ValueError(f"{text[:40]!r} has no mask; write [MASK] where a word is to be guessed")
-        served: dict[int, tuple[Window, list[int]]] = {}
-        for position in masks:
-            window = self.windowing.around(tokens.ids, position)
-            if position >= window.stop:
-                raise ValueError(
-                    f"a mask at token {position} is cut off by max_length={self.max_length}; "
-                    'use long_text="windows"'
-                )
-            served.setdefault(window.start, (window, []))[1].append(window.text_at + position - window.start)
-        return list(served.values())
+        return masks
+
+    def _mask_windows(self, tokens: Tokens, masks: list[int]) -> Iterator[tuple[Window, list[int]]]:
+        """The windows around a text's masks, each with the places of the masks that it serves."""
+        around = ((self.windowing.around(tokens.ids, position), position) for position in masks)
+        for _, same in groupby(around, lambda pair: pair[0].start):
+            places = []
+            for window, position in same:
+                if position >= window.stop:
+                    raise ValueError(
+                        f"a mask at token {position} is cut off by max_length={self.max_length}; "
+                        'use long_text="windows"'
+                    )
+                places.append(window.text_at + position - window.start)
+            yield window, places
 
     def _guesses(
-        self, head: MaskedWordHead, served: list[tuple[Window, list[int]]], count: int
+        self, head: MaskedWordHead, served: Iterable[tuple[Window, list[int]]], count: int
     ) -> Iterator[list[Prediction]]:
         """The likeliest tokens of each mask in these windows."""
-        masks, spell = (places for _, places in served), self.encoder.tokenizer.token_text
-        for batch in runner.batches([[window for window, _ in served]]):
+        ahead, behind = tee(served)
+        masks, spell = (places for _, places in behind), cache(self.encoder.tokenizer.token_text)
+        for batch in runner.batches([(window for window, _ in ahead)]):
             rows = [offset + at for offset in batch.offsets[:-1].tolist() for at in next(masks)]
             states = self.encoder.states(batch, np.array(rows, np.int32))
             for start in range(0, len(states), _MASKS_AT_ONCE):

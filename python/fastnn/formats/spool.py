@@ -1,0 +1,97 @@
+"""A list in a temporary file, for data that is gone through several times and may be larger than memory."""
+
+import binascii
+import hashlib
+import json
+import tempfile
+import weakref
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+T_co = TypeVar("T_co", covariant=True)
+
+_BYTES_IN_MEMORY = 1 << 16  # so little needs no file
+
+
+class Spool(Sequence[T_co]):
+    """Holds whatever JSON can, and arrays. Memory keeps two numbers for each block of items.
+
+    `restore` remakes an item from its JSON value, in which tuples are lists and arrays need `restore_array`.
+    Blocks are read whole, which suits loops. `block_bytes=0` gives each item its own, to read in any order.
+    """
+
+    def __init__(
+        self, items: Iterable[Any], restore: Callable[[Any], T_co] | None = None, block_bytes: int = 1 << 14
+    ) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, prefix="fastnn-")  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._restore = restore
+        self._bounds, self._firsts = array("q", [0]), array("q", [0])  # of blocks, in bytes and in items
+        rest, count = iter(items), 1
+        while block := list(islice(rest, count)):
+            size = self._file.write(_encode(block).encode(errors="surrogatepass"))
+            self._bounds.append(self._bounds[-1] + size)
+            self._firsts.append(self._firsts[-1] + len(block))
+            count = min(2 * count, count * block_bytes // size + 1)
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    def __iter__(self) -> Iterator[T_co]:
+        items = chain.from_iterable(map(self._values, range(len(self._bounds) - 1)))
+        return map(self._restore, items) if self._restore else items
+
+    @overload
+    def __getitem__(self, index: int) -> T_co: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[T_co]: ...
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return list(self)[index]
+        index = range(len(self))[index]
+        number = bisect_right(self._firsts, index) - 1
+        value = self._values(number)[index - self._firsts[number]]
+        return self._restore(value) if self._restore else value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Spool) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def digest(self) -> str:
+        """A hash of the items."""
+        hasher = hashlib.sha256()
+        for number in range(len(self._bounds) - 1):
+            hasher.update(self._bytes(number))
+        return hasher.hexdigest()
+
+    def _bytes(self, number: int) -> bytes:
+        self._file.seek(self._bounds[number])
+        return self._file.read(self._bounds[number + 1] - self._bounds[number])
+
+    def _values(self, number: int) -> Any:
+        return json.loads(self._bytes(number).decode(errors="surrogatepass"))
+
+
+def _stored_array(values: NDArray[Any]) -> list[Any]:
+    return [values.dtype.str, values.shape, binascii.b2a_base64(values.tobytes(), newline=False).decode()]
+
+
+def restore_array(stored: list[Any]) -> NDArray[Any]:
+    """An array inside a spooled item. It is read-only."""
+    dtype, shape, data = stored
+    return np.ndarray(shape, dtype, binascii.a2b_base64(data))
+
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_stored_array
+).encode
