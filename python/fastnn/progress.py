@@ -106,6 +106,11 @@ def prepares(train: F) -> F:
     return cast(F, shown)
 
 
+def is_waiting() -> bool:
+    """Whether there is a bar of `waiting`, on the screen or about to appear."""
+    return _pulse.get() is not None
+
+
 def counted(blocks: Iterable[list[T]], total: int) -> Iterator[list[T]]:
     """Passes the blocks on. The bar of `waiting`, if there is one, shows how many of the items are done."""
     pulse, done = _pulse.get() or _Pulse(""), 0

@@ -39,6 +39,12 @@ def test_conllu_skips_ranges_and_empty_nodes(tmp_path):
     assert read(tmp_path, text, tag_column="XPOS")[0].tags == ["VB", "RB"]
 
 
+def test_a_long_sentence_holds_each_different_word_once(tmp_path):
+    [(words, tags)] = read(tmp_path, "Ann B-PER\nsat O\n" * 1000)
+    assert (words, tags) == (["Ann", "sat"] * 1000, ["B-PER", "O"] * 1000)
+    assert len(set(map(id, words + tags))) == 4
+
+
 def test_values_and_json_lines(tmp_path):
     assert read_tagged(iter(SENTENCES)) == SENTENCES
     assert read(tmp_path, '{"tokens": ["a"], "ner_tags": ["O"]}', "a.jsonl") == [(["a"], ["O"])]

@@ -59,7 +59,7 @@ def examples(task, count):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(runner, "_CHUNK_CHARACTERS", 20_000)
+    monkeypatch.setattr(runner, "_CHUNK_CHARACTERS", 5000)
 
 
 def test_scoring_keeps_a_few_numbers_an_example(task, checkpoint, small_blocks, tmp_path):
@@ -95,7 +95,7 @@ def test_results_do_not_depend_on_the_blocks(task, checkpoint, monkeypatch):
         return weights(model), model.evaluate(task.data(seed=1))
 
     whole = results()
-    monkeypatch.setattr(runner, "_CHUNK_CHARACTERS", 1000)
+    monkeypatch.setattr(runner, "_CHUNK_CHARACTERS", 250)
     assert results() == whole
 
 

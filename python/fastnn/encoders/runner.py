@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from fastnn.backend import get_threads
 from fastnn.encoders.protocol import Encoder, Tokenizer
-from fastnn.progress import counted
+from fastnn.progress import counted, is_waiting
 from fastnn.text.batch import Batch, in_groups
 from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
 from fastnn.text.windows import Window, Windowing
@@ -80,8 +80,8 @@ def chunks(items: Iterable[T], texts_only: bool = False, limit: int = _CHUNK_CHA
 
 
 def counted_chunks(items: Iterable[T], total: int) -> Iterator[list[T]]:
-    """`chunks` that a progress bar counts. They are smaller, so that it moves often."""
-    return counted(chunks(items, limit=_CHUNK_CHARACTERS // 4), total)
+    """`chunks` that a progress bar counts. If there is one they are smaller, so that it moves often."""
+    return counted(chunks(items, limit=_CHUNK_CHARACTERS // (4 if is_waiting() else 1)), total)
 
 
 def text_chunks(texts: Any) -> Iterator[list[str]]:

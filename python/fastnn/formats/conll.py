@@ -17,6 +17,7 @@ _CONLLU_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _ENTITY_TAG = re.compile(r"O|[BIESLUM][-_].+", re.IGNORECASE)
 _WORD_NAMES = ("words", "tokens", "word", "token")
 _TAG_NAMES = ("tags", "nertags", "labels", "tag", "label", "ner", "postags", "upos", "pos")
+_LONG_SENTENCE = 1000  # words
 
 _Line = tuple[int, int, list[str]]  # its sentence, its own number and its fields
 
@@ -26,6 +27,14 @@ class Tagged(NamedTuple):
 
     words: list[str]
     tags: list[str]
+
+    @classmethod
+    def restore(cls, columns: list[list[str]]) -> "Tagged":
+        """From a `Spool`. In a sentence as long as a book, equal strings become one."""
+        if len(columns[0]) < _LONG_SENTENCE:
+            return cls(*columns)
+        seen: dict[str, str] = {}
+        return cls(*(list(map(seen.setdefault, column, column)) for column in columns))
 
 
 def read_tagged(
@@ -42,7 +51,7 @@ def read_tagged(
     else:
         unit, items = read_items(data, encoding, name)
         found = (_from_value(item, tag_column, f"{name}, {unit} {number}") for number, item in items)
-    sentences = Spool((sentence for sentence in found if sentence.words), Tagged._make)
+    sentences = Spool((sentence for sentence in found if sentence.words), Tagged.restore)
     if not sentences:
         raise ValueError(f"{name} holds no tagged words")
     return sentences
@@ -119,11 +128,11 @@ def _read_columns(path: PathLike, tag_column: str | int | None, encoding: str) -
     tag_at = _tag_position(path, column, width, names, word_at, tag_column)
     spelling = _checked_tags(path, lines(), column(tag_at), tag_at)
     for _, own in groupby(lines(), itemgetter(0)):
-        words, tags = sentence = Tagged([], [])
+        words, tags = [], []
         for _, _, fields in own:
             words.append(fields[word_at])
             tags.append(spelling[fields[tag_at]])
-        yield sentence
+        yield Tagged(words, tags)
 
 
 def _header(fields: list[str]) -> list[str]:

@@ -44,8 +44,7 @@ class Spool(Sequence[T_co]):
         return self._firsts[-1]
 
     def __iter__(self) -> Iterator[T_co]:
-        items = chain.from_iterable(map(self._values, range(len(self._bounds) - 1)))
-        return map(self._restore, items) if self._restore else items
+        return chain.from_iterable(map(self._items, range(len(self._bounds) - 1)))
 
     @overload
     def __getitem__(self, index: int) -> T_co: ...
@@ -56,10 +55,9 @@ class Spool(Sequence[T_co]):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return list(self)[index]
-        index = range(len(self))[index]
+        index = range(self._firsts[-1])[index]
         number = bisect_right(self._firsts, index) - 1
-        value = self._values(number)[index - self._firsts[number]]
-        return self._restore(value) if self._restore else value
+        return self._items(number)[index - self._firsts[number]]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, list | Spool) and list(self) == list(other)
@@ -78,8 +76,9 @@ class Spool(Sequence[T_co]):
         self._file.seek(self._bounds[number])
         return self._file.read(self._bounds[number + 1] - self._bounds[number])
 
-    def _values(self, number: int) -> Any:
-        return json.loads(self._bytes(number).decode(errors="surrogatepass"))
+    def _items(self, number: int) -> list[T_co]:
+        values, _ = _decode(self._bytes(number).decode(errors="surrogatepass"))
+        return list(map(self._restore, values) if self._restore else values)
 
 
 def _stored_array(values: NDArray[Any]) -> list[Any]:
@@ -92,6 +91,7 @@ def restore_array(stored: list[Any]) -> NDArray[Any]:
     return np.ndarray(shape, dtype, binascii.a2b_base64(data))
 
 
+_decode = json.JSONDecoder().raw_decode
 _encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_stored_array
 ).encode

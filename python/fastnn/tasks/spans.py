@@ -33,7 +33,7 @@ def words_of(tokens: Tokens) -> tuple[Array, Array, Array]:
     firsts = tokens.word_starts.nonzero()[0]
     starts, ends = tokens.spans[firsts, 0], np.maximum.reduceat(tokens.spans[:, 1], firsts)
     visible = starts < ends
-    return firsts[visible], starts[visible], ends[visible]
+    return (firsts, starts, ends) if visible.all() else (firsts[visible], starts[visible], ends[visible])
 
 
 def best_answers(

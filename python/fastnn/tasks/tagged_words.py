@@ -40,7 +40,7 @@ def tag_set(sentences: Sequence[Tagged]) -> set[str]:
 
 
 def in_bio(sentences: Sequence[Tagged]) -> Sequence[Tagged]:
-    return Spool(((words, schemes.to_bio(tags)) for words, tags in sentences), Tagged._make)
+    return Spool(((words, schemes.to_bio(tags)) for words, tags in sentences), Tagged.restore)
 
 
 def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Aligned]:

@@ -201,7 +201,7 @@ class Tagger(Task):
         logits = np.concatenate(blocks)
         counts = [sum(len(own) for _, own, _ in text) for text in texts]
         path = self._decoder.decode(logits, counts)
-        tags = [self.labels[at] for at in path.tolist()]
+        tags = [self.labels[at] for at in path.data]
         scores = current_backend().softmax(logits)[0][np.arange(len(path)), path].data
         for start, end in pairwise(accumulate(counts, initial=0)):
             yield tags[start:end], scores[start:end]
