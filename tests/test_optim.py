@@ -73,3 +73,16 @@ def test_gradient_norm_covers_every_shape():
     expected = np.linalg.norm(np.concatenate([gradient.ravel() for gradient in gradients.values()]))
     assert optim.gradient_norm(gradients) == pytest.approx(expected)
     assert optim.gradient_norm({}) == 0
+
+
+def test_rows_of_a_table_that_never_occur_only_decay_and_the_others_go_on_moving():
+    tables = [nn.Embedding(400, 16, rng=0) for _ in range(2)]
+    for table, backend in zip(tables, ("native", "reference"), strict=True):
+        optimizer = optim.AdamW(table, learning_rate=0.1, weight_decay=0.5)
+        for row in (3, 7, 3):
+            with use_backend(backend):
+                optimizer.step({"weight": np.outer(np.arange(400) == row, np.arange(16)).astype(np.float32)})
+    np.testing.assert_allclose(tables[0].weight.data, tables[1].weight.data, atol=1e-6)
+    np.testing.assert_allclose(
+        tables[0].weight.data[9], 0.95**3 * nn.Embedding(400, 16, rng=0).weight.data[9], 1e-6
+    )

@@ -28,7 +28,11 @@ def _command(*arguments):
     def run(items):
         with tempfile.TemporaryDirectory() as folder:
             is_table = not isinstance(items[0], str)
-            names = {"FILE": Path(folder, "in.tsv" if is_table else "in.txt"), "OUT": Path(folder, "out")}
+            names = {
+                "FILE": Path(folder, "in.tsv" if is_table else "in.txt"),
+                "OUT": Path(folder, "out"),
+                "OUT.npy": Path(folder, "out.npy"),
+            }
             lines = map("\t".join, [("text", "label"), *items]) if is_table else items
             names["FILE"].write_text("\n".join(lines), encoding="utf-8")
             given = (part() if callable(part) else names.get(part, part) for part in arguments)
@@ -70,7 +74,7 @@ def jobs(options):
             deferred("peers.runtimes:OnnxRuntime", E5, "float32", options.threads),
             {},
         )
-    yield _job(("embed", E5, "FILE", "-o", "OUT"), E5, sized(texts.plain, 1, 100, 5000), runtimes)
+    yield _job(("embed", E5, "FILE", "-o", "OUT.npy"), E5, sized(texts.plain, 1, 100, 5000), runtimes)
     yield _job(("search", E5, inputs.QUERY, "FILE"), E5, hundred, runtimes)
     for command, call in {
         "classify": "Classifier.predict",

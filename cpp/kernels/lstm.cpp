@@ -59,7 +59,7 @@ void each_group(const Lstm& layer, Body body) {
 // Keeps NaN, unlike min and max.
 Vec clip(Vec x, float limit) { return x > limit ? splat(limit) : x < -limit ? splat(-limit) : x; }
 Vec unless_clipped(Vec gradient, Vec x, float limit) {
-  return (x >= limit) | (x <= -limit) ? Vec{} : gradient;
+  return ((x >= limit) | (x <= -limit)) ? Vec{} : gradient;
 }
 Vec squash(Vec x) { return activate<Activation::tanh>(x); }
 

@@ -68,6 +68,11 @@ Vec distances(const Vec* lines, int64_t depth, Point point) {
   return sqrt((squares[0] + squares[1]) + (squares[2] + squares[3]));
 }
 
+Vec inverse_lengths(const Strips& m, int64_t index) {
+  const Vec lengths = distances(strip(m, index), m.depth, [](int64_t) { return 0.0f; });
+  return lengths == 0.0f ? Vec{} : 1.0f / lengths;
+}
+
 // Calls emit(query, vector, scores, live lanes), as `multiply` does.
 template <class Emit>
 void score_block(const Lines& queries, const Strips& packed_queries, const Strips& block, Metric metric,
@@ -84,10 +89,7 @@ void score_block(const Lines& queries, const Strips& packed_queries, const Strip
     });
   }
   Vec shrink[kTileStrips];
-  for (int64_t s = 0; s < strip_count(block); ++s) {
-    const Vec lengths = distances(strip(block, s), block.depth, [](int64_t) { return 0.0f; });
-    shrink[s] = 1.0f / (lengths < 1e-12f ? splat(1e-12f) : lengths);
-  }
+  for (int64_t s = 0; s < strip_count(block); ++s) shrink[s] = inverse_lengths(block, s);
   multiply(packed_queries, block,
            [&](int64_t q, int64_t v, Vec x, int n) { emit(q, v, x * shrink[v / kLanes], n); });
 }
@@ -117,9 +119,12 @@ void nearest(const Lines& queries, const Lines& vectors, Metric metric, int64_t 
     std::vector<Key> keys;
     for (const auto& part : parts) keys.insert(keys.end(), part[q].keys.begin(), part[q].keys.end());
     std::sort(keys.begin(), keys.end(), std::greater<>());
+    const float shrink =
+        metric == Metric::cosine ? inverse_lengths(packed_queries, q / kLanes)[q % kLanes] : 1;
     for (int64_t i = 0; i < count; ++i) {
+      const float score = score_of(keys[i]) * shrink;
       indices[q * count + i] = ~static_cast<uint32_t>(keys[i]);
-      scores[q * count + i] = score_of(keys[i]);
+      scores[q * count + i] = metric == Metric::cosine ? std::clamp(score, -1.0f, 1.0f) : score;
     }
   });
 }

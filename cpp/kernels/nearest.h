@@ -4,7 +4,7 @@
 
 namespace fastnn {
 
-// `cosine` divides by the vector's length alone. `euclidean` scores minus the distance.
+// The cosine with a vector of zeros is 0. `euclidean` scores minus the distance.
 enum class Metric { dot, cosine, euclidean };
 
 // Each query's `count` best vectors, the best first. Equal scores keep their order, and NaN comes last.

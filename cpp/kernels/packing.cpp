@@ -11,12 +11,15 @@ void gather_rows(const Lines& lines, Vec* out, int64_t stride) {
     const float* rows[kLanes];
     for (int i = 0; i < kLanes; ++i)
       rows[i] = lines.data + (first + std::min(i, live - 1)) * lines.line_stride;
+    const bool dense = lines.line_stride == lines.depth;
     const auto kept = lane_numbers() < live;
     for_lanes(lines.depth, [&](int64_t k, int n) __attribute__((always_inline)) {
       Vec square[kLanes];
       for (int i = 0; i < kLanes; ++i) {
         square[i] = load(rows[i] + k, n);
-        prefetch_far(rows[i] + k, kLanes * lines.line_stride * sizeof(float));  // the next strip's rows
+        // The next strip's rows: where they follow one another, in the order of memory.
+        prefetch_far(dense ? rows[0] : rows[i],
+                     (kLanes * lines.line_stride + (dense ? (k + i) * kLanes : k)) * sizeof(float));
       }
       transpose(square);
       for (int i = 0; i < n; ++i) out[k + i] = kept ? square[i] : Vec{};

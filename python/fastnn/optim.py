@@ -1,6 +1,7 @@
 """Optimisers. Each changes a module's parameters in one fused pass over their memory."""
 
 import math
+import mmap
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,6 +9,15 @@ import numpy as np
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.nn.module import Module
+
+
+_TABLE_ASPECT = 16  # rows for each column, from which a matrix is taken for a vocabulary's table
+
+
+def _untouched_zeros(shape: tuple[int, ...]) -> Array:
+    """Takes memory only where it is written, in small pages: most words of a vocabulary never occur."""
+    memory = mmap.mmap(-1, 4 * math.prod(shape), flags=mmap.MAP_PRIVATE)
+    return np.frombuffer(memory, np.float32).reshape(shape)
 
 
 class Optimizer:
@@ -43,7 +53,9 @@ class Optimizer:
     def _slot(self, name: str, slot: str, start: float = 0.0) -> Array:
         key = f"{name}:{slot}"
         if key not in self.state:
-            self.state[key] = np.full(self.parameters[name].shape, start, np.float32)
+            shape = self.parameters[name].shape
+            is_table = not start and len(shape) == 2 and shape[0] > _TABLE_ASPECT * shape[1] > 0
+            self.state[key] = _untouched_zeros(shape) if is_table else np.full(shape, start, np.float32)
         return self.state[key]
 
 
@@ -103,4 +115,5 @@ class Adagrad(Optimizer):
 def gradient_norm(gradients: Mapping[str, Array]) -> float:
     """The length of all the gradients together."""
     rows = (g.reshape(len(g) if g.ndim > 1 else 1, -1) for g in gradients.values())
-    return math.sqrt(sum(current_backend().squared_norms(matrix).sum(dtype=np.float64) for matrix in rows))
+    squares = np.concatenate([np.empty(0), *map(current_backend().squared_norms, rows)])
+    return math.sqrt(squares.sum())

@@ -23,7 +23,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        "MLPClassifier needs scikit-learn 1.6 or later; install the extra: pip install '.[sklearn]'"
+        "MLPClassifier needs scikit-learn 1.6 or later; install it, or the extra fastnn-cpu[sklearn]"
     ) from error
 
 _ACTIVATIONS = {name: name for name in ("identity", "relu", "gelu", "tanh", "sigmoid")} | {
@@ -186,7 +186,7 @@ class _Rows(Job[int]):
         return list(indices)
 
     def loss(self, part: Sequence[int], whole: Sequence[int], noise: Noise | None) -> nn.Tensor:
-        rows = np.array(part)
+        rows = np.fromiter(part, np.intp, len(part))
         loss = nn.cross_entropy(self.network(self.X[rows]), self.labels[rows])
         return loss + self.network.squared_weights(self.alpha / 2 / len(rows)) if self.alpha else loss
 

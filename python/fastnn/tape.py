@@ -40,8 +40,9 @@ class Tape:
     def __exit__(self, *_: object) -> None:
         _running.reset(self._token)
 
-    def follows(self, value: Value | None) -> bool:
-        return id(value) in self._followed
+    def follows(self, *values: Value | None) -> bool:
+        """Whether any of these was computed from the sources."""
+        return not self._followed.isdisjoint(map(id, values))
 
     def note(self, output: Value, inputs: Sequence[Value | None], backward: Backward) -> None:
         self._followed.add(id(output))
@@ -65,14 +66,14 @@ class Tape:
             parts = backward(totals.pop(id(result)))
             if len(parts) != len(inputs):
                 raise ValueError(f"a backward pass gave {len(parts)} gradients for {len(inputs)} inputs")
+            dtype = result.data.dtype
             for value, part in zip(inputs, parts, strict=True):
-                if value is None or part is None or not self.follows(value):
+                if value is None or part is None or (key := id(value)) not in self._followed:
                     continue
-                if np.shape(part) != value.shape:
-                    raise ValueError(
-                        f"a backward pass gave shape {np.shape(part)} for an input of {value.shape}"
-                    )
-                totals[id(value)] = _add(totals.get(id(value)), np.asarray(part, result.data.dtype))
+                part = np.asarray(part, dtype)
+                if part.shape != value.shape:
+                    raise ValueError(f"a backward pass gave shape {part.shape} for an input of {value.shape}")
+                totals[key] = _add(totals[key], part) if key in totals else part
 
 
 def _add(total: Array | None, part: Array) -> Array:
@@ -86,4 +87,4 @@ def _add(total: Array | None, part: Array) -> Array:
 def is_followed(*values: Value | None) -> bool:
     """Whether the running tape wants the gradient of any of these."""
     tape = _running.get()
-    return tape is not None and any(map(tape.follows, values))
+    return tape is not None and tape.follows(*values)

@@ -152,7 +152,7 @@ def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward
         raise TypeError("record takes a list of inputs; write [x], and return a list from backward")
     output = Tensor(value)
     tape = current_tape()
-    if tape is not None and any(map(tape.follows, inputs)):
+    if tape is not None and tape.follows(*inputs):
         tape.note(output, inputs, backward)
     return output
 

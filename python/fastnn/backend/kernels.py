@@ -44,7 +44,7 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
         """The indices and scores, (queries, count), of the best vectors. Ties keep their order; NaN is last.
 
-        metric: "dot"; "cosine", for queries of length 1; or "euclidean", minus the distance.
+        metric: "dot"; "cosine", which is 0 for zeros; or "euclidean", minus the distance.
         """
 
     def epilogue(

@@ -7,10 +7,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from fastnn.formats.textio import PathLike
 
 _STAGING = ".fastnn-saving-"
+_PIECE = 8 << 20
 
 
 def real(path: PathLike) -> Path:
@@ -80,6 +82,15 @@ def sync(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def write_behind(file: BinaryIO, data: memoryview) -> None:
+    """Writes bytes, and lets the disk start on each large piece, so that `sync` finds little left."""
+    for start in range(0, len(data), _PIECE):
+        at = file.tell()
+        size = file.write(data[start : start + _PIECE])
+        if size >= _PIECE // 8 and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), at, size, os.POSIX_FADV_DONTNEED)  # Linux starts writing them
 
 
 def link(source: Path, destination: Path) -> None:

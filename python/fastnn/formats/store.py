@@ -86,7 +86,7 @@ def read_manifest(folder: PathLike) -> Manifest | None:
     raise ValueError(f"{path} lacks the version, kind or settings of a fastnn model; save the model again")
 
 
-def write_json(path: PathLike, value: object) -> None:
+def write_json(path: PathLike, value: object, indent: int | None = 2) -> None:
     """Writes readable UTF-8 JSON, NumPy values included, and makes the folders on the way."""
 
     def plain(item: Any) -> Any:
@@ -94,7 +94,7 @@ def write_json(path: PathLike, value: object) -> None:
             raise TypeError(f"cannot save a {type(item).__name__} in {path}")
         return item.tolist()
 
-    text = json.dumps(value, indent=2, ensure_ascii=False, default=plain)
+    text = json.dumps(value, indent=indent, ensure_ascii=False, default=plain)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 

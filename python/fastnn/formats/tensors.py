@@ -1,18 +1,19 @@
 """Weights in safetensors files, read one tensor at a time."""
 
+import json
+import math
 import os
 import posixpath
-import re
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
+from fastnn.formats.disk import write_behind
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike
 
@@ -38,23 +39,36 @@ class TensorFiles:
         return self._shards[name].read(name)
 
 
+class Unread(NamedTuple):
+    """A float32 tensor that is fetched only when its turn comes to be written."""
+
+    shape: tuple[int, ...]
+    read: Callable[[], NDArray[np.float32]]
+    dtype: np.dtype[Any] = np.dtype(np.float32)
+
+
 def write_tensors(
-    path: PathLike, tensors: Mapping[str, NDArray[Any]], notes: Mapping[str, str] | None = None
+    path: PathLike, tensors: Mapping[str, NDArray[Any] | Unread], notes: Mapping[str, str] | None = None
 ) -> None:
-    """Writes a safetensors file that transformers opens, and makes the folders on the way."""
-    file = Path(path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.touch()
-    usual_mode = file.stat().st_mode  # safetensors would leave the file readable by its owner alone
-    # safetensors ignores strides.
-    contiguous = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-    try:
-        save_file(contiguous, file, metadata={"format": "pt", **(notes or {})})
-    except SafetensorError as error:
-        if code := re.search(r"os error (\d+)", str(error)):
-            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
-        raise OSError(f"cannot write {path}: {error}") from None
-    file.chmod(usual_mode)
+    """Writes a safetensors file that transformers opens, and makes the folders on the way.
+
+    The library's writer needs every tensor in memory at once, and leaves the disk idle until it is done.
+    """
+    ordered = sorted(tensors.items(), key=lambda item: -item[1].dtype.itemsize)  # keeps each one aligned
+    header: dict[str, Any] = {"__metadata__": {"format": "pt", **(notes or {})}}
+    end = 0
+    for name, tensor in ordered:
+        start, end = end, end + math.prod(tensor.shape) * tensor.dtype.itemsize
+        kind = f"{tensor.dtype.kind.upper()}{8 * tensor.dtype.itemsize}"
+        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": (start, end)}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with Path(path).open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for _, tensor in ordered:
+            values = tensor.read() if isinstance(tensor, Unread) else tensor
+            write_behind(file, np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
 
 
 def _weight_files(files: ModelFiles, subfolder: str) -> list[Path]:

@@ -21,7 +21,7 @@ _TRAINING = "word_training.safetensors"
 def write_word_folder(
     folder: Path, words: list[str], matrix: Matrix, splitter: dict[str, Any] | None
 ) -> None:
-    write_json(folder / _WORDS, {"splitter": splitter, "words": words})
+    write_json(folder / _WORDS, {"splitter": splitter, "words": words}, indent=None)  # indenting is slow
     write_tensors(folder / _VECTORS, {"vectors": matrix})
 
 

@@ -27,7 +27,7 @@ def attention_weights(q: Tensor, k: Tensor, mask: ArrayLike | None) -> Tensor:
         raise ValueError(
             f"q must be (..., queries, size) and k (..., keys, size), not {q.shape} and {k.shape}"
         )
-    scores = (q / math.sqrt(q.shape[-1])) @ k.swapaxes(-1, -2)
+    scores = (q * (1 / math.sqrt(q.shape[-1]))) @ k.swapaxes(-1, -2)
     rows = scores.data
     if mask is not None:
         kept = _checked_mask(mask, scores.shape)

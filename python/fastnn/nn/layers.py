@@ -13,12 +13,12 @@ from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
-def on_rows(function: Callable[[Tensor], Tensor], x: TensorLike) -> Tensor:
+def on_rows(function: Callable[..., Tensor], x: TensorLike, *arguments: object) -> Tensor:
     """Applies a function of matrices along the last axis of any tensor."""
     x = as_tensor(x)
     if len(x.shape) == 2:
-        return function(x)
-    y = function(x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1] if x.shape else 1))
+        return function(x, *arguments)
+    y = function(x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1] if x.shape else 1), *arguments)
     return y.reshape(*x.shape[:-1], y.shape[1]) if x.shape else y.reshape(())
 
 
@@ -60,12 +60,7 @@ class Linear(Multiplier):
         residual: Tensor | None = None,
     ) -> Tensor:
         """The keywords are fused into the product: dropout(activation(...)) + residual."""
-        return on_rows(
-            lambda rows: ops.linear(
-                rows, self.weight, self.bias, self.precision, activation, dropout, residual
-            ),
-            x,
-        )
+        return on_rows(ops.linear, x, self.weight, self.bias, self.precision, activation, dropout, residual)
 
 
 class Embedding(Module):
@@ -89,4 +84,4 @@ class LayerNorm(Module):
         self.epsilon = epsilon
 
     def __call__(self, x: TensorLike) -> Tensor:
-        return on_rows(lambda rows: ops.layer_norm(rows, self.weight, self.bias, self.epsilon), x)
+        return on_rows(ops.layer_norm, x, self.weight, self.bias, self.epsilon)

@@ -16,7 +16,8 @@ def cross_entropy(logits: TensorLike, labels: ArrayLike) -> Tensor:
         raise ValueError(f"logits of shape {logits.shape} need one label a row, not shape {np.shape(labels)}")
     classes = logits.shape[-1]
     indices = checked_indices(labels, classes, "labels")
-    return _mean(ops.cross_entropy(logits.reshape(indices.size, classes), indices.ravel()))
+    rows = logits if len(logits.shape) == 2 else logits.reshape(indices.size, classes)
+    return _mean(ops.cross_entropy(rows, indices.ravel()))
 
 
 def max_margin(true: TensorLike, corrupt: TensorLike, margin: float = 1.0) -> Tensor:

@@ -86,7 +86,8 @@ class SubwordTokenizer:
     @cached_property
     def has_capitals(self) -> bool:
         """Whether the vocabulary holds capital letters, outside markers such as [CLS] and <S>."""
-        return any(entry != entry.lower() and entry[0] not in "[<" for entry in self._tokenizer.get_vocab())
+        entries = filter(None, map(self._tokenizer.id_to_token, range(self._tokenizer.get_vocab_size())))
+        return any(entry != entry.lower() and entry[0] not in "[<" for entry in entries)
 
     def fits(self, rows: int) -> bool:
         """Whether a table of embeddings has a row for every token, but perhaps for unused special ones."""

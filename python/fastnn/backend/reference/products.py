@@ -78,6 +78,7 @@ def nearest(queries: Array, vectors: Array, count: int, metric: str) -> tuple[Ar
     else:
         scores = linear(queries, pack(vectors, "float32"))[0]
     if metric == "cosine":
-        scores /= np.maximum(np.linalg.norm(vectors, axis=1), 1e-12)
+        lengths = np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(vectors, axis=1))
+        scores /= np.where(lengths == 0, 1, lengths)
     indices = np.argsort(-scores, kind="stable")[:, :count]
     return indices, np.take_along_axis(scores, indices, axis=1)

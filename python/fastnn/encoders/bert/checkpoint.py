@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders.bert.families import FAMILIES, Family, Names
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.formats.store import write_json
-from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
+from fastnn.formats.tensors import WEIGHTS, TensorFiles, Unread, write_tensors
 from fastnn.parameter import Parameter
 
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
@@ -111,10 +112,18 @@ def write_checkpoint(
     roles = {name.partition(".")[0] for name in heads}
     suffix = next(suffix for needed, suffix in _CLASSES if needed <= roles)
     prefix = "" if suffix == "Model" else family.prefix
-    tensors: dict[str, Array] = {}
+    read = lru_cache(1)(Parameter.read)  # the parts of a stacked parameter follow one another
+
+    def part(parameter: Parameter, index: int, parts: int) -> Unread:
+        rows = len(parameter) // parts
+        return Unread(
+            (rows, *parameter.shape[1:]), lambda: read(parameter)[index * rows : (index + 1) * rows]
+        )
+
+    tensors: dict[str, Array | Unread] = {}
     for ours, parameter in network.parameters().items():
         theirs = [prefix + name for name in _their_names(ours, family.body)]
-        tensors.update(zip(theirs, np.split(parameter.read(), len(theirs)), strict=True))
+        tensors |= {name: part(parameter, index, len(theirs)) for index, name in enumerate(theirs)}
     for ours, parameter in heads.items():
         (name,) = _their_names(ours, family.heads)
         tensors[prefix + name if name.startswith(_POOLER) else name] = parameter.read()

@@ -17,14 +17,14 @@ _CANDIDATES = 5  # an answer is the first of this many that is no case variant o
 
 
 def score_analogies(
-    keys: Sequence[str], units: Matrix, analogies: list[Analogy], fold: bool
+    keys: Sequence[str], matrix: Matrix, analogies: list[Analogy], fold: bool
 ) -> dict[str, float]:
-    """`keys` and `units` are the words and their unit vectors; `fold` ignores letter case."""
+    """`keys` and `matrix` are the words and their vectors; `fold` ignores letter case."""
     lookup = first_rows(keys, fold)
     asked = np.array([[lookup.get(_key(word, fold), -1) for word in words] for _, words in analogies])
     answerable = (asked >= 0).all(axis=1)
     variants = np.array([lookup[_key(word, fold)] for word in keys])
-    correct = _answers(asked[answerable, :3], units, variants) == asked[answerable, 3]
+    correct = _answers(asked[answerable, :3], matrix, variants) == asked[answerable, 3]
     sections = np.array([section for section, _ in analogies])[answerable]
     return {
         "accuracy": float(correct.sum() / max(len(correct), 1)),
@@ -33,14 +33,14 @@ def score_analogies(
     }
 
 
-def score_pairs(keys: Sequence[str], units: Matrix, pairs: list[WordPair], fold: bool) -> dict[str, float]:
+def score_pairs(keys: Sequence[str], matrix: Matrix, pairs: list[WordPair], fold: bool) -> dict[str, float]:
     """Arguments as for `score_analogies`."""
     lookup = first_rows(keys, fold)
     rows = np.array([[lookup.get(_key(word, fold), -1) for word in pair[:2]] for pair in pairs])
     known = (rows >= 0).all(axis=1)
     if not known.any():
         raise ValueError(f"none of the {len(pairs):,} pairs has both its words among these vectors")
-    cosines = (units[rows[known, 0]] * units[rows[known, 1]]).sum(axis=1)
+    cosines = np.einsum("ij,ij->i", *unit_rows(matrix[rows[known].T]))
     scores = np.array([pair.score for pair in pairs])[known]
     return {
         "spearman": spearman(cosines, scores),
@@ -49,13 +49,13 @@ def score_pairs(keys: Sequence[str], units: Matrix, pairs: list[WordPair], fold:
     }
 
 
-def _answers(given: Rows, units: Matrix, variants: Rows) -> Rows:
+def _answers(given: Rows, matrix: Matrix, variants: Rows) -> Rows:
     """For each row (a, b, c), the word nearest to b + c - a that is no case variant of them; else -1."""
     answers = np.full(len(given), -1)
     for at in range(0, len(given), _QUESTIONS_AT_ONCE):
         block = given[at : at + _QUESTIONS_AT_ONCE]
-        a, b, c = units[block.T]
-        rows = np.array([found for found, _ in nearest(b + c - a, units, _CANDIDATES + 3, "dot")])
+        a, b, c = unit_rows(matrix[block.T])
+        rows = np.array([found for found, _ in nearest(b + c - a, matrix, _CANDIDATES + 3)])
         others = (rows[:, :, None] != block[:, None]).all(axis=2)
         fits = others & (others.cumsum(axis=1) <= _CANDIDATES)
         fits &= (variants[rows][:, :, None] != block[:, None]).all(axis=2)
@@ -64,9 +64,17 @@ def _answers(given: Rows, units: Matrix, variants: Rows) -> Rows:
     return answers
 
 
+def unit_rows(vectors: Matrix) -> Matrix:
+    """Rows of length one. Zero rows stay zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    units: Matrix = vectors / np.where(lengths > 0, lengths, 1)
+    return units
+
+
 def first_rows(words: Sequence[str], fold: bool = True) -> dict[str, int]:
     """The earliest row, which is the most frequent, stands for all case variants of a word."""
-    return {_key(words[row], fold): row for row in reversed(range(len(words)))}
+    keys = map(str.upper, reversed(words)) if fold else reversed(words)
+    return dict(zip(keys, reversed(range(len(words))), strict=True))
 
 
 def _key(word: str, fold: bool) -> str:

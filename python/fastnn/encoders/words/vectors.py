@@ -1,7 +1,7 @@
 """Words with their vectors: look-up, neighbours, evaluation and files."""
 
+import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
-from fastnn.encoders.words.evaluation import score_analogies, score_pairs
+from fastnn.encoders.words.evaluation import score_analogies, score_pairs, unit_rows
 from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
-from fastnn.ranking import best_first, nearest
+from fastnn.ranking import CosineIndex
 from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
@@ -36,7 +36,8 @@ class WordVectors:
     def __init__(self, words: Iterable[str], matrix: ArrayLike, splitter: WordSplitter | None = None) -> None:
         self._index = WordIndex(list(words), splitter)
         self._matrix = np.ascontiguousarray(matrix, np.float32).view()
-        self._matrix.flags.writeable = False  # unit vectors are cached
+        self._matrix.flags.writeable = False  # the search keeps what it derives from it
+        self._search = CosineIndex(self._matrix)
         if self._matrix.ndim != 2 or len(self._matrix) != len(self.words) or not self._matrix.size:
             raise ValueError(
                 f"{len(self.words)} words need a row each, but the shape is {self._matrix.shape}"
@@ -129,8 +130,8 @@ class WordVectors:
     def __getitem__(self, words: str | Iterable[str]) -> Matrix:
         """A copy of a word's vector, or a matrix for several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
-            return np.array(self._matrix[self._index.row(words)])
-        return self._matrix[[self._index.row(word) for word in words]]
+            return self._matrix[self._index.row(words)].copy()
+        return self._matrix[list(map(self._index.row, words))]
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} words, vector_size={self.vector_size})"
@@ -140,8 +141,8 @@ class WordVectors:
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine of two words."""
-        a, b = _unit(self[first, second])
-        return float(np.clip(a @ b, -1, 1))
+        a, b = self._matrix[self._index.row(first)], self._matrix[self._index.row(second)]
+        return min(max(float(a.dot(b)) * _inverse_length(a) * _inverse_length(b), -1.0), 1.0)
 
     def most_similar(
         self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
@@ -150,7 +151,7 @@ class WordVectors:
 
         The given words are left out. `restrict_vocab` searches only that many of the most frequent.
         """
-        return self.most_similar_batch([positive], [negative], topn, restrict_vocab)[0]
+        return self._most_similar([(positive, negative)], topn, restrict_vocab)[0]
 
     def most_similar_batch(
         self,
@@ -166,34 +167,28 @@ class WordVectors:
         subtracted = [()] * len(added) if negatives is None else list(negatives)
         if len(added) != len(subtracted):
             raise ValueError(f"there are {len(added)} positive queries, but {len(subtracted)} negative ones")
-        queries = np.empty((len(added), self.vector_size), np.float32)
-        given = []
-        for i, pair in enumerate(zip(added, subtracted, strict=True)):
-            plus, minus, rows = self._terms(*pair)
-            queries[i] = plus.sum(axis=0) - minus.sum(axis=0)
-            given.append(rows)
-        units = self._first_units(restrict_vocab)
-        count = check_count("topn", topn) + max(map(len, given), default=0)
-        ranked = zip(nearest(_unit(queries), units, count, "dot"), given, strict=True)
-        return [self._neighbours(found, cosines.clip(-1, 1), rows, topn) for (found, cosines), rows in ranked]
+        return self._most_similar(list(zip(added, subtracted, strict=True)), topn, restrict_vocab)
 
     def most_similar_cosmul(
         self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
     ) -> Neighbours:
         """As `most_similar`, by Levy and Goldberg's 3CosMul: cosines are multiplied and divided."""
         plus, minus, given = self._terms(positive, negative)
-        units = self._first_units(restrict_vocab)
-        above, below = (((1 + _unit(terms) @ units.T) / 2).prod(axis=0) for terms in (plus, minus))
-        scores = above / (below + 1e-6)
-        found = best_first(scores, check_count("topn", topn) + len(given))
-        return self._neighbours(found, scores[found], given, topn)
+
+        def score(cosines: Matrix, slack: float) -> Matrix:
+            above, below = cosines[: len(plus)] + (1 + slack), cosines[len(plus) :] + (1 - slack)
+            scores: Matrix = (np.maximum(above, 0) / 2).prod(0) / ((np.maximum(below, 0) / 2).prod(0) + 1e-6)
+            return scores
+
+        count, rows = check_count("topn", topn) + len(given), self._rows(restrict_vocab)
+        return self._neighbours(*self._search.best(np.array(plus + minus), count, rows, score), given, topn)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd word out: the one farthest from the mean of them all."""
         given = [] if isinstance(words, str) else list(words)
         if len(given) < 2:
             raise ValueError("doesnt_match takes a list of at least two words")
-        units = _unit(self[given])
+        units = unit_rows(self[given])
         return given[int((units @ units.mean(axis=0)).argmin())]
 
     def evaluate_analogies(
@@ -204,9 +199,9 @@ class WordVectors:
         encoding: str = "utf-8",
     ) -> dict[str, float]:
         """The "accuracy" on questions of known words, in all and by section, and their "coverage"."""
-        units = self._first_units(restrict_vocab)
+        matrix = self._matrix[: self._rows(restrict_vocab)]
         return score_analogies(
-            self.words[: len(units)], units, read_analogies(data, encoding), case_insensitive
+            self.words[: len(matrix)], matrix, read_analogies(data, encoding), case_insensitive
         )
 
     def evaluate_pairs(
@@ -217,35 +212,45 @@ class WordVectors:
         encoding: str = "utf-8",
     ) -> dict[str, float]:
         """The "spearman" and "pearson" correlation of cosines with scores, and the pairs' "coverage"."""
-        units = self._first_units(restrict_vocab)
-        return score_pairs(self.words[: len(units)], units, read_pairs(data, encoding), case_insensitive)
+        matrix = self._matrix[: self._rows(restrict_vocab)]
+        return score_pairs(self.words[: len(matrix)], matrix, read_pairs(data, encoding), case_insensitive)
 
-    @cached_property
-    def _units(self) -> Matrix:
-        return _unit(self._matrix)
+    def _rows(self, restrict_vocab: int | None) -> int:
+        return len(self._matrix) if restrict_vocab is None else check_count("restrict_vocab", restrict_vocab)
 
-    def _first_units(self, count: int | None) -> Matrix:
-        return self._units if count is None else self._units[: check_count("restrict_vocab", count)]
+    def _most_similar(
+        self, asked: list[tuple[Query, Query]], topn: int, restrict_vocab: int | None
+    ) -> list[Neighbours]:
+        queries, given = np.zeros((len(asked), self.vector_size), np.float32), []
+        for number, pair in enumerate(asked):
+            plus, minus, rows = self._terms(*pair)
+            query = queries[number]
+            for vector in plus:
+                query += vector
+            for vector in minus:
+                query -= vector
+            given.append(rows)
+        count = check_count("topn", topn) + max(map(len, given), default=0)
+        found = self._search.nearest(queries, count, self._rows(restrict_vocab))
+        return [self._neighbours(*ranked, rows, topn) for ranked, rows in zip(found, given, strict=True)]
 
-    def _terms(self, positive: Query, negative: Query) -> tuple[Matrix, Matrix, set[int]]:
+    def _terms(self, positive: Query, negative: Query) -> tuple[list[Matrix], list[Matrix], set[int]]:
         """The vectors of each side, and the rows of the words among them. Vectors keep their length."""
         rows: set[int] = set()
 
         def vector(term: Any) -> Matrix:
             if not isinstance(term, np.ndarray):
                 rows.add(row := self._index.row(term))
-                return np.asarray(self._units[row])
+                stored: Matrix = self._matrix[row]
+                return stored * _inverse_length(stored)
             if term.shape != (self.vector_size,) or not np.isfinite(term).all():
                 raise ValueError(
                     f"a query vector is {self.vector_size} finite numbers; got shape {term.shape}"
                 )
-            return term
+            return term.astype(np.float32)
 
-        plus, minus = (
-            np.array([vector(term) for term in _as_list(side)], np.float32).reshape(-1, self.vector_size)
-            for side in (positive, negative)
-        )
-        if not len(plus) + len(minus):
+        plus, minus = list(map(vector, _as_list(positive))), list(map(vector, _as_list(negative)))
+        if not plus and not minus:
             raise ValueError("the query is empty; give at least one word")
         return plus, minus, rows
 
@@ -265,14 +270,13 @@ def _holds_model(folder: PathLike) -> bool:
 
 
 def _as_list(query: Any) -> list[Any]:
+    if isinstance(query, list | tuple):
+        return list(query)
     is_vector = isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind in "fiu"
-    if is_vector or isinstance(query, str) or not isinstance(query, Iterable):
+    if isinstance(query, str) or is_vector or not isinstance(query, Iterable):
         return [] if query is None else [query]
     return list(query)
 
 
-def _unit(vectors: Matrix) -> Matrix:
-    """Rows of length one. Zero rows stay zero."""
-    norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64))[..., None]
-    units: Matrix = np.divide(vectors, np.where(norms > 0, norms, 1), dtype=np.float32)
-    return units
+def _inverse_length(vector: Matrix) -> float:
+    return 1 / (math.sqrt(vector.dot(vector)) or math.inf)
