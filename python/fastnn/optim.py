@@ -10,7 +10,6 @@ from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.nn.module import Module
 
-
 _TABLE_ASPECT = 16  # rows for each column, from which a matrix is taken for a vocabulary's table
 
 

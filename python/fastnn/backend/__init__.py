@@ -45,13 +45,8 @@ def native_backends() -> dict[str, Kernels]:
     return {name: cast(Kernels, _native(name)) for name in _supported()}
 
 
-@cache
-def _best() -> Kernels:
-    return cast(Kernels, _native(instruction_set()))
-
-
 def current_backend() -> Kernels:
-    return _chosen.get() or _best()
+    return _chosen.get() or cast(Kernels, _native(instruction_set()))
 
 
 @contextmanager

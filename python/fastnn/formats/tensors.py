@@ -18,6 +18,8 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike
 
 WEIGHTS = "model.safetensors"
+_FLOATS = {"float64": "F64", "float32": "F32", "float16": "F16", "bfloat16": "BF16"}
+_TYPES = _FLOATS | {"int64": "I64", "int32": "I32"}
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 
 
@@ -59,8 +61,7 @@ def write_tensors(
     end = 0
     for name, tensor in ordered:
         start, end = end, end + math.prod(tensor.shape) * tensor.dtype.itemsize
-        kind = f"{tensor.dtype.kind.upper()}{8 * tensor.dtype.itemsize}"
-        header[name] = {"dtype": kind, "shape": tensor.shape, "data_offsets": (start, end)}
+        header[name] = {"dtype": _TYPES[tensor.dtype.name], "shape": tensor.shape, "data_offsets": (start, end)}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -109,7 +110,7 @@ class TensorFile:
 
     def read(self, name: str) -> NDArray[np.float32]:
         """A tensor of any floating-point type, as float32."""
-        if (stored_as := self._type(name)) not in ("F64", "F32", "F16", "BF16"):
+        if (stored_as := self._type(name)) not in _FLOATS.values():
             raise ValueError(f"{self._path} stores {name} as {stored_as}; use a copy that is not quantised")
         if stored_as == "BF16":
             import ml_dtypes  # noqa: F401  # teaches NumPy the type, and is slow to import

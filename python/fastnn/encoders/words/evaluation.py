@@ -67,8 +67,7 @@ def _answers(given: Rows, matrix: Matrix, variants: Rows) -> Rows:
 def unit_rows(vectors: Matrix) -> Matrix:
     """Rows of length one. Zero rows stay zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    units: Matrix = vectors / np.where(lengths > 0, lengths, 1)
-    return units
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
 def first_rows(words: Sequence[str], fold: bool = True) -> dict[str, int]:

@@ -130,7 +130,8 @@ class WordVectors:
     def __getitem__(self, words: str | Iterable[str]) -> Matrix:
         """A copy of a word's vector, or a matrix for several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
-            return self._matrix[self._index.row(words)].copy()
+            vector: Matrix = self._matrix[self._index.row(words)]
+            return vector.copy()
         return self._matrix[list(map(self._index.row, words))]
 
     def __repr__(self) -> str:
