@@ -4,6 +4,7 @@ import csv
 import json
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from fastnn.encoders import runner
@@ -102,3 +103,9 @@ def test_results_do_not_depend_on_the_blocks(task, checkpoint, monkeypatch):
 def test_a_foreign_stretch_does_not_stop_training(tmp_path, small_blocks):
     data = [(f"привет мир {at}", "pos") for at in range(200)] + reviews(1800)
     assert CLASSIFIER.train(tiny_bert(tmp_path / "base"), data, max_steps=1).labels == ["neg", "pos"]
+
+
+def test_a_numpy_max_length_trains_like_a_plain_one(task, checkpoint):
+    data = list(examples(task, 8))
+    plain, numpy = (task.train(checkpoint, data, max_steps=1, max_length=size) for size in (16, np.int64(16)))
+    assert weights(plain) == weights(numpy)

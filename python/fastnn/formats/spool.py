@@ -3,8 +3,6 @@
 import binascii
 import hashlib
 import json
-import tempfile
-import weakref
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,13 +12,13 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-T_co = TypeVar("T_co", covariant=True)
+from fastnn.formats.scratch import ScratchFile
 
-_BYTES_IN_MEMORY = 1 << 16  # so little needs no file
+T_co = TypeVar("T_co", covariant=True)
 
 
 class Spool(Sequence[T_co]):
-    """Holds whatever JSON can, and arrays. Memory keeps two numbers for each block of items.
+    """Holds whatever JSON can, NumPy's numbers and arrays. Memory keeps two numbers for each block of items.
 
     `restore` remakes an item from its JSON value, in which tuples are lists and arrays need `restore_array`.
     Blocks are read whole, which suits loops. `block_bytes=0` gives each item its own, to read in any order.
@@ -29,14 +27,14 @@ class Spool(Sequence[T_co]):
     def __init__(
         self, items: Iterable[Any], restore: Callable[[Any], T_co] | None = None, block_bytes: int = 1 << 14
     ) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, prefix="fastnn-")  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file = ScratchFile()
         self._restore = restore
         self._bounds, self._firsts = array("q", [0]), array("q", [0])  # of blocks, in bytes and in items
         rest, count = iter(items), 1
         while block := list(islice(rest, count)):
-            size = self._file.write(_encode(block).encode(errors="surrogatepass"))
-            self._bounds.append(self._bounds[-1] + size)
+            self._file.append(_encode(block).encode(errors="surrogatepass"))
+            size = self._file.size - self._bounds[-1]
+            self._bounds.append(self._file.size)
             self._firsts.append(self._firsts[-1] + len(block))
             count = min(2 * count, count * block_bytes // size + 1)
 
@@ -73,15 +71,16 @@ class Spool(Sequence[T_co]):
         return hasher.hexdigest()
 
     def _bytes(self, number: int) -> bytes:
-        self._file.seek(self._bounds[number])
-        return self._file.read(self._bounds[number + 1] - self._bounds[number])
+        return self._file.read(self._bounds[number], self._bounds[number + 1])
 
     def _items(self, number: int) -> list[T_co]:
         values, _ = _decode(self._bytes(number).decode(errors="surrogatepass"))
         return list(map(self._restore, values) if self._restore else values)
 
 
-def _stored_array(values: NDArray[Any]) -> list[Any]:
+def _stored_numpy(values: NDArray[Any] | np.generic) -> Any:
+    if isinstance(values, np.generic):
+        return values.item()
     return [values.dtype.str, values.shape, binascii.b2a_base64(values.tobytes(), newline=False).decode()]
 
 
@@ -93,5 +92,5 @@ def restore_array(stored: list[Any]) -> NDArray[Any]:
 
 _decode = json.JSONDecoder().raw_decode
 _encode = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_stored_array
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_stored_numpy
 ).encode

@@ -1,6 +1,5 @@
 """A corpus as word numbers in a temporary file, so that memory does not grow with it."""
 
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import groupby
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import SENTENCE_END, Ids, TokenTable
+from fastnn.formats.scratch import ScratchFile
 from fastnn.formats.text_blocks import BLOCK_CHARACTERS, corpus_blocks, whole_words
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.progress import ProgressBar
@@ -27,23 +27,16 @@ class IdFile:
     """Ids that are written once and then read any number of times."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_KEPT_IN_MEMORY)  # noqa: SIM115
+        self._file = ScratchFile(_BYTES_KEPT_IN_MEMORY)
         self.size = 0
 
     def append(self, ids: Ids) -> None:
-        try:
-            self._file.write(ids.data)
-        except OSError as error:
-            raise OSError(
-                f"cannot keep the corpus's word numbers in {tempfile.gettempdir()} ({error.strerror}); "
-                "set TMPDIR to a folder with room for 8 bytes a word"
-            ) from None
+        self._file.append(ids.data)
         self.size += len(ids)
 
     def blocks(self, size: int = BLOCK_IDS) -> Iterator[Ids]:
-        self._file.seek(0)
-        while data := self._file.read(4 * size):
-            yield np.frombuffer(data, np.int32)
+        for start in range(0, self.size, size):
+            yield np.frombuffer(self._file.read(4 * start, 4 * (start + size)), np.int32)
 
     def close(self) -> None:
         self._file.close()

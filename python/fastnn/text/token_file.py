@@ -1,9 +1,6 @@
 """A tokenised corpus in a temporary file, so that it may be larger than memory."""
 
 import hashlib
-import os
-import tempfile
-import weakref
 from array import array
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
@@ -11,6 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.formats.scratch import ScratchFile
 from fastnn.text.batch import in_groups
 from fastnn.text.sentences import Document
 from fastnn.text.subword import SubwordTokenizer
@@ -23,8 +21,7 @@ class TokenFile:
     """Documents cut into passages of at most `room` tokens. Memory holds only two numbers a passage."""
 
     def __init__(self, documents: Iterable[Document], tokenizer: SubwordTokenizer, room: int) -> None:
-        self._file = tempfile.TemporaryFile(prefix="fastnn-")  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file = ScratchFile()
         bounds, numbers = array("q", [0]), array("q")
         hasher, unreadable = hashlib.sha256(), 0.0
         for group in in_groups(documents, lambda document: sum(map(len, document)), _GROUP_CHARACTERS):
@@ -37,12 +34,11 @@ class TokenFile:
                 marked = _marked([row.ids for row in tokens[first:last] if len(row)])
                 if len(marked) < 2:
                     continue
-                self._file.write(marked.data)
+                self._file.append(marked.data)
                 hasher.update(marked.data)
                 ends = [bounds[-1] + stop for _, stop in cover(len(marked), room)]
                 bounds.extend(ends)
                 numbers.extend([document.number] * len(ends))
-        self._file.flush()
         self._bounds, self._numbers = np.array(bounds), np.array(numbers)
         self.tokens = int(self._bounds[-1])
         self.unreadable_share = unreadable / max(self.tokens, 1)
@@ -59,7 +55,7 @@ class TokenFile:
     def read(self, first: int, count: int = 1) -> tuple[Ids, NDArray[np.intp]]:
         """The ids of consecutive passages, and where sentences start in them."""
         start, stop = 4 * int(self._bounds[first]), 4 * int(self._bounds[first + count])
-        marked = np.frombuffer(os.pread(self._file.fileno(), stop - start, start), np.int32)
+        marked = np.frombuffer(self._file.read(start, stop), np.int32)
         return np.where(marked < 0, ~marked, marked), np.flatnonzero(marked < 0)
 
 

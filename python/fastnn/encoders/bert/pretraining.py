@@ -1,11 +1,10 @@
 """From plain text to a pre-trained BERT."""
 
-import json
 import math
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import IO, TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.formats.load_errors import naming_model
+from fastnn.formats.spool import Spool
 from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.sentences import Document, read_documents
@@ -53,20 +53,19 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
     rate, encoding = options.get("mask_rate", MASK_RATE), options.get("encoding", "utf-8")
     if not 0 < rate < 1:
         raise ValueError(f"mask_rate must be above 0 and below 1, not {rate}")
-    with tempfile.TemporaryFile("w+", prefix="fastnn-") as spool:
-        documents = read_documents(corpus, encoding)
-        if options.get("base") is None:
-            with progress_bar("vocabulary", None, given.progress, "sentences") as bar:
-                encoder, documents = _from_scratch(_counted(documents, bar), spool, options, rng)
-            model = cls(encoder, **reading_options(None, options))
-        else:
-            model = _from_base(cls, options)
-            encoder = model.encoder
-        heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
-        heads.masked.decoder.set_precision(precision)
-        pairs = _wants_pairs(encoder, options.get("next_sentence"))
-        with progress_bar("tokenising", None, given.progress, "sentences") as bar:
-            job = _job(model, heads, _counted(documents, bar), rate, pairs)
+    documents = read_documents(corpus, encoding)
+    if options.get("base") is None:
+        with progress_bar("vocabulary", None, given.progress, "sentences") as bar:
+            encoder, documents = _from_scratch(_counted(documents, bar), options, rng)
+        model = cls(encoder, **reading_options(None, options))
+    else:
+        model = _from_base(cls, options)
+        encoder = model.encoder
+    heads = PretrainingHeads(encoder.network, encoder.heads, encoder.ties_words, rng)
+    heads.masked.decoder.set_precision(precision)
+    pairs = _wants_pairs(encoder, options.get("next_sentence"))
+    with progress_bar("tokenising", None, given.progress, "sentences") as bar:
+        job = _job(model, heads, _counted(documents, bar), rate, pairs)
     validation = None
     if options.get("validation") is not None:
         held_out = _job(
@@ -114,26 +113,21 @@ def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
 
 
 def _from_scratch(
-    documents: Iterator[Document], spool: IO[str], options: Mapping[str, Any], rng: np.random.Generator
+    documents: Iterator[Document], options: Mapping[str, Any], rng: np.random.Generator
 ) -> tuple[BertEncoder, Iterator[Document]]:
     """A new encoder, and the documents to train it on."""
-
+    shape = Architecture(**_shape(options))
     # The vocabulary takes one pass and tokenising another, which a generator or a pipe cannot give.
-    def first_pass() -> Iterator[str]:
-        for document in documents:
-            spool.write(json.dumps([document.number, document]) + "\n")
-            yield from document
-        if not spool.tell():
-            raise ValueError("the corpus has no text")
+    kept = Spool(((document.number, document) for document in documents), _restored)
+    if not kept:
+        raise ValueError("the corpus has no text")
+    return new_encoder(shape, chain.from_iterable(kept), rng), iter(kept)
 
-    def second_pass() -> Iterator[Document]:
-        spool.seek(0)
-        for number, sentences in map(json.loads, spool):
-            document = Document(number)
-            document += sentences
-            yield document
 
-    return new_encoder(Architecture(**_shape(options)), first_pass(), rng), second_pass()
+def _restored(values: list[Any]) -> Document:
+    document = Document(values[0])
+    document += values[1]
+    return document
 
 
 def _wants_pairs(encoder: BertEncoder, requested: bool | None) -> bool:
