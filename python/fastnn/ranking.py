@@ -97,7 +97,7 @@ class CosineIndex:
         """The best of the first `rows`, by any score of their cosines with several terms."""
         kept = self._screened(terms, count, rows, score)
         chosen = slice(rows) if kept is None else kept
-        products = ops.product(self._matrix[chosen], _units(terms), "float32")
+        products = ops.product(self._matrix[chosen], unit_rows(terms), "float32")
         scores = score(np.multiply(products.T, self._shrink[chosen], order="C"), 0)
         found = best_first(scores, count)
         return found if kept is None else kept[found], scores[found]
@@ -114,7 +114,7 @@ class CosineIndex:
         kernels = current_backend()
         if id(kernels) not in self._rounded:
             self._rounded[id(kernels)] = kernels.pack(self._matrix, choose_precision("auto"))
-        rough = (kernels.linear(_units(terms), self._rounded[id(kernels)])[0] * self._shrink)[:, :rows]
+        rough = (kernels.linear(unit_rows(terms), self._rounded[id(kernels)])[0] * self._shrink)[:, :rows]
         error = math.sqrt(terms.shape[1] + 3) / _FEWEST_LEVELS  # half a level in each value of both rows
         # `count` groups each hold a row that is at least as good as the bar.
         peaks = np.fmax.reduce(score(rough, -error)[: rows // _GROUP * _GROUP].reshape(_GROUP, -1))
@@ -131,7 +131,8 @@ def _inverse_lengths(rows: Array) -> Array:
     return np.asarray(1 / np.where(lengths == 0, np.inf, lengths))
 
 
-def _units(rows: Array) -> Array:
+def unit_rows(rows: Array) -> Array:
+    """The rows of a float32 matrix at length one. Zero rows stay zero."""
     return np.asarray(rows * _inverse_lengths(rows)[:, None])
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastnn.backend.word_kernels import Matrix
 from fastnn.formats.word_questions import Analogy, WordPair
 from fastnn.metrics import pearson, spearman
-from fastnn.ranking import nearest
+from fastnn.ranking import nearest, unit_rows
 
 Rows = NDArray[np.intp]
 
@@ -40,7 +40,7 @@ def score_pairs(keys: Sequence[str], matrix: Matrix, pairs: list[WordPair], fold
     known = (rows >= 0).all(axis=1)
     if not known.any():
         raise ValueError(f"none of the {len(pairs):,} pairs has both its words among these vectors")
-    cosines = np.einsum("ij,ij->i", *unit_rows(matrix[rows[known].T]))
+    cosines = np.einsum("ij,ij->i", *(unit_rows(matrix[side]) for side in rows[known].T))
     scores = np.array([pair.score for pair in pairs])[known]
     return {
         "spearman": spearman(cosines, scores),
@@ -54,7 +54,7 @@ def _answers(given: Rows, matrix: Matrix, variants: Rows) -> Rows:
     answers = np.full(len(given), -1)
     for at in range(0, len(given), _QUESTIONS_AT_ONCE):
         block = given[at : at + _QUESTIONS_AT_ONCE]
-        a, b, c = unit_rows(matrix[block.T])
+        a, b, c = (unit_rows(matrix[term]) for term in block.T)
         rows = np.array([found for found, _ in nearest(b + c - a, matrix, _CANDIDATES + 3)])
         others = (rows[:, :, None] != block[:, None]).all(axis=2)
         fits = others & (others.cumsum(axis=1) <= _CANDIDATES)
@@ -62,12 +62,6 @@ def _answers(given: Rows, matrix: Matrix, variants: Rows) -> Rows:
         first = variants[rows[np.arange(len(rows)), fits.argmax(axis=1)]]
         answers[at : at + len(block)] = np.where(fits.any(axis=1), first, -1)
     return answers
-
-
-def unit_rows(vectors: Matrix) -> Matrix:
-    """Rows of length one. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
 def first_rows(words: Sequence[str], fold: bool = True) -> dict[str, int]:

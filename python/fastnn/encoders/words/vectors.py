@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
-from fastnn.encoders.words.evaluation import score_analogies, score_pairs, unit_rows
+from fastnn.encoders.words.evaluation import score_analogies, score_pairs
 from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
-from fastnn.ranking import CosineIndex
+from fastnn.ranking import CosineIndex, unit_rows
 from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
