@@ -28,9 +28,9 @@ def run(options):
     for module in (bert, words, blocks, commands):
         for job in module.jobs(options):
             groups.setdefault(job.call, []).append(job)
-    rows = []
+    rows, only = [], [call for call in groups if call.startswith(tuple(options.only))]
     with Hosts() as hosts:
-        for call in options.cases(groups):
+        for call in only or options.cases(groups):
             for row in (row for job in groups[call] for row in measure(job, hosts, options)):
                 rows.append(row)
                 print(*_cells(row).values(), sep=" | ", file=sys.stderr, flush=True)

@@ -133,7 +133,7 @@ def _around_inference():
             OURS: partial(_build, "ours:evaluation", model, task),
             "transformers on PyTorch": partial(_build, f"peers.evaluation:{function}", model),
         }
-        yield Job(f"{task}.evaluate", _name(model), builds, sized(read, 100, 2000))
+        yield Job(f"{task}.evaluate", _name(model), builds, sized(read, 100, 5000))
 
 
 def _training():

@@ -49,7 +49,7 @@ class WordIndex:
 
     def known_rows(self, text: str) -> list[int]:
         """The rows of a text's words, or of their lower-case forms. Unknown words are left out."""
-        words = self.splitter.words(text) if self.splitter else [word for word, _, _ in self.split(text)]
+        words = self.splitter.words(text) if self.splitter else self._fitted(text)
         rows = (self._rows[word] if word in self._rows else self.find(word, or_lower=True) for word in words)
         return [row for row in rows if row is not None]
 
@@ -63,6 +63,16 @@ class WordIndex:
         if self.splitter is not None:
             return self.splitter
         return WordSplitter("words", lowercase=is_uncased(self.words))
+
+    def _fitted(self, text: str) -> list[str]:
+        """The words of `split`, without the cost of their places."""
+        words = []
+        for chunk in text.split():
+            if chunk in self._rows:
+                words.append(chunk)
+            else:
+                words += [word for word, _, _ in self._fit(chunk, 0)]
+        return words
 
     def _fit(self, chunk: str, at: int) -> list[Span]:
         """Cuts a run without spaces as far as it takes to reach words of this vocabulary."""
