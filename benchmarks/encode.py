@@ -11,6 +11,8 @@ from benchmarks.worker import deferred
 
 REFERENCE = "sentence-transformers"
 DEFAULT, FLOAT32, INT8, BF16 = "fastnn default", "fastnn float32", "fastnn int8", "OpenVINO bf16"
+# Over half of its products go through the MLAS library, which obeys no cap on the instruction set.
+UNCAPPED = "OpenVINO float32"
 RUNTIMES = {
     "ONNX Runtime": ("OnnxRuntime", "float32", "int8"),
     "OpenVINO": ("OpenVino", "float32", "bf16", "int8"),
@@ -104,6 +106,9 @@ def judge_speed(results, errors, case, options):
     peers = [name for name in results if not name.startswith("fastnn")]
     float32 = [name for name in peers if name == REFERENCE or name.endswith("float32")]
     target = 1.5 if machine.only_avx2(options.isa) else 1.7 if case == "query" else 2
+    if options.isa and "avx512f" in machine.features() and UNCAPPED in float32:
+        float32.remove(UNCAPPED)
+        print_speedup(results, DEFAULT, [UNCAPPED], None, case="AVX2, where it still runs partly on AVX-512")
     print_speedup(results, DEFAULT, float32, target, "the fastest float32 peer")
     print_speedup(results, DEFAULT, [BF16], None if "amx_bf16" in features else 1)
     vnni = "avx512_vnni" in features

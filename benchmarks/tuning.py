@@ -8,9 +8,13 @@ TOKEN_BUDGETS = (128, 256, 512, 1024, 2048, 4096)
 WORTHWHILE = 0.98
 
 
+def middle(axes):
+    return {name: values[(len(values) - 1) // 2] for name, values in axes.items()}
+
+
 def _climb(seconds, axes):
     """From the middle of each axis, steps along one after another for as long as that is faster."""
-    best = {name: values[(len(values) - 1) // 2] for name, values in axes.items()}
+    best = middle(axes)
     least = seconds(best)
     for name, values in axes.items():
         origin = values.index(best[name])

@@ -12,8 +12,8 @@ from benchmarks.worker import Worker
 OURS = "fastnn"
 SAMPLE = 500  # items on which the peers of a larger input are tuned, and the best of them chosen
 ROUND = 0.1  # seconds for which a quick call is repeated
-STEADY = 2.0  # a call this long is timed once
-HOPELESS = 2.0  # a peer this many times slower than the best one is not timed again
+STEADY = 4.0  # a call this long is timed once
+HOPELESS = 2.0  # a peer this many times slower than the best one is neither tuned nor timed again
 
 
 @dataclass(frozen=True)
@@ -63,33 +63,42 @@ class Hosts(ExitStack):
         return self._workers[library]
 
 
-def _tuned(job, label, workers, sample, options):
-    def setting(name):
-        axes = job.axes.get(name, {}) if len(sample) > 1 else {}
-        return tuning.best_setting(workers[name], sample, axes, (name, job.call, job.subject, label), options)
-
-    return {name: partial(worker.call, **setting(name)) for name, worker in workers.items()}
+def _warm_seconds(call, items):
+    """A first call may compile or allocate, which shows only in a short one."""
+    first = call(items).seconds
+    return first if first > STEADY else call(items).seconds
 
 
-def _contending(calls, seconds, margin):
-    best = min(value for name, value in seconds.items() if name != OURS)
-    return {name: call for name, call in calls.items() if name == OURS or seconds[name] <= margin * best}
+def _contending(calls, items, margin):
+    """The calls of fastnn and of the peers that are within a margin of the best one."""
+    seconds = {name: _warm_seconds(call, items) for name, call in calls.items() if name != OURS}
+    return {
+        name: call for name, call in calls.items() if seconds.get(name, 0) <= margin * min(seconds.values())
+    }
+
+
+def _tuned(job, label, workers, items, options):
+    sample = items[:SAMPLE]
+    axes = {name: job.axes.get(name, {}) if len(items) > 1 else {} for name in workers}
+    calls = {name: partial(worker.call, **tuning.middle(axes[name])) for name, worker in workers.items()}
+    if len(calls) > 2:
+        calls = _contending(calls, sample, HOPELESS)
+    for name in calls:
+        key = (name, job.call, job.subject, label)
+        calls[name] = partial(
+            workers[name].call, **tuning.best_setting(workers[name], sample, axes[name], key, options)
+        )
+    return _contending(calls, sample, 1) if len(items) > SAMPLE and len(calls) > 2 else calls
 
 
 def _seconds(calls, items, repeats):
     first = {name: call(items).seconds for name, call in calls.items()}
-    if min(first.values()) > STEADY:
-        return first
-    # A first call may compile or allocate, so no peer is given up on before its second.
-    warm = {
-        name: call(items).seconds if first[name] < STEADY else first[name] for name, call in calls.items()
-    }
     again = {
-        name: partial(call, items, times=max(1, min(round(ROUND / warm[name]), 200)))
-        for name, call in _contending(calls, warm, HOPELESS).items()
-        if warm[name] < STEADY
+        name: partial(call, items, times=max(1, min(round(ROUND / first[name]), 200)))
+        for name, call in calls.items()
+        if first[name] < STEADY
     }
-    return warm | {name: result.seconds for name, result in interleave(again, repeats).items()}
+    return first | {name: result.seconds for name, result in interleave(again, repeats).items()}
 
 
 def measure(job, hosts, options):
@@ -100,9 +109,6 @@ def measure(job, hosts, options):
         if len(items) > SAMPLE:
             count = options.scaled(len(items))
             label, items = label.replace(f"{len(items):,}", f"{count:,}"), items[:count]
-        calls = _tuned(job, label, workers, items[:SAMPLE], options)
-        if len(items) > SAMPLE and len(calls) > 2:
-            calls = _contending(calls, _seconds(calls, items[:SAMPLE], 1), 1)
-        seconds = _seconds(calls, items, options.repeats or 3)
+        seconds = _seconds(_tuned(job, label, workers, items, options), items, options.repeats or 3)
         ours, peer = seconds.pop(OURS), min(seconds, key=seconds.get)
         yield Row(job, label, ours, peer, seconds[peer])
