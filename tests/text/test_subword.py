@@ -176,7 +176,7 @@ def test_only_a_foreign_language_is_unreadable(name, reads_chinese):
 
 
 def test_bad_texts_and_files_are_named(tmp_path):
-    with pytest.raises(ValueError, match="text 1 has the lone surrogate"):
+    with pytest.raises(ValueError, match=r"lone surrogate .* at character 1, after 'b'"):
         TINY.tokenize(["a", "b\ud83d"])
     with pytest.raises(TypeError, match="text 0 is a bytes"):
         TINY.tokenize([b"a"])

@@ -192,7 +192,7 @@ def _checked(texts: Iterable[str]) -> Iterator[str]:
             raise TypeError(f"text {number} is a {type(text).__name__}, not a string")
         if not text.isascii() and (surrogate := _SURROGATE.search(text)):
             raise ValueError(
-                f"text {number} has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}, "
+                f"a text has the lone surrogate {surrogate[0]!a} at character {surrogate.start()}, "
                 f"after {text[: surrogate.start()][-30:]!r}; "
                 "it was decoded with the wrong encoding or cut inside a character"
             )
