@@ -81,6 +81,16 @@ void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, flo
 
 void stacked_products(const Stack& left, const Stack& right, int64_t count, float* out) {
   const int64_t rows = left.first.count, width = right.first.count, depth = left.first.depth;
+  if (count < thread_count() &&
+      rows * width * depth >= kSmallProduct * kLanes) {  // the threads share each one
+    Scratch scratch;
+    const Strips weights = reserve_strips(scratch, Precision::float32, width, depth);
+    for (int64_t i = 0; i < count; ++i) {
+      pack_in_parallel(right[i], weights, Side::right);
+      linear(left[i], weights, Epilogue{}, out + i * rows * width);
+    }
+    return;
+  }
   parallel_rows(count, rows * width * ceil_div(depth, kLanes), [&](int64_t i) {
     thread_local Scratch left_scratch, right_scratch;
     multiply(packed(left_scratch, left[i]), packed(right_scratch, right[i]),

@@ -21,7 +21,7 @@ struct Stack {
   }
 };
 
-// out[i] = left[i] right[i]^T in float32, each on one thread.
+// out[i] = left[i] right[i]^T in float32.
 void stacked_products(const Stack& left, const Stack& right, int64_t count, float* out);
 
 }  // namespace fastnn

@@ -183,15 +183,13 @@ def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
 def _product(a: Array, b: Array) -> Array:
     """a @ b on our own kernel: NumPy's would sum in a varying order, on threads of its own."""
     kernels = current_backend()
-    stack = a.shape[:-2] if a.shape[:-2] == b.shape[:-2] else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    shape, count = (*stack, a.shape[-2], b.shape[-1]), math.prod(stack)
-    if math.prod(b.shape[:-2]) == 1:  # one product, which all the threads share
-        weights = kernels.pack(b.reshape(b.shape[-2:]).T, "float32")
-        return kernels.linear(a.reshape(count * a.shape[-2], a.shape[-1]), weights)[0].reshape(shape)
+    if a.ndim == b.ndim == 3 and len(a) == len(b):
+        return kernels.stacked_products(a, b.mT)
+    if b.ndim == 2:
+        rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
+        return kernels.linear(rows, kernels.pack(b.T, "float32"))[0].reshape(*a.shape[:-1], b.shape[1])
+    stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     left, right = (
-        (x if x.shape[:-2] == stack else np.broadcast_to(x, stack + x.shape[-2:])).reshape(
-            count, *x.shape[-2:]
-        )
-        for x in (a, b.mT)
+        np.broadcast_to(x, stack + x.shape[-2:]).reshape(math.prod(stack), *x.shape[-2:]) for x in (a, b)
     )
-    return kernels.stacked_products(left, right).reshape(shape)
+    return _product(left, right).reshape(*stack, a.shape[-2], b.shape[-1])

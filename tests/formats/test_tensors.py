@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from safetensors.numpy import load_file
 
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import staged_folder, write_json
@@ -68,3 +69,13 @@ def test_a_shard_outside_the_folder_is_refused(tmp_path):
     write_json(tmp_path / f"{WEIGHTS}.index.json", {"weight_map": {"table": "../other"}})
     with pytest.raises(ValueError, match="outside its folder"):
         TensorFiles(ModelFiles(tmp_path))
+
+
+def test_a_huge_tensor_among_others_reads_as_the_library_reads_it(tmp_path):
+    huge = np.arange(4100 * 1024, dtype=np.float32).reshape(4100, 1024)
+    tensors = {"before": TABLE, "huge": huge, "counts": np.arange(3), "after": TABLE[:1]}
+    write_tensors(tmp_path / WEIGHTS, tensors)
+    ours = TensorFiles(ModelFiles(tmp_path))
+    for name, values in load_file(tmp_path / WEIGHTS).items():
+        np.testing.assert_array_equal(values, tensors[name])
+    np.testing.assert_array_equal(ours.read("huge"), huge)

@@ -40,7 +40,10 @@ class WordIndex:
 
     def row(self, word: str) -> int:
         """As `find`, but an unknown word raises."""
-        row = self._rows[word] if type(word) is str and word in self._rows else self.find(word)
+        try:
+            return self._rows[word]
+        except (KeyError, TypeError):
+            row = self.find(word)
         if row is None:
             near = self._speller.suggest(self._rules.normalize(word))
             hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""

@@ -132,7 +132,7 @@ class WordVectors:
         if isinstance(words, str) or not isinstance(words, Iterable):
             vector: Matrix = self._matrix[self._index.row(words)]
             return vector.copy()
-        return self._matrix[list(map(self._index.row, words))]
+        return self._matrix.take(np.fromiter(map(self._index.row, words), np.intp), 0)
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} words, vector_size={self.vector_size})"
@@ -177,9 +177,14 @@ class WordVectors:
         plus, minus, given = self._terms(positive, negative)
 
         def score(cosines: Matrix, slack: float) -> Matrix:
-            above, below = cosines[: len(plus)] + (1 + slack), cosines[len(plus) :] + (1 - slack)
-            scores: Matrix = (np.maximum(above, 0) / 2).prod(0) / ((np.maximum(below, 0) / 2).prod(0) + 1e-6)
-            return scores
+            near = (1 + cosines) / 2
+            if slack:
+                near = np.maximum(
+                    near
+                    + np.repeat([slack, -slack], [len(plus), len(minus)])[:, None].astype(np.float32) / 2,
+                    0,
+                )
+            return np.asarray(math.prod(near[: len(plus)]) / (math.prod(near[len(plus) :]) + 1e-6))
 
         count, rows = check_count("topn", topn) + len(given), self._rows(restrict_vocab)
         return self._neighbours(*self._search.best(np.array(plus + minus), count, rows, score), given, topn)
