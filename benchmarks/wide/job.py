@@ -63,10 +63,10 @@ class Hosts(ExitStack):
         return self._workers[library]
 
 
-def _warm_seconds(call, items):
+def _warm_seconds(call, items, long=STEADY):
     """A first call may compile or allocate, which shows only in a short one."""
     first = call(items).seconds
-    return first if first > STEADY else call(items).seconds
+    return first if first > long else call(items).seconds
 
 
 def _contending(calls, items, margin):
@@ -92,7 +92,7 @@ def _tuned(job, label, workers, items, options):
 
 
 def _seconds(calls, items, repeats):
-    first = {name: call(items).seconds for name, call in calls.items()}
+    first = {name: _warm_seconds(call, items, 10 * ROUND) for name, call in calls.items()}
     again = {
         name: partial(call, items, times=max(1, min(round(ROUND / first[name]), 200)))
         for name, call in calls.items()

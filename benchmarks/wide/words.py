@@ -200,7 +200,12 @@ def _vectors():
     for kind, name in (("pairs", "simlex999.txt"), ("analogies", "questions-words.txt")):
         paths = [str(data_path(f"word-eval-en/{name}"))]
         yield job(f"evaluate_{kind}", rows, {name: paths.copy}, "scoring", kind)
-    yield Job("Embedder.encode", "word vectors", builds("means", rows), sized(texts.plain, 1, 100, 100_000))
+    yield Job(
+        "Embedder.encode on word vectors",
+        f"{rows:,} x {WIDTH}",
+        builds("means", rows),
+        sized(texts.plain, 1, 100, 100_000),
+    )
 
 
 def _models():
