@@ -2,10 +2,12 @@
 
 import tempfile
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 
 import fastnn
+from benchmarks.inputs import QUERY
 
 # The peers cut long text short.
 LIKE_THE_PEERS = {"long_text": "truncate"}
@@ -86,3 +88,11 @@ def training(task, recipe):
 def evaluation(model, task):
     evaluate = getattr(fastnn, task).load(model).evaluate
     return lambda rows: evaluate(_as_values(rows))
+
+
+def word_tagging(model):
+    return fastnn.Tagger.load(model).tag_sentences
+
+
+def ranking(model):
+    return partial(fastnn.Reranker.load(model, **LIKE_THE_PEERS).rank, QUERY)

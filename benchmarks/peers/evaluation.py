@@ -3,7 +3,9 @@
 from itertools import groupby
 
 import numpy as np
+import torch
 from sklearn.metrics import classification_report, ndcg_score
+from transformers import AutoTokenizer, BertForPreTraining, DataCollatorForLanguageModeling
 
 from benchmarks import scores
 from benchmarks.peers import pipelines
@@ -22,24 +24,22 @@ def classification(model):
 
 
 def tagging(model):
-    import torch
-    from transformers import AutoModelForTokenClassification, AutoTokenizer
+    tag = pipelines.word_tagging(model)
+    return lambda rows: scores.entity_f1([tags for _, tags in rows], tag([words for words, _ in rows]))
 
-    tokenizer, network = (
-        kind.from_pretrained(model) for kind in (AutoTokenizer, AutoModelForTokenClassification)
-    )
+
+def pretraining(model):
+    """The loss on masked words and next sentences, over full windows."""
+    tokenizer, network = AutoTokenizer.from_pretrained(model), BertForPreTraining.from_pretrained(model)
+    mask = DataCollatorForLanguageModeling(tokenizer)
 
     @torch.inference_mode()
-    def evaluate(rows):
-        rows, found = sorted(rows, key=lambda row: len(row[0])), []
-        for at in range(0, len(rows), BATCH_SIZE):
-            batch = [words for words, _ in rows[at : at + BATCH_SIZE]]
-            encoded = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
-            best = network(**encoded).logits.argmax(2).tolist()
-            for words, each, ids in zip(batch, encoded.encodings, best, strict=True):
-                first = dict(zip(each.word_ids[::-1], ids[::-1], strict=True))
-                found.append([network.config.id2label[first.get(word, 0)] for word in range(len(words))])
-        return scores.entity_f1([tags for _, tags in rows], found)
+    def evaluate(documents):
+        windows = tokenizer(documents, truncation=True, return_overflowing_tokens=True).input_ids
+        return [
+            network(**mask([{"input_ids": ids}]), next_sentence_label=torch.zeros(1, dtype=int)).loss
+            for ids in windows
+        ]
 
     return evaluate
 

@@ -5,6 +5,7 @@ The network runs in float32 on PyTorch, or with `engine="OpenVINO"` at that runt
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from transformers import AutoTokenizer, modeling_outputs, pipeline
 
 from benchmarks import machine
 from benchmarks.cache import exported
-from benchmarks.inputs import chunks
+from benchmarks.inputs import QUERY, chunks
 
 LONGEST_ANSWER = 30
 
@@ -109,6 +110,33 @@ def tagging(model, engine="PyTorch"):
         return [(entity["entity_group"], entity["start"], entity["end"]) for entity in entities]
 
     return _pipeline("token-classification", model, engine, spans, aggregation_strategy="first")
+
+
+def word_tagging(model):
+    """A tag for each given word, from its first piece."""
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    network = transformers.AutoModelForTokenClassification.from_pretrained(model)
+
+    @torch.inference_mode()
+    def tag(sentences, batch_size=64):
+        found = {}
+        for group in chunks(sorted(enumerate(sentences), key=lambda pair: len(pair[1])), batch_size):
+            encoded = tokenizer(
+                [words for _, words in group], is_split_into_words=True, padding=True, return_tensors="pt"
+            )
+            best = network(**encoded).logits.argmax(2).tolist()
+            for (index, words), each, ids in zip(group, encoded.encodings, best, strict=True):
+                first = dict(zip(each.word_ids[::-1], ids[::-1], strict=True))
+                found[index] = [network.config.id2label[first.get(word, 0)] for word in range(len(words))]
+        return [found[index] for index in range(len(sentences))]
+
+    return tag
+
+
+def ranking(model):
+    from sentence_transformers import CrossEncoder
+
+    return partial(CrossEncoder(model, device="cpu").rank, QUERY)
 
 
 def answering(model, engine="PyTorch"):

@@ -45,6 +45,13 @@ EVALUATED = {
 }
 
 
+TRAINED = {
+    "Classifier": ("classify", texts.labelled),
+    "Tagger": ("tag", texts.tagged),
+    "Answerer": ("answer", texts.answered),
+    "Embedder": ("compare", texts.scored),
+    "Reranker": ("rerank", texts.graded),
+}
 LABELS = {"reranking": 1, "answering": 2}
 
 
@@ -116,14 +123,31 @@ def _inference(options):
 
 
 def _around_inference():
-    def job(call, subject, function, sizes, *arguments):
+    def job(call, subject, function, sizes, *arguments, axes=None):
         sides = {OURS: "ours", "transformers on PyTorch": "peers.pipelines"}
         builds = {name: deferred(f"{module}:{function}", *arguments) for name, module in sides.items()}
-        return Job(call, subject, builds, sizes)
+        return Job(call, subject, builds, sizes, {"transformers on PyTorch": axes or {}})
 
     for model in (E5, "FacebookAI/roberta-base"):
         yield job("Embedder.load", _name(model), "loading", sized(texts.plain, 1), model)
         yield job("Embedder.save", _name(model), "saving", {"one folder": list}, model)
+    tagger, reranker = TASKS["Tagger.predict"][1], TASKS["Reranker.score"][1]
+    yield job(
+        "Tagger.tag",
+        _name(tagger),
+        "word_tagging",
+        sized(texts.words, 1, 100),
+        tagger,
+        axes=tuning.BATCH_SIZES,
+    )
+    yield job(
+        "Reranker.rank",
+        _name(reranker),
+        "ranking",
+        sized(texts.plain, 1, 100),
+        reranker,
+        axes=tuning.BATCH_SIZES,
+    )
     for rows in (1, 100, 100_000):
         sizes = sized(texts.plain, 1, 100)
         yield job("Embedder.search", f"{rows:,} x 384", "searching", sizes, inputs.MINILM, rows)
@@ -136,18 +160,20 @@ def _around_inference():
         yield Job(f"{task}.evaluate", _name(model), builds, sized(read, 100, 5000))
 
 
+def _pretraining_scores():
+    model = Random(TINY, "ForPreTraining")
+    builds = {
+        OURS: partial(_build, "ours:evaluation", model, "Bert"),
+        "transformers on PyTorch": partial(_build, "peers.evaluation:pretraining", model),
+    }
+    return Job("Bert.evaluate", _name(model), builds, sized(texts.plain, 20, kind="long"))
+
+
 def _training():
     """The whole call, from loading the base to the last step."""
-    data = {
-        "Classifier": ("classify", texts.labelled),
-        "Tagger": ("tag", texts.tagged),
-        "Answerer": ("answer", texts.answered),
-        "Embedder": ("compare", texts.scored),
-        "Reranker": ("rerank", texts.graded),
-    }
-    cases = [(task, E5, "English") for task in data] + [("Classifier", MULTILINGUAL, "Chinese")]
+    cases = [(task, E5, "English") for task in TRAINED] + [("Classifier", MULTILINGUAL, "Chinese")]
     for task, base, language in cases:
-        (function, read), recipe = data[task], Recipe(base, epochs=1, learning_rate=1e-4)
+        (function, read), recipe = TRAINED[task], Recipe(base, epochs=1, learning_rate=1e-4)
         builds = {
             OURS: deferred("ours:training", task, recipe),
             "transformers on PyTorch": deferred("peers.torch_quality:training", function, recipe),
@@ -156,4 +182,4 @@ def _training():
 
 
 def jobs(options):
-    return [*_inference(options), *_around_inference(), *_training()]
+    return [*_inference(options), *_around_inference(), _pretraining_scores(), *_training()]

@@ -151,10 +151,6 @@ def _perceptron(library, fitting):
     return model.fit(x := _rows(100, WIDTH), _labels(x)).predict
 
 
-def _words(language, kind):
-    return [words for words, _ in texts.tagged(language, kind)]
-
-
 def jobs(options):
     dense, rows = f"{WIDTH}, 500, {CLASSES}", _batches((1, WIDTH), (100, WIDTH), (100_000, WIDTH))
     yield _job("nn.Sequential", dense, rows, "forward")
@@ -172,6 +168,8 @@ def jobs(options):
         builds = {name: partial(_perceptron, name, call == "fit") for name in (OURS, "scikit-learn")}
         yield Job(f"MLPClassifier.{call}", f"{WIDTH}, 300, 50, {CLASSES}", builds, sizes)
     libraries = (OURS, "PyTorch", *["PyTorch bf16"] * machine.has_bf16(options.isa))
-    sizes = texts.sized(_words, 1, 100) | texts.sized(_words, 100, language="Chinese")
+    sizes = texts.sized(texts.words, 1, 100) | texts.sized(texts.words, 100, language="Chinese")
     builds = {name: deferred("elmo:inference", "medium", name) for name in libraries}
     yield Job("Elmo.hidden_states", "random, 2,048 cells", builds, sizes)
+    builds = {name: deferred("elmo:scoring", name) for name in (OURS, "PyTorch")}
+    yield Job("Elmo.evaluate", "random, 512 cells", builds, {"400 lines": list})

@@ -1,5 +1,6 @@
 """The commands, from the start of a process to its end, against a script that calls the peer."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 from benchmarks import inputs
 from benchmarks.recipe import Recipe
 from benchmarks.wide import texts, words
-from benchmarks.wide.bert import E5, TASKS
+from benchmarks.wide.bert import E5, TASKS, TRAINED
 from benchmarks.wide.job import OURS, Job
 from benchmarks.wide.texts import sized
 from benchmarks.worker import deferred
@@ -22,18 +23,32 @@ print(build()(items, **settings))"""
 BATCHED = {"batch_size": 32}
 
 
+def _as_file(items):
+    """A name, and the lines that hold the items in that format."""
+    match items[0]:
+        case str():
+            return "in.txt", items
+        case inputs.Question():
+            return "in.jsonl", (
+                json.dumps({"question": q.text, "context": q.context, "answers": q.answers}) for q in items
+            )
+        case (list(), list()):
+            return "in.conll", ("".join(map("{}\t{}\n".format, *sentence)) for sentence in items)
+    keys = ("text", "label") if len(items[0]) == 2 else ("sentence1", "sentence2", "score")
+    return "in.jsonl", (json.dumps(dict(zip(keys, row, strict=True))) for row in items)
+
+
 def _command(*arguments):
     """FILE stands for a file of the items, and OUT for a new path."""
 
     def run(items):
         with tempfile.TemporaryDirectory() as folder:
-            is_table = not isinstance(items[0], str)
+            name, lines = _as_file(items)
             names = {
-                "FILE": Path(folder, "in.tsv" if is_table else "in.txt"),
+                "FILE": Path(folder, name),
                 "OUT": Path(folder, "out"),
                 "OUT.npy": Path(folder, "out.npy"),
             }
-            lines = map("\t".join, [("text", "label"), *items]) if is_table else items
             names["FILE"].write_text("\n".join(lines), encoding="utf-8")
             given = (part() if callable(part) else names.get(part, part) for part in arguments)
             subprocess.run([sys.executable, "-m", "fastnn", *given], stdout=subprocess.DEVNULL, check=True)
@@ -86,15 +101,15 @@ def jobs(options):
     model = inputs.SQUAD_MODEL
     answering = usual("pipelines:answering", model, prepare=_asked)
     yield _job(("answer", model, inputs.QUERY, "FILE"), model, hundred, answering)
-    labelled, model = sized(texts.labelled, 100), TASKS["Classifier.predict"][1]
+    model = TASKS["Classifier.predict"][1]
     reviews = {"100 short": lambda: [(text, "POSITIVE") for text in inputs.sentences()[:100]]}
     yield _job(
         ("evaluate", model, "FILE"), model, reviews, usual("evaluation:classification", model, settings={})
     )
-    training = usual("torch_quality:training", "classify", Recipe(E5, 1, 1e-4), settings={})
-    yield _job(
-        ("train", "classifier", "FILE", "--base", E5, "--epochs", "1", "-o", "OUT"), E5, labelled, training
-    )
+    for task, (function, read) in TRAINED.items():
+        training = usual("torch_quality:training", function, Recipe(E5, 1, 1e-4), settings={})
+        arguments = ("train", task.lower(), "FILE", "--base", E5, "--epochs", "1", "-o", "OUT")
+        yield _job(arguments, E5, sized(read, 100), training)
 
     def gensim(*method):
         return {"gensim": (words.builds(*method)["gensim"], {})}

@@ -37,6 +37,10 @@ def tagged(language, _kind="short"):
     return inputs.shuffled(inputs.tagged_sentences(TAGGED[language]))
 
 
+def words(language, kind):
+    return [words for words, _ in tagged(language, kind)]
+
+
 @cache
 def plain(language, kind):
     if kind == "short":
