@@ -131,23 +131,12 @@ def _around_inference():
     for model in (E5, "FacebookAI/roberta-base"):
         yield job("Embedder.load", _name(model), "loading", sized(texts.plain, 1), model)
         yield job("Embedder.save", _name(model), "saving", {"one folder": list}, model)
-    tagger, reranker = TASKS["Tagger.predict"][1], TASKS["Reranker.score"][1]
-    yield job(
-        "Tagger.tag",
-        _name(tagger),
-        "word_tagging",
-        sized(texts.words, 1, 100),
-        tagger,
-        axes=tuning.BATCH_SIZES,
-    )
-    yield job(
-        "Reranker.rank",
-        _name(reranker),
-        "ranking",
-        sized(texts.plain, 1, 100),
-        reranker,
-        axes=tuning.BATCH_SIZES,
-    )
+    for call, function, task, read in (
+        ("Tagger.tag", "word_tagging", "Tagger.predict", texts.words),
+        ("Reranker.rank", "ranking", "Reranker.score", texts.plain),
+    ):
+        model = TASKS[task][1]
+        yield job(call, _name(model), function, sized(read, 1, 100), model, axes=tuning.BATCH_SIZES)
     for rows in (1, 100, 100_000):
         sizes = sized(texts.plain, 1, 100)
         yield job("Embedder.search", f"{rows:,} x 384", "searching", sizes, inputs.MINILM, rows)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import machine
 from benchmarks.wide import texts
-from benchmarks.wide.job import OURS, Job
+from benchmarks.wide.job import OURS, Job, made_by
 from benchmarks.worker import deferred
 
 WIDTH, HEADS, CLASSES = 96, 3, 7
@@ -123,15 +123,11 @@ class PyTorch:
         )
 
 
-def _build(library, method, *arguments):
-    return getattr(library(), method)(*arguments)
-
-
 def _job(call, subject, sizes, *method):
     return Job(
         call,
         subject,
-        {OURS: partial(_build, Fastnn, *method), "PyTorch": partial(_build, PyTorch, *method)},
+        {OURS: partial(made_by, Fastnn, *method), "PyTorch": partial(made_by, PyTorch, *method)},
         sizes,
     )
 

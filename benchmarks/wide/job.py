@@ -40,6 +40,11 @@ class Row:
         return self.theirs / self.ours
 
 
+def made_by(library, method, *arguments):
+    """A `build` for a library whose methods each make a function to be timed."""
+    return getattr(library(), method)(*arguments)
+
+
 class _Host:
     def build(self, build):
         self.function = None  # frees the last model first

@@ -12,7 +12,7 @@ from benchmarks import inputs
 from benchmarks.cache import made
 from benchmarks.harness import data_path
 from benchmarks.wide import texts
-from benchmarks.wide.job import OURS, Job
+from benchmarks.wide.job import OURS, Job, made_by
 from benchmarks.wide.texts import sized, take
 
 WIDTH = 200
@@ -159,14 +159,10 @@ class Gensim(Library):
         model.train(words, total_examples=len(words), epochs=5)
 
 
-def _build(library, method, *arguments):
-    return getattr(library(), method)(*arguments)
-
-
 def builds(method, *arguments):
     return {
-        OURS: partial(_build, Fastnn, method, *arguments),
-        "gensim": partial(_build, Gensim, method, *arguments),
+        OURS: partial(made_by, Fastnn, method, *arguments),
+        "gensim": partial(made_by, Gensim, method, *arguments),
     }
 
 

@@ -50,10 +50,9 @@ void convolve(const Convolution& c, const Strips& weights, const float* bias, fl
         store(windows + i * depth + to, load(c.table + from, n), n);
       });
     }
-    const Strips packed = reserve_strips(packed_scratch, weights.precision, count, depth);
-    pack({windows, count, depth, depth, 1}, packed, Side::left);
+    const Strips inputs = packed(packed_scratch, {windows, count, depth, depth, 1}, weights.precision);
     // The rows of a column arrive in order. Positions pass through the float loads and stores unchanged.
-    multiply(packed, weights, [&](int64_t row, int64_t column, Vec response, int n) {
+    multiply(inputs, weights, [&](int64_t row, int64_t column, Vec response, int n) {
       const Place place = places[row];
       float* best = out + place.word * c.filters + column;
       float* winner = reinterpret_cast<float*>(winners) + place.word * c.filters + column;

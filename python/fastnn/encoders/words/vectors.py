@@ -179,11 +179,9 @@ class WordVectors:
         def score(cosines: Matrix, slack: float) -> Matrix:
             near = (1 + cosines) / 2
             if slack:
-                near = np.maximum(
-                    near
-                    + np.repeat([slack, -slack], [len(plus), len(minus)])[:, None].astype(np.float32) / 2,
-                    0,
-                )
+                near[: len(plus)] += slack / 2
+                near[len(plus) :] -= slack / 2
+                near = np.maximum(near, 0)
             return np.asarray(math.prod(near[: len(plus)]) / (math.prod(near[len(plus) :]) + 1e-6))
 
         count, rows = check_count("topn", topn) + len(given), self._rows(restrict_vocab)
@@ -205,10 +203,7 @@ class WordVectors:
         encoding: str = "utf-8",
     ) -> dict[str, float]:
         """The "accuracy" on questions of known words, in all and by section, and their "coverage"."""
-        matrix = self._matrix[: self._rows(restrict_vocab)]
-        return score_analogies(
-            self.words[: len(matrix)], matrix, read_analogies(data, encoding), case_insensitive
-        )
+        return score_analogies(*self._first(restrict_vocab), read_analogies(data, encoding), case_insensitive)
 
     def evaluate_pairs(
         self,
@@ -218,8 +213,11 @@ class WordVectors:
         encoding: str = "utf-8",
     ) -> dict[str, float]:
         """The "spearman" and "pearson" correlation of cosines with scores, and the pairs' "coverage"."""
-        matrix = self._matrix[: self._rows(restrict_vocab)]
-        return score_pairs(self.words[: len(matrix)], matrix, read_pairs(data, encoding), case_insensitive)
+        return score_pairs(*self._first(restrict_vocab), read_pairs(data, encoding), case_insensitive)
+
+    def _first(self, restrict_vocab: int | None) -> tuple[list[str], Matrix]:
+        rows = self._rows(restrict_vocab)
+        return self.words[:rows], self._matrix[:rows]
 
     def _rows(self, restrict_vocab: int | None) -> int:
         return len(self._matrix) if restrict_vocab is None else check_count("restrict_vocab", restrict_vocab)
