@@ -15,6 +15,7 @@ SCORES = {
     "dot": lambda query, vectors: vectors @ query,
     "cosine": lambda query, v: v @ query / np.linalg.norm(v, axis=1) / np.linalg.norm(query),
     "euclidean": lambda query, vectors: -np.linalg.norm(vectors - query, axis=1),
+    "manhattan": lambda query, vectors: -np.abs(vectors - query).sum(axis=1),
 }
 
 
@@ -36,6 +37,16 @@ def test_nearest_equals_a_full_sort_however_the_vectors_are_cut(metric, size, co
         exact = SCORES[metric](query.astype(np.float64), vectors)
         assert_array_equal(indices, np.argsort(-exact.round(9), kind="stable")[:count])
         assert_allclose(scores, exact[indices], atol=1e-5)
+
+
+@pytest.mark.parametrize("metric", ranking.METRICS)
+@pytest.mark.parametrize("sizes", [(3, 70), (70, 3), (0, 2), (2, 0)])
+def test_similarities_follow_their_definition_whichever_side_is_longer(metric, sizes):
+    first, second = (np.random.default_rng(size).standard_normal((size, 9)) for size in sizes)
+    expected = np.reshape([SCORES[metric](row, second) for row in first], sizes)
+    found = ranking.similarities(first, second, metric)
+    assert (found.dtype, found.shape) == (np.float32, sizes)
+    assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_half_precision_memory_map_with_zero_and_nan_rows(tmp_path):

@@ -27,8 +27,10 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::id
                                                      {"tanh", Activation::tanh},
                                                      {"sigmoid", Activation::sigmoid}};
 
-const std::map<std::string, Metric> kMetrics{
-    {"dot", Metric::dot}, {"cosine", Metric::cosine}, {"euclidean", Metric::euclidean}};
+const std::map<std::string, Metric> kMetrics{{"dot", Metric::dot},
+                                             {"cosine", Metric::cosine},
+                                             {"euclidean", Metric::euclidean},
+                                             {"manhattan", Metric::manhattan}};
 
 using AnyLayout = py::array_t<float, kAligned>;
 
@@ -91,6 +93,17 @@ Floats run_stacked_products(AnyLayout left, AnyLayout right) {
   return y;
 }
 
+Floats run_similarities(AnyLayout queries, AnyLayout vectors, const std::string& metric) {
+  const Lines asked = lines_of(queries);
+  require_shape(vectors, {kAny, asked.depth}, "the vectors");
+  const Lines searched = lines_of(vectors);
+  Floats scores = new_array({asked.count, searched.count});
+  const Metric kind = named(kMetrics, metric, "metric");
+  if (scores.size())
+    without_gil([&, out = scores.mutable_data()] { similarities(asked, searched, kind, out); });
+  return scores;
+}
+
 auto run_nearest(AnyLayout queries, AnyLayout vectors, int64_t count, const std::string& metric) {
   const Lines asked = lines_of(queries);
   require_shape(vectors, {kAny, asked.depth}, "the vectors");
@@ -136,6 +149,7 @@ void bind_linear(py::module_& m) {
   m.def("linear", run_linear, "x"_a, "weights"_a, "bias"_a = py::none(), "activation"_a = "identity",
         "dropout"_a = py::none(), "residual"_a = py::none(), "keep"_a = false);
   m.def("stacked_products", run_stacked_products, "left"_a, "right"_a);
+  m.def("similarities", run_similarities, "queries"_a, "vectors"_a, "metric"_a);
   m.def("nearest", run_nearest, "queries"_a, "vectors"_a, "count"_a, "metric"_a);
   m.def("epilogue", run_epilogue, "x"_a, "activation"_a = "identity", "dropout"_a = py::none(),
         "residual"_a = py::none());

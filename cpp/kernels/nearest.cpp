@@ -55,17 +55,18 @@ struct Leaders {
 };
 
 // The distances of a strip's lines from a point. Expanding the square instead would cancel near zero.
-template <class Point>
+template <Metric kMetric = Metric::euclidean, class Point>
 Vec distances(const Vec* lines, int64_t depth, Point point) {
   constexpr int kChains = 4;
-  Vec squares[kChains] = {};
+  Vec sums[kChains] = {};
   for (int64_t first = 0; first < depth; first += kChains) {
     for (int i = 0; i < kChains; ++i) {
       const Vec gap = first + i < depth ? lines[first + i] - point(first + i) : Vec{};
-      squares[i] = fma(gap, gap, squares[i]);
+      sums[i] = kMetric == Metric::euclidean ? fma(gap, gap, sums[i]) : sums[i] + (Vec)((Bits)gap & ~kSign);
     }
   }
-  return sqrt((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  const Vec total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  return kMetric == Metric::euclidean ? sqrt(total) : total;
 }
 
 Vec inverse_lengths(const Strips& m, int64_t index) {
@@ -78,13 +79,17 @@ template <class Emit>
 void score_block(const Lines& queries, const Strips& packed_queries, const Strips& block, Metric metric,
                  Emit emit) {
   if (metric == Metric::dot) return multiply(packed_queries, block, emit);
-  if (metric == Metric::euclidean) {
+  if (metric != Metric::cosine) {
     return for_lanes(block.count, [&](int64_t v, int n) {
       for (int64_t q = 0; q < queries.count; ++q) {
         const auto query = [&](int64_t k) {
           return queries.data[q * queries.line_stride + k * queries.depth_stride];
         };
-        emit(q, v, -distances(strip(block, v / kLanes), block.depth, query), n);
+        const Vec* lines = strip(block, v / kLanes);
+        emit(q, v,
+             metric == Metric::euclidean ? -distances(lines, block.depth, query)
+                                         : -distances<Metric::manhattan>(lines, block.depth, query),
+             n);
       }
     });
   }
@@ -94,25 +99,56 @@ void score_block(const Lines& queries, const Strips& packed_queries, const Strip
            [&](int64_t q, int64_t v, Vec x, int n) { emit(q, v, x * shrink[v / kLanes], n); });
 }
 
+// The vectors that one thread takes.
+int64_t share_of(const Lines& queries, const Lines& vectors) {
+  const int64_t worth_a_thread =
+      ceil_div(4 * kGrain, std::max<int64_t>(vectors.depth * ceil_div(queries.count, kTileRows), 1));
+  return round_up(std::max(worth_a_thread, ceil_div(vectors.count, thread_count())), kBlock);
+}
+
+// `score_block` over vectors [begin, end). A cosine still lacks the query's inverse length.
+template <class Emit>
+void score_range(const Lines& queries, const Strips& packed_queries, const Lines& vectors, int64_t begin,
+                 int64_t end, Metric metric, Emit emit) {
+  thread_local Scratch scratch;
+  for (int64_t first = begin; first < end; first += kBlock) {
+    const Strips block = packed(scratch, vectors.slice(first, std::min(kBlock, end - first)));
+    score_block(queries, packed_queries, block, metric,
+                [=](int64_t q, int64_t v, Vec x, int n) { emit(q, first + v, x, n); });
+  }
+}
+
 }  // namespace
+
+void similarities(const Lines& queries, const Lines& vectors, Metric metric, float* scores) {
+  thread_local Scratch query_scratch, shrink_scratch;
+  const Strips packed_queries = packed(query_scratch, queries);
+  float* shrink = shrink_scratch.reserve<float>(strip_count(packed_queries) * kLanes);
+  for (int64_t s = 0; metric == Metric::cosine && s < strip_count(packed_queries); ++s)
+    store(shrink + s * kLanes, inverse_lengths(packed_queries, s));
+  parallel_ranges(vectors.count, share_of(queries, vectors), [&](int64_t begin, int64_t end) {
+    score_range(queries, packed_queries, vectors, begin, end, metric,
+                [=, count = vectors.count](int64_t q, int64_t v, Vec x, int n) {
+                  if (metric == Metric::cosine) {
+                    x *= shrink[q];
+                    x = x > 1.0f ? splat(1) : x < -1.0f ? splat(-1) : x;  // keeps NaN
+                  }
+                  store(scores + q * count + v, x, n);
+                });
+  });
+}
 
 void nearest(const Lines& queries, const Lines& vectors, Metric metric, int64_t count, int64_t* indices,
              float* scores) {
   thread_local Scratch query_scratch;
   const Strips packed_queries = packed(query_scratch, queries);
 
-  const int64_t worth_a_thread =
-      ceil_div(4 * kGrain, std::max<int64_t>(vectors.depth * ceil_div(queries.count, kTileRows), 1));
-  const int64_t share = round_up(std::max(worth_a_thread, ceil_div(vectors.count, thread_count())), kBlock);
+  const int64_t share = share_of(queries, vectors);
   std::vector<std::vector<Leaders>> parts(ceil_div(vectors.count, share));
   parallel_ranges(vectors.count, share, [&](int64_t begin, int64_t end) {
-    thread_local Scratch scratch;
     Leaders* leaders = (parts[begin / share] = std::vector<Leaders>(queries.count)).data();
-    for (int64_t first = begin; first < end; first += kBlock) {
-      const Strips block = packed(scratch, vectors.slice(first, std::min(kBlock, end - first)));
-      score_block(queries, packed_queries, block, metric,
-                  [=](int64_t q, int64_t v, Vec x, int n) { leaders[q].offer(x, first + v, n, count); });
-    }
+    score_range(queries, packed_queries, vectors, begin, end, metric,
+                [=](int64_t q, int64_t v, Vec x, int n) { leaders[q].offer(x, v, n, count); });
   });
 
   parallel_rows(queries.count, count * kLanes, [&](int64_t q) {

@@ -4,8 +4,11 @@
 
 namespace fastnn {
 
-// The cosine with a vector of zeros is 0. `euclidean` scores minus the distance.
-enum class Metric { dot, cosine, euclidean };
+// The cosine with a vector of zeros is 0. The last two score minus the distance.
+enum class Metric { dot, cosine, euclidean, manhattan };
+
+// Every query's score with every vector, as (queries, vectors).
+void similarities(const Lines& queries, const Lines& vectors, Metric metric, float* scores);
 
 // Each query's `count` best vectors, the best first. Equal scores keep their order, and NaN comes last.
 // count is from 1 to vectors.count; indices and scores are (queries, count).

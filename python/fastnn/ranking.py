@@ -1,4 +1,4 @@
-"""Exact nearest neighbours, in memory that does not grow with the number of vectors."""
+"""Similarities, and exact nearest neighbours in memory that does not grow with the number of vectors."""
 
 import math
 import operator
@@ -7,16 +7,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastnn import ops
 from fastnn.backend import choose_precision, current_backend
-from fastnn.backend.kernels import Array
+from fastnn.backend.kernels import METRICS, Array
 
 Ranked = tuple[Array, Array]  # indices and their scores, the best first
 Score = Callable[[Array, float], Array]
 """From (terms, rows) cosines to each row's score, were each cosine off in the row's favour by the slack."""
 
-METRICS = ("cosine", "dot", "euclidean")
 _FLOATS_IN_PLACE, _FLOATS_CONVERTED = 1 << 25, 1 << 22
 _QUERIES_AT_ONCE = 256
 _CACHED_FLOATS = 1 << 20
@@ -34,8 +33,23 @@ def best_first(scores: Array, count: int | None = None) -> Array:
     return candidates[costs[candidates].argsort(kind="stable")[:count]]
 
 
+def similarities(first: ArrayLike, second: ArrayLike, metric: str) -> Array:
+    """Each vector of `first` against each of `second`. A distance is negated, so that higher is nearer."""
+    rows, columns = np.atleast_2d(first, second)
+    if rows.dtype.kind not in "fiu" or columns.dtype.kind not in "fiu":
+        raise TypeError("similarity needs vectors, not texts; make them with encode")
+    if rows.ndim != 2 or rows.shape[1:] != columns.shape[1:]:
+        raise ValueError(
+            f"similarity needs vectors of one width, not shapes {rows.shape} and {columns.shape}"
+        )
+    rows, columns = rows.astype(np.float32, copy=False), columns.astype(np.float32, copy=False)
+    if len(rows) > len(columns):  # the kernel copies its queries, and its threads share out the vectors
+        return np.ascontiguousarray(current_backend().similarities(columns, rows, metric).T)
+    return current_backend().similarities(rows, columns, metric)
+
+
 def nearest(queries: Array, vectors: Array, count: int | None, metric: str = "cosine") -> list[Ranked]:
-    """For each query, the indices and scores of its best vectors. "euclidean" scores minus the distance."""
+    """For each query, the indices and scores of its best vectors. A distance scores minus itself."""
     if metric not in METRICS:
         raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
     if vectors.ndim != 2 or vectors.shape[1] != queries.shape[1]:
@@ -96,9 +110,8 @@ class CosineIndex:
     def best(self, terms: Array, count: int, rows: int, score: Score) -> Ranked:
         """The best of the first `rows`, by any score of their cosines with several terms."""
         kept = self._screened(terms, count, rows, score)
-        chosen = slice(rows) if kept is None else kept
-        products = ops.product(self._matrix[chosen], unit_rows(terms), "float32")
-        scores = score(np.multiply(products.T, self._shrink[chosen], order="C"), 0)
+        matrix = self._matrix[:rows] if kept is None else self._matrix[kept]
+        scores = score(current_backend().similarities(terms, matrix, "cosine"), 0)
         found = best_first(scores, count)
         return found if kept is None else kept[found], scores[found]
 

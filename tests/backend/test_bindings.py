@@ -49,6 +49,7 @@ def valid_arguments(kernels):
         "format_rows": {"matrix": x},
         "stacked_products": {"left": ones(2, 4, 6), "right": ones(2, 3, 6)},
         "nearest": {"queries": ones(3, 6), "vectors": x, "count": 2, "metric": "euclidean"},
+        "similarities": {"queries": ones(3, 6), "vectors": x, "metric": "manhattan"},
         "pack": {"matrix": x, "precision": "int16"},
         "linear": {"x": x, "weights": kernels.pack(ones(3, 6), "int16")},
         "epilogue": {"x": x},
@@ -83,6 +84,7 @@ WRONG_VALUES = {
     "format_rows": {"matrix": [ones(2)]},
     "stacked_products": {"left": [ones(4, 6)]},
     "nearest": {"queries": [ones(6)], "vectors": [ones(6), ones(0, 6)], "count": [-1, 2**62]},
+    "similarities": {"queries": [ones(6)], "vectors": [ones(6), ones(4, 5)], "metric": ["l1"]},
     "pack": {"matrix": [ones(3), ones(1, 2, 3), ones(0, 2**60), ones(2**60, 0)], "precision": ["int4"]},
     "linear": {
         "x": [ones(4, 5), ones(6)],

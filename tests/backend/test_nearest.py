@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastnn.backend import reference
-from fastnn.ranking import METRICS
+from fastnn.backend.kernels import METRICS
 from tests.numerics import EPSILON, assert_within, doubled, generators, layouts, normal, threads
 
 metrics = pytest.mark.parametrize("metric", METRICS)
@@ -27,6 +27,8 @@ def test_the_best_scores_equal_the_reference(native, metric, shape, layout, rng)
     for expected in (exact[:, :count], np.take_along_axis(by_index, indices, axis=1)):
         assert_within(scores, expected, 16 * EPSILON * max(width, 1))
     assert all(len(set(row)) == count for row in indices)
+    every = native.similarities(layout(queries), layout(vectors), metric)
+    assert_within(every, by_index, 16 * EPSILON * max(width, 1))
 
 
 @given(
@@ -46,6 +48,9 @@ def test_results_depend_on_no_batch_or_thread_count(native, metric):
         indices, scores = native.nearest(queries, vectors, 100, metric)
     with threads(1):
         assert_array_equal(native.nearest(queries[7:8], vectors, 100, metric), (indices[7:8], scores[7:8]))
+        alone = native.similarities(queries[7:8], vectors, metric)
+    with threads(3):
+        assert_array_equal(native.similarities(queries, vectors, metric)[7:8], alone)
 
 
 @pytest.mark.parametrize(

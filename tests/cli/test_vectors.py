@@ -93,7 +93,7 @@ def test_a_warning_is_one_line_however_often_it_arises(run, encoder, small_block
     assert len(outcome.records) == 9
 
 
-@pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean"])
+@pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean", "manhattan"])
 def test_search_in_blocks_equals_search_of_the_whole(run, encoder, small_blocks, metric):
     model = fastnn.Embedder.load(encoder)
     hits = [hit for hit in model.search("cat", model.encode(TEXTS), None, metric) if TEXTS[hit.index].strip()]

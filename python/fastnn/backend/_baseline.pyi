@@ -31,6 +31,7 @@ parse_binary_vectors = _kernels.parse_binary_vectors
 parse_text_vectors = _kernels.parse_text_vectors
 scatter_rows = _kernels.scatter_rows
 sgd = _kernels.sgd
+similarities = _kernels.similarities
 softmax = _kernels.softmax
 squared_norms = _kernels.squared_norms
 stacked_products = _kernels.stacked_products

@@ -12,6 +12,7 @@ Array = NDArray[Any]
 Indices = NDArray[np.int32]
 
 ACTIVATIONS = ("identity", "relu", "gelu", "gelu_tanh", "quick_gelu", "tanh", "sigmoid")
+METRICS = ("cosine", "dot", "euclidean", "manhattan")
 PRECISIONS = ("float32", "int16", "int8")
 
 
@@ -41,11 +42,11 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     def stacked_products(self, left: Array, right: Array) -> Array:
         """left[i] right[i]^T for each matrix of two stacks, in float32."""
 
-    def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
-        """The indices and scores, (queries, count), of the best vectors. Ties keep their order; NaN is last.
+    def similarities(self, queries: Array, vectors: Array, metric: str) -> Array:
+        """(queries, vectors), by one of METRICS. A distance is negated, and the cosine with zeros is 0."""
 
-        metric: "dot"; "cosine", which is 0 for zeros; or "euclidean", minus the distance.
-        """
+    def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
+        """The indices and scores, (queries, count), of the best. Ties keep their order; NaN is last."""
 
     def epilogue(
         self,

@@ -195,7 +195,9 @@ COMMANDS = [
         f'{MINILM} "late delivery" tickets.txt --top-k 5',
         {
             "top_k": o.count("lines to list (default: 10)"),
-            "metric": o.choice("cosine dot euclidean", "how vectors are compared (default: cosine)"),
+            "metric": o.choice(
+                "cosine dot euclidean manhattan", "how vectors are compared (default: cosine)"
+            ),
             "vectors": o.text("FILE", "the .npy file that `fastnn embed` made of these lines"),
             "rerank": o.text("MODEL", "a reranker, which puts the best candidates in their final order"),
             "candidates": o.count("lines that the reranker reads (default: 100)"),

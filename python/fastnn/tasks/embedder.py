@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
 from fastnn import ops
-from fastnn.backend.kernels import Array
+from fastnn.backend.kernels import METRICS, Array
 from fastnn.encoders import runner
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
@@ -19,10 +19,9 @@ from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_la
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.progress import prepares, waiting
-from fastnn.ranking import nearest
+from fastnn.ranking import nearest, similarities
 from fastnn.results import Hit
 from fastnn.tasks.embedding_head import EmbeddingHead
-from fastnn.tasks.embedding_similarity import SIMILARITIES, similarities
 from fastnn.tasks.pooling import average_windows, pool
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
@@ -124,7 +123,7 @@ class Embedder(Task):
     def similarity_fn_name(self) -> str:
         """How the checkpoint compares vectors: "cosine", "dot", "euclidean" or "manhattan"."""
         saved = self.layout.settings.get("similarity_fn_name")
-        return str(saved) if saved in SIMILARITIES else "cosine"
+        return str(saved) if saved in METRICS else "cosine"
 
     def similarity(self, first: ArrayLike, second: ArrayLike) -> Array:
         """float32 (first, second): every two vectors compared by `similarity_fn_name`. Higher is nearer."""
@@ -185,7 +184,7 @@ class Embedder(Task):
     ) -> list[Hit] | list[list[Hit]]:
         """The rows of `vectors` nearest to a query, best first. `vectors` may be a memory map.
 
-        `metric` is "cosine", "dot" or "euclidean", whose score is minus the distance.
+        `metric` is "cosine", "dot", "euclidean" or "manhattan". The last two score minus the distance.
         `metric=model.similarity_fn_name` follows the checkpoint.
         """
         matrix = np.asarray(vectors)

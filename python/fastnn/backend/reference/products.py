@@ -9,7 +9,7 @@ from fastnn.backend.hashing import mix32
 from fastnn.backend.kernels import Array, Dropout
 from fastnn.backend.reference.elementwise import epilogue
 
-__all__ = ["linear", "nearest", "pack", "stacked_products"]
+__all__ = ["linear", "nearest", "pack", "similarities", "stacked_products"]
 
 MAX_INTEGER_DEPTH = 65536
 _LARGEST_LEFT, _LARGEST_RIGHT = 22527, 10239  # the native kernel adds one to the other
@@ -72,13 +72,19 @@ def stacked_products(left: Array, right: Array) -> Array:
     return np.asarray(left @ right.mT)
 
 
-def nearest(queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
-    if metric == "euclidean":
-        scores = -np.linalg.norm(queries[:, None] - vectors, axis=2)
-    else:
-        scores = linear(queries, pack(vectors, "float32"))[0]
+def similarities(queries: Array, vectors: Array, metric: str) -> Array:
+    if metric in ("euclidean", "manhattan"):
+        return np.asarray(
+            -np.linalg.norm(queries[:, None] - vectors, 2 if metric == "euclidean" else 1, axis=2)
+        )
+    scores = linear(queries, pack(vectors, "float32"))[0]
     if metric == "cosine":
         lengths = np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(vectors, axis=1))
         scores /= np.where(lengths == 0, 1, lengths)
+    return scores
+
+
+def nearest(queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
+    scores = similarities(queries, vectors, metric)
     indices = np.argsort(-scores, kind="stable")[:, :count]
     return indices, np.take_along_axis(scores, indices, axis=1)

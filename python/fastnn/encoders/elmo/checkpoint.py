@@ -46,10 +46,8 @@ def options_name(files: ModelFiles) -> str:
 
 def read_published(files: ModelFiles, options: str, network: ElmoNetwork) -> None:
     """As `read_weights`, from the HDF5 file that lies beside the options."""
-    tokens = network.settings.tokens
-    assert isinstance(tokens, Characters)
     file, parameters = _weights_file(files, options), network.parameters()
-    sources = [*_token_sources(tokens, network.settings.projection_size), *_lstm_sources(network.settings)]
+    sources = published_sources(network.settings)
     _require_shapes(file.path, file.shapes, {source.dataset: source.shape for source in sources})
     for source in sources:
         parameter = parameters[source.parameter]
@@ -92,6 +90,11 @@ class _Source(NamedTuple):
 
     def read(self, file: Hdf5File) -> Array:
         return self.convert(file.read(self.dataset, self.rows))
+
+
+def published_sources(settings: Settings) -> list[_Source]:
+    assert isinstance(settings.tokens, Characters)
+    return [*_token_sources(settings.tokens, settings.projection_size), *_lstm_sources(settings)]
 
 
 def _token_sources(s: Characters, width: int) -> Iterator[_Source]:
