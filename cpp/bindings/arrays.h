@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,13 @@ inline void require(bool condition, const char* message) {
 
 inline void require_finite(std::initializer_list<float> numbers, const char* message) {
   for (float number : numbers) require(std::isfinite(number), message);
+}
+
+template <class Enum>
+Enum named(const std::map<std::string, Enum>& choices, const std::string& name, const char* what) {
+  const auto found = choices.find(name);
+  if (found == choices.end()) throw py::value_error(std::string("unknown ") + what + ": " + name);
+  return found->second;
 }
 
 inline Shape shape_of(const py::array& array) { return {array.shape(), array.shape() + array.ndim()}; }
@@ -92,6 +100,14 @@ void require_indices(const Array<T>& indices, int64_t limit, const char* name) {
                             std::to_string(limit - 1));
     }
   }
+}
+
+// The bounds of runs of rows that lie end to end.
+inline const int32_t* checked_offsets(const Array<int32_t>& offsets, int64_t rows) {
+  const int32_t *starts = checked(offsets, {kAny}, "offsets"), *end = starts + offsets.size();
+  require(starts != end && starts[0] == 0 && end[-1] == rows && std::is_sorted(starts, end),
+          "offsets must rise from 0 to the number of rows");
+  return starts;
 }
 
 // An uninitialised array whose memory goes back to the pool when Python drops it.

@@ -22,10 +22,7 @@ struct Checked {
     const int64_t tokens = qkv.shape(0), width = qkv.shape(1) / 3, sequences = offsets.size() - 1;
     require(heads > 0 && heads <= width && qkv.shape(1) == width / heads * heads * 3,
             "the width of attention must divide by its heads");
-    const int32_t* starts = checked(offsets, {kAny}, "offsets");
-    require(sequences >= 0 && starts[0] == 0 && starts[sequences] == tokens &&
-                std::is_sorted(starts, starts + sequences + 1),
-            "offsets must rise from 0 to the number of tokens");
+    const int32_t* starts = checked_offsets(offsets, tokens);
     choose_queries(rows, tokens);
     int64_t longest = 0;
     for (int64_t s = 0; s <= sequences; ++s) {

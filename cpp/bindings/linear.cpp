@@ -1,7 +1,5 @@
 #include "kernels/linear.h"
 
-#include <map>
-
 #include "bindings/bind.h"
 #include "bindings/dropout.h"
 #include "bindings/packed.h"
@@ -9,13 +7,6 @@
 
 namespace fastnn {
 namespace {
-
-template <class Enum>
-Enum named(const std::map<std::string, Enum>& choices, const std::string& name, const char* what) {
-  const auto found = choices.find(name);
-  if (found == choices.end()) throw py::value_error(std::string("unknown ") + what + ": " + name);
-  return found->second;
-}
 
 const std::map<std::string, Precision> kPrecisions{
     {"float32", Precision::float32}, {"int16", Precision::int16}, {"int8", Precision::int8}};

@@ -2,6 +2,7 @@
 
 PYBIND11_MODULE(MODULE_NAME, m) {
   fastnn::bind_runtime(m);
+  fastnn::bind_arithmetic(m);
   fastnn::bind_linear(m);
   fastnn::bind_attention(m);
   fastnn::bind_rows(m);

@@ -62,6 +62,28 @@ Floats run_scatter_rows(const Floats& rows, const Array<int32_t>& ids, py::ssize
   return table;
 }
 
+Runs runs_of(const Floats& rows, const Array<int32_t>& offsets) {
+  const Matrix in(rows, "rows");
+  return {in.data, checked_offsets(offsets, in.rows), offsets.size() - 1, in.width};
+}
+
+Floats run_segment_max(const Floats& rows, const Array<int32_t>& offsets) {
+  const Runs runs = runs_of(rows, offsets);
+  Floats maxima = new_array({runs.count, runs.width});
+  without_gil([&, out = maxima.mutable_data()] { segment_max(runs, out); });
+  return maxima;
+}
+
+Floats run_segment_max_backward(const Floats& dy, const Floats& rows, const Array<int32_t>& offsets,
+                                const Floats& maxima) {
+  const Runs runs = runs_of(rows, offsets);
+  const Shape shape{runs.count, runs.width};
+  const float *upstream = checked(dy, shape, "dy"), *peaks = checked(maxima, shape, "maxima");
+  Floats dx = new_array(shape_of(rows));
+  without_gil([&, out = dx.mutable_data()] { segment_max_backward(upstream, runs, peaks, out); });
+  return dx;
+}
+
 Floats run_squared_norms(const Floats& rows) {
   const Matrix in(rows, "rows");
   Floats norms = new_array({in.rows});
@@ -86,6 +108,8 @@ void bind_rows(py::module_& m) {
   m.def("layer_norm_backward", run_layer_norm_backward, "dy"_a, "x"_a, "gain"_a, "statistics"_a);
   m.def("gather_rows", run_gather_rows, "table"_a, "ids"_a, "base"_a = py::none());
   m.def("scatter_rows", run_scatter_rows, "rows"_a, "ids"_a, "count"_a);
+  m.def("segment_max", run_segment_max, "rows"_a, "offsets"_a);
+  m.def("segment_max_backward", run_segment_max_backward, "dy"_a, "rows"_a, "offsets"_a, "maxima"_a);
   m.def("squared_norms", run_squared_norms, "rows"_a);
   m.def("softmax", run_softmax, "x"_a);
 }

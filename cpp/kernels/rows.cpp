@@ -1,5 +1,7 @@
 #include "kernels/rows.h"
 
+#include <cmath>
+
 #include "kernels/column_sums.h"
 
 namespace fastnn {
@@ -25,6 +27,42 @@ void scatter_rows(const float* rows, const int32_t* ids, int64_t count, int64_t 
       float* total = out + ids[i] * width;
       for_lanes(width, [=](int64_t c, int n) { add_to(total + c, load(rows + i * width + c, n), n); });
     }
+  });
+}
+
+namespace {
+
+// Calls body(place in the result, first row's place, end of the run, live lanes) for each strip of columns.
+template <class Body>
+void each_run(const Runs& runs, Body body) {
+  const int64_t width = runs.width, mean_length = runs.offsets[runs.count] / std::max<int64_t>(runs.count, 1);
+  parallel_rows(runs.count, (mean_length + 1) * width, [=](int64_t s) {
+    const int64_t begin = runs.offsets[s] * width, end = runs.offsets[s + 1] * width;
+    for_lanes(width, [=](int64_t c, int n) { body(s * width + c, begin + c, end, n); });
+  });
+}
+
+}  // namespace
+
+void segment_max(const Runs& runs, float* out) {
+  each_run(runs, [=](int64_t place, int64_t first, int64_t end, int n) {
+    Vec peak = first < end ? splat(-INFINITY) : Vec{};
+    for (int64_t at = first; at < end; at += runs.width) {
+      const Vec x = load(runs.rows + at, n);
+      peak = (x > peak) | (x != x) ? x : peak;
+    }
+    store(out + place, peak, n);
+  });
+}
+
+void segment_max_backward(const float* dy, const Runs& runs, const float* maxima, float* dx) {
+  each_run(runs, [=](int64_t place, int64_t first, int64_t end, int n) {
+    const Vec peak = load(maxima + place, n);
+    const auto wins = [=](int64_t at) { return load(runs.rows + at, n) == peak ? splat(1) : Vec{}; };
+    Vec ties{};
+    for (int64_t at = first; at < end; at += runs.width) ties += wins(at);
+    const Vec share = load(dy + place, n) / max(ties, splat(1));
+    for (int64_t at = first; at < end; at += runs.width) store(dx + at, wins(at) * share, n);
   });
 }
 

@@ -13,6 +13,19 @@ void gather_rows(const float* table, const int32_t* ids, const float* base, int6
 void scatter_rows(const float* rows, const int32_t* ids, int64_t count, int64_t width, int64_t targets,
                   float* out);
 
+// Rows [offsets[s], offsets[s + 1]) are run s.
+struct Runs {
+  const float* rows;
+  const int32_t* offsets;
+  int64_t count, width;
+};
+
+// out (runs, width): the column maxima of each run, which keep NaN. An empty run gives zeros.
+void segment_max(const Runs& runs, float* out);
+
+// Shares each gradient equally among the rows that hold the maximum.
+void segment_max_backward(const float* dy, const Runs& runs, const float* maxima, float* dx);
+
 void squared_norms(const float* rows, int64_t count, int64_t width, float* out);
 
 }  // namespace fastnn

@@ -1,9 +1,9 @@
 """Why a network does not learn: vanishing gradients, dead units and saturated ones."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial, wraps
 from typing import Any, TypedDict
 
 import numpy as np
@@ -12,12 +12,16 @@ from fastnn import ops, optim
 from fastnn.backend.kernels import Array, Dropout
 from fastnn.gradients import Loss, parameters_of, value_and_grad
 from fastnn.nn.activations import Activation
-from fastnn.nn.layers import Linear
+from fastnn.nn.layers import Linear, on_rows
 from fastnn.nn.module import Module
 from fastnn.tensor import Tensor, TensorLike, as_tensor, record
 
 # Beyond these inputs, the output is within 1% of its range from a limit.
 _SATURATES_AT = {"sigmoid": math.log(99), "tanh": math.log(99) / 2}
+
+
+Hook = Callable[..., Any]
+_hooks: dict[int, Hook] = {}  # by the id of their module
 
 
 class LayerReport(TypedDict):
@@ -32,18 +36,21 @@ class LayerReport(TypedDict):
 
 def diagnose(loss: Loss, model: Module, /, *arguments: Any, **keywords: Any) -> list[LayerReport]:
     """Runs the loss forward and backward once, and reports on each layer that has parameters."""
+    parameters = parameters_of(model)
+    modules = {"": model} | {name: each for name, each in model.members() if isinstance(each, Module)}
     names: dict[str, list[str]] = {}
-    for name in parameters_of(model):
-        names.setdefault(_owner(model, name), []).append(name)
+    for name in parameters:
+        names.setdefault(_owner(modules, name), []).append(name)
     probes = {layer: _Probe() for layer in names}
     watcher = _Watcher()
-    with ExitStack() as hooks:
-        for name, module in [("", model), *model.members()]:
-            if isinstance(module, Activation):
-                hooks.enter_context(_intercepted(module, partial(watcher.activation, module.name)))
-            elif name in probes and callable(module):
-                hook = watcher.linear if type(module).__call__ is Linear.__call__ else watcher.layer
-                hooks.enter_context(_intercepted(module, partial(hook, probes[name])))
+    hooks: list[tuple[Module, Hook]] = []
+    for name, module in modules.items():
+        if isinstance(module, Activation):
+            hooks.append((module, partial(watcher.activation, module.name)))
+        elif name in probes and callable(module):
+            hook = watcher.linear if type(module).__call__ is Linear.__call__ else watcher.layer
+            hooks.append((module, partial(hook, probes[name])))
+    with _intercepted(hooks):
         gradients = value_and_grad(loss)(model, *arguments, **keywords)[1]
     return [
         probe.report(layer or type(model).__name__, {name: gradients[name] for name in names[layer]})
@@ -51,23 +58,38 @@ def diagnose(loss: Loss, model: Module, /, *arguments: Any, **keywords: Any) -> 
     ]
 
 
-def _owner(model: Module, parameter: str) -> str:
+def _owner(modules: Container[str], parameter: str) -> str:
     """The innermost module around a parameter, which may sit in a list or a dict."""
-    around = (name for name, member in model.members() if isinstance(member, Module))
-    return max((name for name in around if parameter.startswith(f"{name}.")), key=len, default="")
+    while (parameter := parameter.rpartition(".")[0]) not in modules:
+        pass
+    return parameter
 
 
 @contextmanager
-def _intercepted(module: Any, hook: Callable[..., Any]) -> Iterator[None]:
-    """Sends the module's calls to hook(call, ...). Python looks for `__call__` on the class alone."""
-    kind = type(module)
-    call = partial(hook, module.__call__)
-    call.__wrapped__ = module.__call__  # type: ignore[attr-defined]  # Sequential reads the signature
-    module.__class__ = type(kind.__name__, (kind,), {"__call__": staticmethod(call)})
+def _intercepted(hooks: list[tuple[Module, Hook]]) -> Iterator[None]:
+    """Sends each module's calls to its hook(call, ...)."""
+    kinds = [type(module) for module, _ in hooks]
     try:
+        for module, hook in hooks:
+            _hooks[id(module)] = hook
+            module.__class__ = _hooked(type(module))
         yield
     finally:
-        module.__class__ = kind
+        for (module, _), kind in zip(hooks, kinds, strict=True):
+            module.__class__ = kind
+            _hooks.pop(id(module), None)
+
+
+@lru_cache(maxsize=64)
+def _hooked(kind: Any) -> Any:
+    """Python looks for `__call__` on the class alone."""
+
+    @wraps(kind.__call__)  # Sequential reads the signature
+    def call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
+        return _hooks[id(module)](super(hooked, module).__call__, *arguments, **keywords)
+
+    hooked: Any = type(kind.__name__, (kind,), {"__call__": call})
+    return hooked
 
 
 class _Probe:
@@ -80,7 +102,8 @@ class _Probe:
 
     def watch(self, y: Tensor) -> Tensor:
         def backward(dy: Array) -> tuple[Array]:
-            self.squared_deltas += float(np.square(dy, dtype=np.float64).sum())
+            flat = dy.ravel()  # in float64, since a vanishing gradient's squares vanish sooner
+            self.squared_deltas += float(np.einsum("i,i", flat, flat, dtype=np.float64))
             return (dy,)
 
         self.outputs += y.data.size
@@ -88,7 +111,8 @@ class _Probe:
 
     def activate(self, activation: str, x: Array) -> None:
         if activation in _SATURATES_AT:
-            self.saturated += int((np.abs(x) > _SATURATES_AT[activation]).sum())
+            limit = _SATURATES_AT[activation]
+            self.saturated += int(np.count_nonzero(x > limit) + np.count_nonzero(x < -limit))
         elif activation == "relu":
             on = np.atleast_1d((x > 0).any(axis=tuple(range(x.ndim - 1))))
             self.alive[len(on)] = on | self.alive.get(len(on), False)
@@ -130,5 +154,5 @@ class _Watcher:
         """Takes a fused call apart, to see the output before its activation."""
         z = self.layer(probe, call, x)
         probe.activate(activation, z.data)
-        y = ops.activate(z.reshape(-1, z.shape[-1]), activation, dropout)
-        return (y if residual is None else y + residual).reshape(z.shape)
+        y = on_rows(ops.activate, z, activation, dropout)
+        return y if residual is None else y + residual.reshape(z.shape)

@@ -30,13 +30,24 @@ def value_and_grad(loss: Loss, precision: str = "float32") -> Callable[..., tupl
         with Tape(parameters.values(), precision) as tape:
             value = loss(model, *arguments, **keywords)
         _require_loss(value, tape)
-        gradients = {
-            name: np.zeros(parameter.shape, value.data.dtype) if part is None else np.array(part, order="C")
-            for (name, parameter), part in zip(parameters.items(), tape.gradients(value), strict=True)
-        }
-        return float(value), gradients
+        gradients: dict[str, Array] = {}
+        owners: set[int] = set()
+        for (name, parameter), part in zip(parameters.items(), tape.gradients(value), strict=True):
+            gradients[name] = (
+                np.zeros(parameter.shape, value.data.dtype) if part is None else _own(part, owners)
+            )
+        return value.data.item(), gradients
 
     return run
+
+
+def _own(gradient: Array, owners: set[int]) -> Array:
+    """An array that the caller may change. One that shares its memory with an earlier gradient is copied."""
+    owner = id(gradient.base if isinstance(gradient.base, np.ndarray) else gradient)
+    if owner in owners or not gradient.flags.carray:
+        return np.array(gradient, order="C")
+    owners.add(owner)
+    return gradient
 
 
 def parameters_of(model: Module) -> dict[str, Parameter]:

@@ -1,6 +1,7 @@
 """The fused operations that models are made of. Matrices are (rows, width)."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -154,26 +155,25 @@ def normalize(x: Tensor) -> Tensor:
 
 def segment_max(x: Tensor, segments: Indices, count: int) -> Tensor:
     """The column maxima of each run of rows. `segments` ascends; one with no rows gives zeros."""
-    present, starts = np.unique(segments, return_index=True)
-    y = np.zeros((count, x.shape[1]), x.data.dtype)
-    if len(present):
-        y[present] = np.maximum.reduceat(x.data, starts)
+    return run_max(x, segments.searchsorted(np.arange(count + 1, dtype=np.int32)).astype(np.int32))
 
-    def backward(dy: Array) -> tuple[Array]:
-        winners = (x.data == y[segments]).astype(dy.dtype)
-        ties = np.maximum(current_backend().scatter_rows(winners, segments, count), 1)
-        return (winners * (dy / ties)[segments],)
 
-    return record(y, (x,), backward)
+def run_max(x: Tensor, offsets: Indices) -> Tensor:
+    """`segment_max`, where run i is the rows `offsets[i]:offsets[i + 1]`."""
+    kernels = current_backend()
+    y = kernels.segment_max(x.data, offsets)
+    return record(y, (x,), lambda dy: (kernels.segment_max_backward(dy, x.data, offsets, y),))
 
 
 def concatenate(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
     if len(parts) == 1:
         return parts[0]
-    cuts = np.cumsum([part.shape[axis] for part in parts])[:-1]
-    return record(
-        np.concatenate([part.data for part in parts], axis), parts, lambda dy: np.split(dy, cuts, axis)
-    )
+
+    def backward(dy: Array) -> list[Array]:
+        bounds = pairwise(accumulate((part.shape[axis] for part in parts), initial=0))
+        return [dy[(slice(None),) * axis + (slice(start, stop),)] for start, stop in bounds]
+
+    return record(np.concatenate([part.data for part in parts], axis), parts, backward)
 
 
 def recompute(function: Callable[[], Tensor]) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fastnn.backend import current_backend
+from fastnn.backend.arithmetic import plus
 from fastnn.backend.kernels import Array
 
 Backward = Callable[[Array], Sequence[Array | None]]
@@ -51,7 +51,9 @@ class Tape:
     def gradients(self, output: Value, upstream: Array | None = None) -> list[Array | None]:
         """One for each source, None where it had no effect."""
         totals: dict[int, Array] = {}
-        self.accumulate(output, np.ones_like(output.data) if upstream is None else upstream, totals)
+        self.accumulate(
+            output, np.ones(output.shape, output.data.dtype) if upstream is None else upstream, totals
+        )
         return [totals.get(id(source)) for source in self.sources]
 
     def accumulate(self, output: Value, upstream: Array, totals: dict[int, Array]) -> None:
@@ -77,11 +79,7 @@ class Tape:
 
 
 def _add(total: Array | None, part: Array) -> Array:
-    if total is None:
-        return part
-    if part.ndim == 2 and part.dtype == np.float32:
-        return current_backend().epilogue(total, residual=part)
-    return np.asarray(total + part)
+    return part if total is None else plus(total, part)
 
 
 def is_followed(*values: Value | None) -> bool:

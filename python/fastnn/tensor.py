@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastnn.backend import current_backend
+from fastnn.backend.arithmetic import filled, minus, over, plus, times
 from fastnn.backend.kernels import Array
 from fastnn.tape import Backward, current_tape, is_followed
 
 TensorLike = Union["Tensor", ArrayLike]
+_Gradient = Callable[[Array, Array, Array], Array]  # of one operand, from dy and both operands
 Axes = int | tuple[int, ...] | None
 
 _float_type: ContextVar[DTypeLike] = ContextVar("float_type", default=np.float32)
@@ -66,16 +68,16 @@ class Tensor:
         return float(np.asarray(self).item())
 
     def __add__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.add, lambda dy, a, b: (dy, dy))
+        return _binary(self, other, plus, _unchanged, _unchanged)
 
     def __sub__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.subtract, lambda dy, a, b: (dy, -dy))
+        return _binary(self, other, minus, _unchanged, lambda dy, a, b: _negated(dy))
 
     def __mul__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.multiply, lambda dy, a, b: (dy * b, dy * a))
+        return _binary(self, other, times, lambda dy, a, b: times(dy, b), lambda dy, a, b: times(dy, a))
 
     def __truediv__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.divide, lambda dy, a, b: (dy / b, -dy * a / b / b))
+        return _binary(self, other, over, lambda dy, a, b: over(dy, b), lambda dy, a, b: -dy * a / b / b)
 
     def __matmul__(self, other: TensorLike) -> "Tensor":
         right = as_tensor(other)
@@ -85,7 +87,9 @@ class Tensor:
             return (self @ right.reshape(-1, 1)).sum(-1)
         if len(self.shape) == 1:
             return (self.reshape(1, -1) @ right).sum(-2)
-        return _binary(self, right, _product, lambda dy, a, b: (_product(dy, b.mT), _product(a.mT, dy)))
+        return _binary(
+            self, right, _product, lambda dy, a, b: _product(dy, b.mT), lambda dy, a, b: _product(a.mT, dy)
+        )
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -132,9 +136,9 @@ class Tensor:
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The sum over one axis or several; by default over all."""
-        kept = self.data.sum(axis, keepdims=True)
+        kept = np.add.reduce(self.data, axis, keepdims=True)
         total = kept if keepdims else kept.squeeze(axis)
-        return record(total, (self,), lambda dy: (np.broadcast_to(dy.reshape(kept.shape), self.shape),))
+        return record(total, (self,), lambda dy: (filled(self.shape, dy.reshape(kept.shape)),))
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The mean over one axis or several; by default over all."""
@@ -161,16 +165,30 @@ def _binary(
     left: Tensor,
     other: TensorLike,
     function: Callable[[Array, Array], Array],
-    gradients: Callable[[Array, Array, Array], tuple[Array, Array]],
+    for_left: _Gradient,
+    for_right: _Gradient,
 ) -> Tensor:
-    right = as_tensor(other)
-    a, b = left.data, right.data
+    right = other if isinstance(other, Tensor) else Tensor(other)
+    a, b, tape = left.data, right.data, current_tape()
+    if tape is None:
+        return Tensor(function(a, b))
+    needs_left, needs_right = tape.follows(left), tape.follows(right)
 
-    def backward(dy: Array) -> tuple[Array, Array]:
-        da, db = gradients(dy, a, b)
-        return _unbroadcast(da, a.shape), _unbroadcast(db, b.shape)
+    def backward(dy: Array) -> tuple[Array | None, Array | None]:
+        return (
+            _unbroadcast(for_left(dy, a, b), a.shape) if needs_left else None,
+            _unbroadcast(for_right(dy, a, b), b.shape) if needs_right else None,
+        )
 
     return record(function(a, b), (left, right), backward)
+
+
+def _unchanged(dy: Array, a: Array, b: Array) -> Array:
+    return dy
+
+
+def _negated(x: Array) -> Array:
+    return times(x, x.dtype.type(-1))
 
 
 def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:

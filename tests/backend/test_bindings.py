@@ -58,6 +58,10 @@ def valid_arguments(kernels):
         "layer_norm_backward": {"dy": x, "x": x, "gain": ones(6), "statistics": ones(4, 2)},
         "gather_rows": {"table": x, "ids": ids(0, 3)},
         "scatter_rows": {"rows": x, "ids": ids(0, 1, 1, 0), "count": 2},
+        "segment_max": {"rows": x, "offsets": ids(0, 1, 4)},
+        "segment_max_backward": {"dy": ones(2, 6), "rows": x, "offsets": ids(0, 1, 4), "maxima": ones(2, 6)},
+        "arithmetic": {"operation": "add", "left": x, "right": x},
+        "leak": {"x": x, "gate": x, "slope": 0.1},
         "squared_norms": {"rows": x},
         "softmax": {"x": x},
         "attention": attention,
@@ -99,6 +103,17 @@ WRONG_VALUES = {
     "layer_norm_backward": {"dy": [ones(3, 6)], "gain": [ones(5)], "statistics": [ones(3, 2), ones(4, 1)]},
     "gather_rows": {"ids": [ids(4), ids(-1), ids(0)[None]], "base": [ones(3, 6)], "table": [ones(0, 6)]},
     "scatter_rows": {"ids": [ids(0, 1, 2, 0), ids(0, -1, 0, 0), ids(0)], "count": [0, -1, 2**59, 2**62]},
+    "segment_max": {
+        "rows": [ones(4), ones(3, 6)],
+        "offsets": [ids(), ids(1, 4), ids(0, 5, 4), ids(0, -1, 4)],
+    },
+    "segment_max_backward": {
+        "dy": [ones(3, 6)],
+        "offsets": [ids(0, 4), ids(0, 1, 5)],
+        "maxima": [ones(2, 5)],
+    },
+    "arithmetic": {"operation": ["power"], "left": [ones(1), ones(4, 5)], "right": [ones(6), ones(1, 1)]},
+    "leak": {"gate": [ones(6), ones(6, 4)]},
     "squared_norms": {"rows": [ones(3)]},
     "softmax": {"x": [ones(3), ones(3, 0)]},
     "attention": {

@@ -68,6 +68,18 @@ def test_gathering_and_scattering_equal_the_reference_exactly(native, shape, cou
     assert_within(native.scatter_rows(rows, ids, count), reference.scatter_rows(rows, ids, count), 0)
 
 
+@given(shape=shapes, count=st.integers(1, 40), layout=layouts, rng=generators)
+@example(**ACROSS_TASKS, count=37)
+def test_the_maxima_of_runs_and_their_gradients_equal_the_reference(native, shape, count, layout, rng):
+    values, chances = np.array([-np.inf, -2, -1, 3, np.nan], np.float32), [0.1, 0.4, 0.4, 0.09, 0.01]
+    rows, dy = layout(rng.choice(values, shape, p=chances)), layout(normal(rng, count, shape[1]))
+    offsets = np.array([0, *sorted(rng.integers(len(rows) + 1, size=count - 1)), len(rows)], np.int32)
+    maxima = native.segment_max(rows, offsets)
+    assert_array_equal(maxima, reference.segment_max(rows, offsets))
+    arguments = dy, rows, offsets, maxima
+    assert_array_equal(native.segment_max_backward(*arguments), reference.segment_max_backward(*arguments))
+
+
 def test_an_empty_table_takes_no_ids(native):
     nothing, ids = np.empty((0, 3), np.float32), np.empty(0, np.int32)
     assert native.gather_rows(nothing, ids).shape == native.scatter_rows(nothing, ids, 0).shape == (0, 3)

@@ -11,6 +11,7 @@ def release_idle_memory() -> None: ...
 _kernels: Kernels
 adagrad = _kernels.adagrad
 adamw = _kernels.adamw
+arithmetic = _kernels.arithmetic
 attention = _kernels.attention
 attention_backward = _kernels.attention_backward
 convolve = _kernels.convolve
@@ -22,6 +23,7 @@ gather_rows = _kernels.gather_rows
 gather_runs = _kernels.gather_runs
 layer_norm = _kernels.layer_norm
 layer_norm_backward = _kernels.layer_norm_backward
+leak = _kernels.leak
 linear = _kernels.linear
 lstm = _kernels.lstm
 lstm_backward = _kernels.lstm_backward
@@ -30,6 +32,8 @@ pack = _kernels.pack
 parse_binary_vectors = _kernels.parse_binary_vectors
 parse_text_vectors = _kernels.parse_text_vectors
 scatter_rows = _kernels.scatter_rows
+segment_max = _kernels.segment_max
+segment_max_backward = _kernels.segment_max_backward
 sgd = _kernels.sgd
 similarities = _kernels.similarities
 softmax = _kernels.softmax

@@ -48,6 +48,12 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
         """The indices and scores, (queries, count), of the best. Ties keep their order; NaN is last."""
 
+    def arithmetic(self, operation: str, left: Array, right: Array) -> Array:
+        """NumPy's "add", "subtract", "multiply" or "divide", where the shapes are equal or one is ()."""
+
+    def leak(self, x: Array, gate: Array, slope: float) -> Array:
+        """x where the gate is above zero, and slope * x elsewhere."""
+
     def epilogue(
         self,
         x: Array,
@@ -75,6 +81,12 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
 
     def scatter_rows(self, rows: Array, ids: Indices, count: int) -> Array:
         """For each id below `count`, the sum of its rows."""
+
+    def segment_max(self, rows: Array, offsets: Indices) -> Array:
+        """The column maxima of each run of rows, `offsets[i]:offsets[i + 1]`. An empty run gives zeros."""
+
+    def segment_max_backward(self, dy: Array, rows: Array, offsets: Indices, maxima: Array) -> Array:
+        """The gradient of the rows. Those that tie for a maximum share it equally."""
 
     def squared_norms(self, rows: Array) -> Array:
         """Each row's sum of squares."""

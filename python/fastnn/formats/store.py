@@ -101,16 +101,23 @@ def write_json(path: PathLike, value: object, indent: int | None = 2) -> None:
 
 def check_writable(path: PathLike, folder: bool) -> None:
     """Raises now if a folder, or a file, could not be saved at `path` later. Leaves nothing behind."""
+    if folder or not disk.is_stream(path):
+        _probe(path, _target(path, folder), folder)
+
+
+def _target(path: PathLike, folder: bool) -> Path:
     if not os.fspath(path):
         raise ValueError("the output path is empty; name a file or folder")
-    if not folder and disk.is_stream(path):
-        return
     target = disk.real(path)
     if target.exists() and target.is_dir() != folder:
         error, found, wanted = (
             (NotADirectoryError, "file", "folder") if folder else (IsADirectoryError, "folder", "file")
         )
         raise error(f"cannot save to {path}: it is a {found}; name a {wanted}")
+    return target
+
+
+def _probe(path: PathLike, target: Path, folder: bool) -> None:
     home = next(place for place in [target] * folder + list(target.parents) if place.exists())
     probe = home / disk.staging_name()
     with disk.naming(path):
@@ -121,11 +128,12 @@ def check_writable(path: PathLike, folder: bool) -> None:
 @contextmanager
 def staged_file(path: PathLike) -> Iterator[Path]:
     """Yields a temporary path with the same suffixes, which replaces `path` when the block succeeds."""
-    check_writable(path, folder=False)
     if disk.is_stream(path):
         yield Path(path)
         return
-    target = disk.real(path)
+    target = _target(path, folder=False)
+    if not target.parent.is_dir():  # else making the staging folder is the same test
+        _probe(path, target, folder=False)
     with disk.naming(path), disk.staging_folder(target.parent, target.name) as staging:
         temporary = staging / Path(path).name
         try:
@@ -134,9 +142,12 @@ def staged_file(path: PathLike) -> Iterator[Path]:
                 shutil.copymode(target, temporary)
             disk.sync(temporary)
             temporary.replace(target)
+            with suppress(OSError):  # before the flush, which then leaves the disk nothing to do later
+                staging.rmdir()
             disk.sync(target.parent)
         finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            if staging.exists():
+                shutil.rmtree(staging, ignore_errors=True)
 
 
 @contextmanager

@@ -55,10 +55,13 @@ def read_vectors(
     return _without_repeats(path, _decode(path, words, encoding, reader.first_line), matrix)
 
 
+_has_separator = re.compile(r"[ \t\r\n]").search
+
+
 def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
     """Writes the word2vec format: binary for .bin, else text; compressed if the name says so."""
     for word in words:
-        if not word or re.search(r"[ \t\r\n]", word):
+        if not word or _has_separator(word):
             raise ValueError(
                 f"a vector file cannot hold the word {word!r}, which is empty or has white space in it; "
                 "save to a folder (a name without a suffix), which keeps every word"
@@ -74,7 +77,11 @@ def write_vectors(path: PathLike, words: Sequence[str], matrix: Matrix) -> None:
             step = max(_BLOCK_BYTES // (4 * matrix.shape[1]), 1)
             for at in range(0, len(words), step):
                 block = matrix[at : at + step]
-                values = map(bytes, block) if binary else current_backend().format_rows(block).splitlines()
+                values = (
+                    map(np.ndarray.tobytes, block)
+                    if binary
+                    else current_backend().format_rows(block).splitlines()
+                )
                 rows = zip(map(str.encode, words[at : at + step]), values, strict=True)
                 file.write(b"".join(b"%b %b\n" % row for row in rows))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastnn import ops
-from fastnn.backend.kernels import Array
+from fastnn.backend import current_backend
 from fastnn.nn.initial import Seed
 from fastnn.nn.layers import Linear, on_rows
 from fastnn.nn.module import Module
@@ -16,7 +16,7 @@ class Activation(Module):
     name: str
 
     def __call__(self, x: TensorLike) -> Tensor:
-        return on_rows(lambda rows: ops.activate(rows, self.name), x)
+        return on_rows(ops.activate, x, self.name)
 
 
 class Sigmoid(Activation):
@@ -50,9 +50,9 @@ class LeakyReLU(Module):
         self.negative_slope = negative_slope
 
     def __call__(self, x: TensorLike) -> Tensor:
-        x = as_tensor(x)
-        slopes = np.where(x.data > 0, 1, x.data.dtype.type(self.negative_slope))
-        return record(x.data * slopes, (x,), lambda dy: (dy * slopes,))
+        x, leak, slope = as_tensor(x), current_backend().leak, self.negative_slope
+        values = x.data
+        return record(leak(values, values, slope), (x,), lambda dy: (leak(dy, values, slope),))
 
 
 class Maxout(Module):
@@ -65,13 +65,8 @@ class Maxout(Module):
         self.pieces = pieces
 
     def __call__(self, x: TensorLike) -> Tensor:
-        z = self.linear(x)
-        maps = z.data.reshape(*z.shape[:-1], self.pieces, z.shape[-1] // self.pieces)
-        largest = maps.max(axis=-2)
+        return on_rows(self._largest, x)
 
-        def backward(dy: Array) -> tuple[Array]:
-            winners = maps == largest[..., None, :]
-            share = dy / np.maximum(winners.sum(axis=-2, dtype=dy.dtype), 1)
-            return ((winners * share[..., None, :]).reshape(z.shape),)
-
-        return record(largest, (z,), backward)
+    def _largest(self, rows: Tensor) -> Tensor:
+        maps = self.linear(rows).reshape(-1, len(self.linear.weight) // self.pieces)
+        return ops.run_max(maps, np.arange(0, len(maps) + 1, self.pieces, np.int32))

@@ -3,10 +3,11 @@
 import math
 
 from fastnn import ops
+from fastnn.backend import kernels
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import on_rows
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.nn.noise import Noise, random_keys
 from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
@@ -19,9 +20,11 @@ class Dropout(Module):
         self.rate = rate
 
     def __call__(self, x: TensorLike, *, rng: Seed = None) -> Tensor:
-        x = as_tensor(x)
-        dropout = draw_dropout(noise_for(x, rng), self.rate)
-        return on_rows(lambda rows: ops.activate(rows, dropout=dropout), x)
+        x, stream = as_tensor(x), generator(rng)
+        if stream is None or not self.rate:
+            return x
+        keys = random_keys(stream, math.prod(x.shape[:-1]))
+        return on_rows(ops.activate, x, "identity", kernels.Dropout(self.rate, keys))
 
 
 def noise_for(x: Tensor, rng: Seed) -> Noise | None:

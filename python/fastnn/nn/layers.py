@@ -1,5 +1,6 @@
 """The basic layers."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -18,7 +19,7 @@ def on_rows(function: Callable[..., Tensor], x: TensorLike, *arguments: object) 
     x = as_tensor(x)
     if len(x.shape) == 2:
         return function(x, *arguments)
-    y = function(x.reshape(int(np.prod(x.shape[:-1])), x.shape[-1] if x.shape else 1), *arguments)
+    y = function(x.reshape(math.prod(x.shape[:-1]), x.shape[-1] if x.shape else 1), *arguments)
     return y.reshape(*x.shape[:-1], y.shape[1]) if x.shape else y.reshape(())
 
 
@@ -26,7 +27,7 @@ def checked_indices(values: ArrayLike, count: int, name: str) -> Indices:
     indices = np.asarray(values)
     if indices.size and indices.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers, not {indices.dtype}")
-    if indices.size and not (indices.min() >= 0 and indices.max() < count):
+    if indices.size and int(indices.astype(np.uint64).max()) >= count:  # a negative one wraps around
         raise ValueError(f"{name} must be from 0 to {count - 1}, not {indices.min()} to {indices.max()}")
     return indices.astype(np.int32)
 

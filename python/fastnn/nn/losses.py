@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn import ops
+from fastnn.backend.arithmetic import filled, times
+from fastnn.backend.kernels import Array
 from fastnn.nn.activations import ReLU
 from fastnn.nn.layers import checked_indices
 from fastnn.tensor import Tensor, TensorLike, as_tensor, record
@@ -31,20 +33,27 @@ def max_margin(true: TensorLike, corrupt: TensorLike, margin: float = 1.0) -> Te
 def mean_squared_error(prediction: TensorLike, target: TensorLike) -> Tensor:
     """The mean of (prediction - target)^2 over all elements."""
     prediction = as_tensor(prediction)
-    return _mean((prediction - _shaped_like(prediction, as_tensor(target))) ** 2)
+    errors = prediction - _shaped_like(prediction, as_tensor(target))
+    gaps = errors.data
+    return record(_mean_of(times(gaps, gaps)), (errors,), lambda dy: (times(gaps, 2 * dy / gaps.size),))
 
 
 def _shaped_like(model: Tensor, x: Tensor) -> Tensor:
     """Pairs elements one to one, where broadcasting (n, 1) with (n,) would pair each with all."""
-    if not x.shape:
+    if x.shape in ((), model.shape):
         return x
     if x.data.squeeze().shape != model.data.squeeze().shape:
         raise ValueError(f"a loss cannot pair the elements of shapes {model.shape} and {x.shape}")
     return x.reshape(model.shape)
 
 
-def _mean(losses: Tensor) -> Tensor:
-    count = losses.data.size
-    if count == 0:
+def _mean_of(losses: Array) -> Array:
+    if losses.size == 0:
         raise ValueError("a loss needs at least one example")
-    return record(losses.data.sum() / count, (losses,), lambda dy: (np.full(losses.shape, dy / count),))
+    mean: Array = np.add.reduce(losses, None) / losses.size
+    return mean
+
+
+def _mean(losses: Tensor) -> Tensor:
+    values = losses.data
+    return record(_mean_of(values), (losses,), lambda dy: (filled(values.shape, dy / values.size),))

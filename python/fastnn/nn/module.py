@@ -57,13 +57,17 @@ class Multiplier(Module):
         raise NotImplementedError
 
 
+_MEMBERS = (Module, Parameter)
+_HOLDERS = (*_MEMBERS, list, tuple, dict)
+
+
 def _walk(holder: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Module | Parameter]]:
     fields = vars(holder) if isinstance(holder, Module) else holder
     for key, value in fields.items() if isinstance(fields, dict) else enumerate(fields):
-        if not isinstance(value, Module | Parameter | list | tuple | dict) or id(value) in seen:
+        if not isinstance(value, _HOLDERS) or id(value) in seen:
             continue
         seen.add(id(value))
-        if isinstance(value, Module | Parameter):
+        if isinstance(value, _MEMBERS):
             yield f"{prefix}{key}", value
         if not isinstance(value, Parameter):
             yield from _walk(value, f"{prefix}{key}.", seen)

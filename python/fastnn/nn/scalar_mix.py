@@ -1,9 +1,11 @@
 """The learnt weighting through which a task reads the layers of an encoder."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
+from fastnn.backend.arithmetic import plus, times
 from fastnn.backend.kernels import Array
 from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
@@ -30,10 +32,10 @@ class ScalarMix(Module):
         needed = [is_followed(part) for part in parts]
 
         def backward(dy: Array) -> list[Array | None]:
-            dscales = np.array([(dy * part.data).sum() for part in parts])
+            dscales = np.array([times(dy, part.data).sum() for part in parts])
             dgamma = (shares * dscales).sum(keepdims=True)
-            dparts = [dy * scale if need else None for scale, need in zip(scales, needed, strict=True)]
+            dparts = [times(dy, scale) if need else None for scale, need in zip(scales, needed, strict=True)]
             return [scales * (dscales - dgamma), dgamma, *dparts]
 
-        mixed = sum(scale * part.data for scale, part in zip(scales, parts, strict=True))
+        mixed = reduce(plus, map(times, scales, (part.data for part in parts)))
         return record(mixed, (self.weights, self.gamma, *parts), backward)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from fastnn.metrics import best_epoch
-from fastnn.plot.picture import add_legend, label, new_picture, with_plain_text
+from fastnn.plot.picture import add_legend, fit_margins, label, new_picture, with_plain_text
 
 Epochs = Sequence[Mapping[str, float]]
 
@@ -25,7 +25,7 @@ def history(model: Any) -> Figure:
     for number, (title, names) in enumerate(panels.items(), 1):
         axes = picture.add_subplot(1, len(panels), number, xlabel="epoch", ylabel=label(title))
         _draw_curves(axes, epochs, names, kept)
-    return with_plain_text(picture)
+    return fit_margins(with_plain_text(picture))
 
 
 def _epochs_of(model: Any) -> Epochs:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.text import Text
 
 from fastnn.plot.fonts import families_for
@@ -24,10 +25,8 @@ class Picture(Figure):
         return png.getvalue()
 
 
-def new_picture(
-    width: float, height: float, layout: Literal["constrained", "compressed"] = "constrained"
-) -> Picture:
-    """The size is in inches."""
+def new_picture(width: float, height: float, layout: Literal["none", "compressed"] = "none") -> Picture:
+    """The size is in inches. With a layout, each save measures all the text three times more."""
     picture = Picture(figsize=(width, height), layout=layout)
     FigureCanvasAgg(picture)
     return picture
@@ -41,6 +40,12 @@ def with_plain_text(picture: Picture) -> Picture:
         text.set_usetex(False)
         text.set_parse_math(False)
         text.set_fontfamily(families)
+    return picture
+
+
+def fit_margins(picture: Picture) -> Picture:
+    """Makes room for the labels, once."""
+    TightLayoutEngine(pad=0.4, w_pad=1.5).execute(picture)
     return picture
 
 

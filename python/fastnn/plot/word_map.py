@@ -11,7 +11,7 @@ from matplotlib.text import Annotation
 
 from fastnn.backend.kernels import Array
 from fastnn.encoders.words.vectors import WordVectors
-from fastnn.plot.picture import add_legend, label, new_picture, with_plain_text
+from fastnn.plot.picture import add_legend, fit_margins, label, new_picture, with_plain_text
 
 _MOST_WORDS = 500
 _DEFAULT_WORDS = 60
@@ -54,8 +54,8 @@ def words(vectors: Any, words: Words | None = None) -> Figure:
     ]
     for note in notes:
         note.set(fontsize=10, in_layout=False)
-    with_plain_text(picture).draw_without_rendering()
-    picture.set_layout_engine("none")  # the labels are placed for this layout
+    fit_margins(with_plain_text(picture))
+    axes.apply_aspect()  # the labels are placed for the final limits
     _spread(axes, notes, points)
     return picture
 

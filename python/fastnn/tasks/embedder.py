@@ -131,8 +131,8 @@ class Embedder(Task):
 
     def encode(self, texts: Texts, normalize: bool | None = None, prompt: str | None = None) -> Array:
         """float32 (texts, width), or (width,) for a string. `normalize=None` follows the checkpoint."""
-        blocks = list(self.encode_stream(texts, normalize, prompt))
-        vectors = np.concatenate([np.empty((0, self.width), np.float32), *blocks])
+        blocks = list(self.encode_stream(texts, normalize, prompt)) or [np.empty((0, self.width), np.float32)]
+        vectors = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
         return vectors[0] if isinstance(texts, str) else vectors
 
     def encode_stream(
@@ -143,9 +143,9 @@ class Embedder(Task):
             raise TypeError(f"normalize is True, False or None, not {normalize!r:.40}; use prompt= for text")
         for chunk in runner.text_chunks(texts):
             windows = self._windows(chunk, prompt)
-            pooled = np.concatenate([self._pool(batch).data for batch in runner.batches(windows)])
-            vectors = self.head(average_windows(Tensor(pooled), windows), normalize)
-            if self.width < self.head.width:
+            pooled = ops.concatenate(list(map(self._pool, runner.batches(windows))))
+            vectors = self.head(average_windows(pooled, windows), normalize)
+            if self.layout.truncate_dim and self.width < self.head.width:
                 # The checkpoint's own Normalize comes before the cut, as in sentence-transformers.
                 vectors = vectors[:, : self.width]
                 vectors = ops.normalize(vectors) if normalize else vectors

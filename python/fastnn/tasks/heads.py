@@ -12,6 +12,7 @@ from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise, draw_dropout
 from fastnn.parameter import Parameter
+from fastnn.tasks.pooling import mean_rows
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -84,8 +85,7 @@ class SequenceHead(Module):
         if self.pairs:
             second_at = np.array([window.text_at for window in batch.windows])
             owners, count = (2 * owners + (batch.positions >= second_at[owners])).astype(np.int32), 2 * count
-        sizes = np.maximum(np.bincount(owners, minlength=count), 1)[:, None]
-        mean = ops.scatter_rows(states, owners, count) / sizes
+        mean = mean_rows(states, owners, np.bincount(owners, minlength=count))
         pooled = ops.concatenate([mean, ops.segment_max(states, owners, count)], axis=1)
         if not self.pairs:
             return pooled

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastnn import ops
-from fastnn.backend.kernels import Array
+from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.protocol import Encoder
 from fastnn.nn.noise import Noise
 from fastnn.tensor import Tensor
@@ -21,8 +21,10 @@ def pool(
     skip_prompt: bool = False,
 ) -> Tensor:
     """(windows, width * modes), in sentence-transformers' modes. An empty window gives zeros."""
-    owners, places, counts, rows = batch.owners, batch.positions, batch.lengths, None
-    first_only = tuple(modes) == ("cls",)
+    owners, counts, rows = batch.owners, batch.lengths, None
+    if tuple(modes) == ("mean",) and not skip_prompt:  # the usual case needs no places
+        return mean_rows(encoder.states(batch, None, noise), owners, counts)
+    places, first_only = batch.positions, tuple(modes) == ("cls",)
     if skip_prompt:
         prefix = len(encoder.tokenizer.template.prefix)
         starts = np.array([window.text_at * (window.text_at > prefix) for window in batch.windows], np.int32)
@@ -43,10 +45,14 @@ def pool(
             return summed(weights) / np.maximum(np.bincount(owners, weights, len(batch)), 1)[:, None]
         if mode in ("cls", "lasttoken"):
             return summed(places == (0 if mode == "cls" else counts[owners] - 1))
-        divisors: Array = counts if mode == "mean" else np.sqrt(counts)
-        return summed() / Tensor(divisors[:, None])
+        return mean_rows(states, owners, counts if mode == "mean" else np.sqrt(counts))
 
     return ops.concatenate([by_mode(mode) for mode in modes], axis=1)
+
+
+def mean_rows(states: Tensor, owners: Indices, counts: Array) -> Tensor:
+    """The sum of each owner's rows, over its count. No rows give zeros."""
+    return ops.scatter_rows(states, owners, len(counts)) / np.maximum(counts, 1)[:, None]
 
 
 def average_windows(values: Tensor, texts: Sequence[Sequence[Window]]) -> Tensor:

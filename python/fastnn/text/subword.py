@@ -33,6 +33,7 @@ class SubwordTokenizer:
     def __init__(self, tokenizer: Any, settings: dict[str, Any]) -> None:
         self._tokenizer = tokenizer
         self._settings = settings
+        self._token_texts: dict[int, str] = {}
         tokenizer.no_truncation()
         tokenizer.no_padding()
         self._in_bytes = isinstance(tokenizer.decoder, decoders.ByteLevel)
@@ -99,8 +100,10 @@ class SubwordTokenizer:
 
     def token_text(self, token_id: int) -> str:
         """One token as people read it: "Paris", or "##ing" for a WordPiece continuation."""
-        text: str = self._tokenizer.decode([int(token_id)], skip_special_tokens=False)
-        return text.strip() or text
+        if (text := self._token_texts.get(token_id)) is None:
+            decoded: str = self._tokenizer.decode([int(token_id)], skip_special_tokens=False)
+            text = self._token_texts[token_id] = decoded.strip() or decoded
+        return text
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         """The tokens of each text, with no special tokens added."""

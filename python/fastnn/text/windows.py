@@ -70,6 +70,8 @@ class Windowing:
         if len(text) > room and self.cuts_short(len(ids)):
             text = text[:room]
         ranges = cover(len(text), room, overlap)
+        if len(ranges) == 1:  # the usual case, in which a loop would take a third of the time
+            return [self._window(head, 0, text, ranges, 0)]
         return [self._window(head, 0, text, ranges, index) for index in range(len(ranges))]
 
     def around(self, ids: Ids, position: int) -> Window:
@@ -129,12 +131,10 @@ class Windowing:
     ) -> Window:
         (start, stop), suffix = ranges[index], self.template.suffix
         at, end = len(head), len(head) + stop - start
-        ids = np.empty((end + len(suffix), *text.shape[1:]), np.int32)
-        ids[at:end] = text[start:stop]
-        if head:
-            ids[:at] = head
-        if suffix:
-            ids[end:] = suffix
+        ids = text[start:stop]
+        if head or suffix:
+            ids = np.empty(end + len(suffix), np.int32)
+            ids[:at], ids[at:end], ids[end:] = head, text[start:stop], suffix
         own_start = (start + ranges[index - 1][1]) // 2 if index else start
         own_stop = (ranges[index + 1][0] + stop) // 2 if index + 1 < len(ranges) else stop
         second_at = at if pair and self.template.second_segment else len(ids)

@@ -52,9 +52,23 @@ class WordIndex:
 
     def known_rows(self, text: str) -> list[int]:
         """The rows of a text's words, or of their lower-case forms. Unknown words are left out."""
-        words = self.splitter.words(text) if self.splitter else self._fitted(text)
+        words = self.splitter.words(text) if self.splitter else self.as_written(text)
         rows = (self._rows[word] if word in self._rows else self.find(word, or_lower=True) for word in words)
         return [row for row in rows if row is not None]
+
+    def as_written(self, text: str) -> list[str]:
+        """The words of `split` in the text's own spelling, without the cost of their places."""
+        if self.splitter is not None:
+            return self.splitter.as_written(text)
+        words, rows = [], self._rows
+        for chunk in text.split():
+            if chunk in rows or chunk.lower() in rows:
+                words.append(chunk)
+            elif chunk.isascii():  # only Chinese is cut further
+                words += self._rules.as_written(chunk)
+            else:
+                words += [chunk[start:end] for _, start, end in self._fit(chunk, 0)]
+        return words
 
     def split(self, text: str) -> list[Span]:
         if self.splitter is not None:
@@ -66,16 +80,6 @@ class WordIndex:
         if self.splitter is not None:
             return self.splitter
         return WordSplitter("words", lowercase=is_uncased(self.words))
-
-    def _fitted(self, text: str) -> list[str]:
-        """The words of `split`, without the cost of their places."""
-        words = []
-        for chunk in text.split():
-            if chunk in self._rows:
-                words.append(chunk)
-            else:
-                words += [word for word, _, _ in self._fit(chunk, 0)]
-        return words
 
     def _fit(self, chunk: str, at: int) -> list[Span]:
         """Cuts a run without spaces as far as it takes to reach words of this vocabulary."""

@@ -71,6 +71,13 @@ class WordSplitter:
         """The text's words and phrases."""
         return [word for word, _, _ in self.split(text)] if self.phrases else self.separate(text).split()
 
+    def as_written(self, text: str) -> list[str]:
+        """The text's words and phrases, in its own spelling."""
+        if self.phrases:
+            return [text[start:end] for _, start, end in self.split(text)]
+        pieces = self._pieces(text)
+        return [piece for piece in pieces if piece != "\n"] if "\n" in text else pieces
+
     def split(self, text: str) -> list[Span]:
         """The text's words and phrases, each with its span."""
         spans: list[Span] = []

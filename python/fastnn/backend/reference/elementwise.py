@@ -1,4 +1,4 @@
-"""Activations and dropout."""
+"""Arithmetic, activations and dropout."""
 
 import math
 from collections.abc import Callable
@@ -8,10 +8,18 @@ import numpy as np
 from fastnn.backend.hashing import GOLDEN, mix32
 from fastnn.backend.kernels import Array, Dropout
 
-__all__ = ["epilogue", "epilogue_backward"]
+__all__ = ["arithmetic", "epilogue", "epilogue_backward", "leak"]
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
 _ROOT = math.sqrt(2 / math.pi)
+
+
+def arithmetic(operation: str, left: Array, right: Array) -> Array:
+    return np.asarray(getattr(np, operation)(left, right))
+
+
+def leak(x: Array, gate: Array, slope: float) -> Array:
+    return np.where(gate > 0, x, x.dtype.type(slope) * x)
 
 
 def sigmoid(x: Array) -> Array:

@@ -4,7 +4,16 @@ import numpy as np
 
 from fastnn.backend.kernels import Array, Indices
 
-__all__ = ["gather_rows", "layer_norm", "layer_norm_backward", "scatter_rows", "softmax", "squared_norms"]
+__all__ = [
+    "gather_rows",
+    "layer_norm",
+    "layer_norm_backward",
+    "scatter_rows",
+    "segment_max",
+    "segment_max_backward",
+    "softmax",
+    "squared_norms",
+]
 
 
 def layer_norm(x: Array, gain: Array, bias: Array, epsilon: float) -> tuple[Array, Array]:
@@ -28,6 +37,20 @@ def scatter_rows(rows: Array, ids: Indices, count: int) -> Array:
     table = np.zeros((count, rows.shape[1]), rows.dtype)
     np.add.at(table, ids, rows)
     return table
+
+
+def segment_max(rows: Array, offsets: Indices) -> Array:
+    maxima, filled = np.zeros((len(offsets) - 1, rows.shape[1]), rows.dtype), np.diff(offsets) > 0
+    if filled.any():
+        maxima[filled] = np.maximum.reduceat(rows, offsets[:-1][filled])
+    return maxima
+
+
+def segment_max_backward(dy: Array, rows: Array, offsets: Indices, maxima: Array) -> Array:
+    segments = np.arange(len(maxima), dtype=np.int32).repeat(np.diff(offsets))
+    winners = (rows == maxima[segments]).astype(dy.dtype)
+    ties = np.maximum(scatter_rows(winners, segments, len(maxima)), 1)
+    return np.asarray(winners * (dy / ties)[segments])
 
 
 def squared_norms(rows: Array) -> Array:

@@ -96,7 +96,7 @@ class Bert(Model):
         tokenizer = self.encoder.tokenizer
         windows = self.windowing.single(tokenizer.tokenize([text])[0].ids)
         ids = _stitched(windows, [window.ids[None] for window in windows])[0]
-        return [tokenizer.token_text(token) for token in ids]
+        return list(map(tokenizer.token_text, ids.tolist()))
 
     def fill_mask(self, text: str | Iterable[str], top_k: int = 5) -> Any:
         """For each mask of a text, the likeliest tokens. "[MASK]" works in every family."""

@@ -1,6 +1,7 @@
 """A word as a row of ids: its given vector, its own entry, and features of its spelling."""
 
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
@@ -22,13 +23,23 @@ _REPEATS = re.compile(r"(.)(?=\1\1)")  # without these, a run is two long at mos
 
 def spelling(word: str) -> list[str]:
     """The first letter, the last, the pattern of cases and digits, and longer beginnings and endings."""
-    kinds = ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word[:30]]
-    shape, low = _REPEATS.sub("", "".join(kinds))[:6], word.lower()
+    low = word.lower()
+    if word.isalpha() and word == low and word.isascii():  # most words
+        shape = "xx"[: len(word)]
+    else:
+        kinds = ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word[:30]]
+        shape = _REPEATS.sub("", "".join(kinds))[:6]
     short = [f"<{low[:1]}", f">{low[-1:]}", f"={shape}", f"^{shape[:1]}"]
     return [*short, f"3<{low[:3]}", f"2>{low[-2:]}", f"3>{low[-3:]}", f"4>{low[-4:]}"]
 
 
 _COLUMNS = FIRST_LETTER + len(spelling(""))
+_NO_IDS = np.empty((0, _COLUMNS), np.int32)
+_pack_row = struct.Struct(f"{_COLUMNS}i").pack
+_ROW_CHARACTERS, _MOST_RECENT_CHARACTERS = (
+    150,
+    8_000_000,
+)  # about the bytes of one remembered word, and of all
 
 
 def _as_written(text: str, spans: Iterable[Span]) -> list[str]:
@@ -46,6 +57,7 @@ class WordFeatures:
         self.features: dict[str, int] = {}
         self.counts = [0]  # in the training data, by id
         self._splitter = WordSplitter(vectors.splitter.mode if vectors and vectors.splitter else "words")
+        self._forget()
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         if not spans:
@@ -58,7 +70,8 @@ class WordFeatures:
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the words that are unknown down to their letters."""
-        if not tokens or _recognised(np.concatenate([row.ids for row in tokens])).all():
+        ids = tokens[0].ids if len(tokens) == 1 else np.concatenate([_NO_IDS, *(row.ids for row in tokens)])
+        if np.count_nonzero(_recognised(ids)) >= 0.95 * len(ids):
             return 0.0
         words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
         lost = ~_recognised(self._ids([words])[0])
@@ -79,21 +92,30 @@ class WordFeatures:
             if self.words.setdefault(word.lower(), len(self.counts)) == len(self.counts):
                 self.counts.append(0)
             self.counts[self.words[word.lower()]] += count
+        self._forget()
 
     def _units(self, text: str) -> list[str]:
         """What has vectors, be it words, phrases or characters."""
-        return _as_written(text, (self._splitter if self.vectors is None else self.vectors).split(text))
+        return (self._splitter if self.vectors is None else self.vectors).as_written(text)
 
     def _ids(self, sentences: Sequence[Sequence[str]]) -> list[NDArray[np.int32]]:
-        distinct: dict[str, int] = {}
-        which = [distinct.setdefault(word, len(distinct)) for words in sentences for word in words]
-        table = np.fromiter(chain.from_iterable(map(self._row, distinct)), np.int32).reshape(-1, _COLUMNS)
-        return split_like(table[which], sentences)
+        words, rows = list(chain.from_iterable(sentences)), self._recent_rows
+        for word in set(words).difference(rows):
+            rows[word] = self._row(word)
+            self._recent_characters += _ROW_CHARACTERS + len(word)
+        if self._recent_characters > _MOST_RECENT_CHARACTERS:
+            self._forget()
+        table = np.frombuffer(b"".join(map(rows.__getitem__, words)), np.int32)
+        return split_like(table.reshape(-1, _COLUMNS), sentences)
 
-    def _row(self, word: str) -> list[int]:
+    def _forget(self) -> None:
+        self._recent_rows: dict[str, bytes] = {}  # a new dict: another thread may be reading the old one
+        self._recent_characters = 0
+
+    def _row(self, word: str) -> bytes:
         given = None if self.vectors is None else self.vectors.find(word, or_lower=True)
         features = map(self.features.get, spelling(word), repeat(0))
-        return [0 if given is None else given + 1, self.words.get(word.lower(), 0), *features]
+        return _pack_row(0 if given is None else given + 1, self.words.get(word.lower(), 0), *features)
 
 
 def _recognised(ids: Indices) -> Array:

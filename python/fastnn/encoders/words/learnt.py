@@ -35,7 +35,8 @@ class WordNetwork(Module):
 
     def __init__(self, vectors: WordVectors | None) -> None:
         size = _WORD_SIZE if vectors is None else vectors.vector_size
-        deviation = 0.0 if vectors is None else float(vectors.matrix[:10_000].std(dtype=np.float64))
+        frequent = np.zeros(1) if vectors is None else vectors.matrix[:10_000]
+        deviation = float(frequent[:: len(frequent) // 500 + 1].std(dtype=np.float64))
         # Brings any file's vectors to one scale.
         self.gain = constant((size,), _GIVEN_DEVIATION / (deviation or 1))
         self.unknown = constant((size,), 0)

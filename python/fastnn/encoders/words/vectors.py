@@ -114,6 +114,10 @@ class WordVectors:
         """A text's words, known or not, normalised as the corpus was, with their start and end."""
         return self._index.split(text)
 
+    def as_written(self, text: str) -> list[str]:
+        """The words of `split`, in the text's own spelling."""
+        return self._index.as_written(text)
+
     def known_rows(self, text: str) -> list[int]:
         """The rows of those of a text's words that have a vector, as written or in lower case."""
         return self._index.known_rows(text)
