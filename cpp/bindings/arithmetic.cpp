@@ -11,16 +11,32 @@ const std::map<std::string, Operation> kOperations{{"add", Operation::add},
                                                    {"multiply", Operation::multiply},
                                                    {"divide", Operation::divide}};
 
+struct Operands {
+  Shape shape;
+  int64_t count;
+  Operand left, right;
+
+  Operands(const Floats& a, const Floats& b)
+      : shape(shape_of(a.ndim() ? a : b)),
+        count((a.ndim() ? a : b).size()),
+        left{a.data(), !a.ndim()},
+        right{b.ndim() ? checked(b, shape, "right") : b.data(), !b.ndim()} {}
+};
+
 Floats run_arithmetic(const std::string& operation, const Floats& left, const Floats& right) {
-  const Shape shape = shape_of(left.ndim() ? left : right);
-  const auto operand = [&](const Floats& x, const char* name) {
-    return Operand{x.ndim() ? checked(x, shape, name) : x.data(), !x.ndim()};
-  };
-  const Operand a = operand(left, "left"), b = operand(right, "right");
-  Floats y = new_array(shape);
-  without_gil([&, kind = named(kOperations, operation, "operation"), count = y.size(),
-               out = y.mutable_data()] { arithmetic(kind, a, b, count, out); });
+  const Operands in(left, right);
+  Floats y = new_array(in.shape);
+  without_gil([&, kind = named(kOperations, operation, "operation"), out = y.mutable_data()] {
+    arithmetic(kind, in.left, in.right, in.count, out);
+  });
   return y;
+}
+
+double run_dot(const Floats& left, const Floats& right) {
+  const Operands in(left, right);
+  double total;
+  without_gil([&] { total = dot(in.left, in.right, in.count); });
+  return total;
 }
 
 Floats run_leak(const Floats& x, const Floats& gate, float slope) {
@@ -35,6 +51,7 @@ Floats run_leak(const Floats& x, const Floats& gate, float slope) {
 
 void bind_arithmetic(py::module_& m) {
   m.def("arithmetic", run_arithmetic, "operation"_a, "left"_a, "right"_a);
+  m.def("dot", run_dot, "left"_a, "right"_a);
   m.def("leak", run_leak, "x"_a, "gate"_a, "slope"_a);
 }
 

@@ -1,17 +1,21 @@
 #include "kernels/arithmetic.h"
 
+#include <numeric>
+#include <vector>
+
 #include "runtime/parallel.h"
 #include "runtime/vec.h"
 
 namespace fastnn {
 namespace {
 
+Vec read(Operand x, int64_t at, int n) { return x.is_scalar ? splat(*x.data) : load(x.data + at, n); }
+
 template <class Function>
 void each_pair(Operand left, Operand right, int64_t count, float* out, Function function) {
   parallel_ranges(count, kGrain, [=](int64_t begin, int64_t end) {
     for_lanes(end - begin, [=](int64_t i, int n) {
-      const auto read = [=](Operand x) { return x.is_scalar ? splat(*x.data) : load(x.data + begin + i, n); };
-      store(out + begin + i, function(read(left), read(right)), n);
+      store(out + begin + i, function(read(left, begin + i, n), read(right, begin + i, n)), n);
     });
   });
 }
@@ -29,6 +33,24 @@ void arithmetic(Operation operation, Operand left, Operand right, int64_t count,
     case Operation::divide:
       return each_pair(left, right, count, out, [](Vec a, Vec b) { return a / b; });
   }
+}
+
+double dot(Operand left, Operand right, int64_t count) {
+  constexpr int64_t kSummedAsFloats = 32 * kLanes;  // a longer run would lose more than a pairwise sum does
+  std::vector<double> parts(ceil_div(count, kGrain));
+  parallel_ranges(count, kGrain, [&](int64_t begin, int64_t end) {
+    double total = 0;
+    for (int64_t first = begin; first < end; first += kSummedAsFloats) {
+      Vec totals{};
+      for_lanes(std::min(kSummedAsFloats, end - first), [&](int64_t i, int n) {
+        const Vec products = read(left, first + i, n) * read(right, first + i, n);
+        totals += lane_numbers() < n ? products : Vec{};
+      });
+      total += sum(totals);
+    }
+    parts[begin / kGrain] = total;
+  });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
 }
 
 void leak(const float* x, const float* gate, float slope, int64_t count, float* out) {

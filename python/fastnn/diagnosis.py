@@ -10,7 +10,7 @@ import numpy as np
 
 from fastnn import ops, optim
 from fastnn.backend.kernels import Array, Dropout
-from fastnn.gradients import Loss, parameters_of, value_and_grad
+from fastnn.gradients import Loss, checked_module, value_and_grad
 from fastnn.nn.activations import Activation
 from fastnn.nn.layers import Linear, on_rows
 from fastnn.nn.module import Module
@@ -36,11 +36,13 @@ class LayerReport(TypedDict):
 
 def diagnose(loss: Loss, model: Module, /, *arguments: Any, **keywords: Any) -> list[LayerReport]:
     """Runs the loss forward and backward once, and reports on each layer that has parameters."""
-    parameters = parameters_of(model)
-    modules = {"": model} | {name: each for name, each in model.members() if isinstance(each, Module)}
+    modules = {"": checked_module(model)}
     names: dict[str, list[str]] = {}
-    for name in parameters:
-        names.setdefault(_owner(modules, name), []).append(name)
+    for name, member in model.members():  # a module comes before what it holds
+        if isinstance(member, Module):
+            modules[name] = member
+        else:
+            names.setdefault(_owner(modules, name), []).append(name)
     probes = {layer: _Probe() for layer in names}
     watcher = _Watcher()
     hooks: list[tuple[Module, Hook]] = []
@@ -68,11 +70,11 @@ def _owner(modules: Container[str], parameter: str) -> str:
 @contextmanager
 def _intercepted(hooks: list[tuple[Module, Hook]]) -> Iterator[None]:
     """Sends each module's calls to its hook(call, ...)."""
-    kinds = [type(module) for module, _ in hooks]
+    kinds: list[Any] = [type(module) for module, _ in hooks]
     try:
-        for module, hook in hooks:
+        for (module, hook), kind in zip(hooks, kinds, strict=True):
             _hooks[id(module)] = hook
-            module.__class__ = _hooked(type(module))
+            module.__class__ = _hooked(kind)
         yield
     finally:
         for (module, _), kind in zip(hooks, kinds, strict=True):

@@ -26,7 +26,7 @@ def value_and_grad(loss: Loss, precision: str = "float32") -> Callable[..., tupl
     precision = choose_precision(precision, training=True)
 
     def run(model: Module, /, *arguments: Any, **keywords: Any) -> tuple[float, dict[str, Array]]:
-        parameters = parameters_of(model)
+        parameters = checked_module(model).parameters()
         with Tape(parameters.values(), precision) as tape:
             value = loss(model, *arguments, **keywords)
         _require_loss(value, tape)
@@ -50,10 +50,10 @@ def _own(gradient: Array, owners: set[int]) -> Array:
     return gradient
 
 
-def parameters_of(model: Module) -> dict[str, Parameter]:
+def checked_module(model: Module) -> Module:
     if not isinstance(model, Module):
         raise TypeError(f"the loss's first argument must be an nn.Module, not {type(model).__name__}")
-    return model.parameters()
+    return model
 
 
 def _require_loss(value: Tensor, tape: Tape) -> None:
@@ -85,7 +85,7 @@ def check_gradients(
         with Tape(precision="float32"):  # no layer rounds to integers
             return float(replay(model))
 
-    parameters = parameters_of(model).values()
+    parameters = checked_module(model).parameters().values()
     with _widened(parameters):
         analytic = np.concatenate([part.ravel() for part in value_and_grad(replay)(model)[1].values()])
         numeric = np.array([slope for p in parameters for slope in _differences(evaluate, p, epsilon)])

@@ -113,6 +113,5 @@ class Adagrad(Optimizer):
 
 def gradient_norm(gradients: Mapping[str, Array]) -> float:
     """The length of all the gradients together."""
-    rows = (g.reshape(len(g) if g.ndim > 1 else 1, -1) for g in gradients.values())
-    squares = np.concatenate([np.empty(0), *map(current_backend().squared_norms, rows)])
-    return math.sqrt(squares.sum())
+    dot = current_backend().dot
+    return math.sqrt(sum(dot(gradient, gradient) for gradient in gradients.values()))

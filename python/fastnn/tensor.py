@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastnn.backend import current_backend
-from fastnn.backend.arithmetic import filled, minus, over, plus, times
+from fastnn.backend.arithmetic import filled, minus, over, plus, times, total
 from fastnn.backend.kernels import Array
 from fastnn.tape import Backward, current_tape, is_followed
 
@@ -136,14 +136,19 @@ class Tensor:
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The sum over one axis or several; by default over all."""
+        if axis is None and not keepdims:
+            return record(total(self.data), (self,), lambda dy: (filled(self.shape, dy),))
         kept = np.add.reduce(self.data, axis, keepdims=True)
-        total = kept if keepdims else kept.squeeze(axis)
-        return record(total, (self,), lambda dy: (filled(self.shape, dy.reshape(kept.shape)),))
+        return record(
+            kept if keepdims else kept.squeeze(axis),
+            (self,),
+            lambda dy: (filled(self.shape, dy.reshape(kept.shape)),),
+        )
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The mean over one axis or several; by default over all."""
-        total = self.sum(axis, keepdims)
-        return total / (self.data.size / max(total.data.size, 1))
+        sums = self.sum(axis, keepdims)
+        return sums / (self.data.size / max(sums.data.size, 1))
 
 
 def as_tensor(value: TensorLike) -> Tensor:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastnn.backend import arithmetic, reference
-from tests.numerics import generators, layouts, normal
+from tests.numerics import EPSILON, doubled, generators, layouts, normal, threads
 
 shapes = st.tuples(st.integers(0, 9), st.integers(1, 40))
 ACROSS_TASKS = {"shape": (301, 131), "layout": np.asarray, "rng": np.random.default_rng(0)}
@@ -33,6 +33,30 @@ def test_arithmetic_equals_the_reference_exactly(native, operation, shape, layou
 def test_leaking_equals_the_reference_exactly(native, shape, layout, rng):
     x, gate = layout(with_extremes(rng, shape)), layout(with_extremes(rng, shape))
     assert_array_equal(native.leak(x, gate, 0.3), reference.leak(x, gate, 0.3), strict=True)
+
+
+@given(shape=shapes, layout=layouts, rng=generators)
+@example(**ACROSS_TASKS)
+def test_a_sum_of_products_equals_the_reference_on_any_thread_count(native, shape, layout, rng):
+    a, b, number = layout(normal(rng, *shape)), normal(rng, *shape), np.array(-3, np.float32)
+    for pair in ((a, b), (a, number), (number, b), (number, number)):
+        with threads(3):
+            found = native.dot(*pair)
+        assert abs(found - reference.dot(*doubled(*pair))) <= 8 * EPSILON * np.abs(pair[0] * pair[1]).sum()
+        with threads(1):
+            assert native.dot(*pair) == found
+
+
+def test_a_long_sum_keeps_its_precision():
+    x = np.full(3_000_000, 0.1, np.float32)
+    assert arithmetic.total(x) == pytest.approx(300_000, rel=1e-6)
+    assert arithmetic.total(x, x) == pytest.approx(30_000, rel=1e-6)
+
+
+@pytest.mark.parametrize("values", [(), (1, 1), (1, 300), (300,), (400, 1), (400, 300)])
+def test_filling_a_large_array_is_broadcasting(values):
+    given = np.asarray(np.random.default_rng(0).random(values), np.float32)
+    assert_array_equal(arithmetic.filled((400, 300), given), np.broadcast_to(given, (400, 300)), strict=True)
 
 
 def test_large_arrays_of_any_shape_and_type_get_numpys_result():

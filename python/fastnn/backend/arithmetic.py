@@ -1,4 +1,4 @@
-"""Arithmetic on arrays: by a kernel where threads and pooled memory pay, else by NumPy. Both round alike."""
+"""Arithmetic on arrays: by a kernel where threads and pooled memory pay, else by NumPy."""
 
 from collections.abc import Callable
 
@@ -27,8 +27,19 @@ def _suit_the_kernel(a: Array, b: Array) -> bool:
 plus, minus, times, over = map(_fastest, (np.add, np.subtract, np.multiply, np.divide))
 
 
+def total(x: Array, weights: Array | None = None) -> Array:
+    """The sum of all the elements, each times its weight."""
+    if x.size >= _LARGE and _suit_the_kernel(
+        x, factors := np.ones((), x.dtype) if weights is None else weights
+    ):
+        return np.asarray(current_backend().dot(x, factors), x.dtype)
+    return np.add.reduce(x if weights is None else x * weights, None)  # type: ignore[no-any-return]
+
+
 def filled(shape: tuple[int, ...], values: Array) -> Array:
     """`values` broadcast to a shape, in memory of its own."""
+    if len(shape) == 2 and shape[0] * shape[1] >= _LARGE and values.shape[:-1] in ((), (1,)):
+        return current_backend().gather_rows(np.full((1, shape[1]), values), np.zeros(shape[0], np.int32))
     result = np.empty(shape, values.dtype)
     result[...] = values
     return result

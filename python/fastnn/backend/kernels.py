@@ -51,6 +51,9 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     def arithmetic(self, operation: str, left: Array, right: Array) -> Array:
         """NumPy's "add", "subtract", "multiply" or "divide", where the shapes are equal or one is ()."""
 
+    def dot(self, left: Array, right: Array) -> float:
+        """The sum of left * right, for operands as in `arithmetic`."""
+
     def leak(self, x: Array, gate: Array, slope: float) -> Array:
         """x where the gate is above zero, and slope * x elsewhere."""
 

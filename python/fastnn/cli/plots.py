@@ -11,7 +11,7 @@ from fastnn.cli.messages import remark
 from fastnn.cli.options import DATA
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.store import staged_file
+from fastnn.formats.store import read_manifest, staged_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,8 @@ def _saving(draw: Callable[[Request], "Figure"]) -> Callable[[Request], None]:
 
 @_saving
 def history(request: Request) -> "Figure":
-    return plot.history(request.load(fastnn))
+    saved = read_manifest(request.given["model"])  # spares the reading of the weights
+    return plot.history((saved and saved.settings.get("history")) or request.load(fastnn))
 
 
 @_saving

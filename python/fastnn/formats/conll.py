@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -66,12 +66,12 @@ def _from_value(item: Any, tag_column: str | int | None, place: str) -> Tagged:
         [x.tolist() if hasattr(x, "tolist") else x for x in item] if isinstance(item, list | tuple) else []
     )
     match parts:
-        case [[*words], [*tags]] if all(isinstance(text, str) for text in (*words, *tags)):
+        case [[*words], [*tags]] if all(map(isinstance, (*words, *tags), repeat(str))):
             if len(words) != len(tags):
                 raise ValueError(f"{place}: {len(words)} words but {len(tags)} tags; give one tag a word")
-            if not all(tag.strip() for tag in tags):
+            if not all(tags := list(map(str.strip, tags))):
                 raise ValueError(f'{place}: a tag is empty; write "O" outside entities')
-            return Tagged(words, [tag.strip() for tag in tags])
+            return Tagged(words, tags)
     raise TypeError(f"{place}: expected (words, tags), two lists of strings, got {item!r:.80}")
 
 

@@ -69,4 +69,4 @@ class Maxout(Module):
 
     def _largest(self, rows: Tensor) -> Tensor:
         maps = self.linear(rows).reshape(-1, len(self.linear.weight) // self.pieces)
-        return ops.run_max(maps, np.arange(0, len(maps) + 1, self.pieces, np.int32))
+        return ops.run_max(maps, np.arange(0, len(maps) + 1, self.pieces, dtype=np.int32))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn import ops
-from fastnn.backend.arithmetic import filled, times
+from fastnn.backend.arithmetic import filled, times, total
 from fastnn.backend.kernels import Array
 from fastnn.nn.activations import ReLU
 from fastnn.nn.layers import checked_indices
@@ -35,7 +35,7 @@ def mean_squared_error(prediction: TensorLike, target: TensorLike) -> Tensor:
     prediction = as_tensor(prediction)
     errors = prediction - _shaped_like(prediction, as_tensor(target))
     gaps = errors.data
-    return record(_mean_of(times(gaps, gaps)), (errors,), lambda dy: (times(gaps, 2 * dy / gaps.size),))
+    return record(_mean_of(gaps, gaps), (errors,), lambda dy: (times(gaps, 2 * dy / gaps.size),))
 
 
 def _shaped_like(model: Tensor, x: Tensor) -> Tensor:
@@ -47,11 +47,10 @@ def _shaped_like(model: Tensor, x: Tensor) -> Tensor:
     return x.reshape(model.shape)
 
 
-def _mean_of(losses: Array) -> Array:
+def _mean_of(losses: Array, weights: Array | None = None) -> Array:
     if losses.size == 0:
         raise ValueError("a loss needs at least one example")
-    mean: Array = np.add.reduce(losses, None) / losses.size
-    return mean
+    return total(losses, weights) / losses.size
 
 
 def _mean(losses: Tensor) -> Tensor:

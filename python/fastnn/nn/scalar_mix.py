@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from fastnn.backend.arithmetic import plus, times
+from fastnn.backend.arithmetic import plus, times, total
 from fastnn.backend.kernels import Array
 from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
@@ -32,7 +32,7 @@ class ScalarMix(Module):
         needed = [is_followed(part) for part in parts]
 
         def backward(dy: Array) -> list[Array | None]:
-            dscales = np.array([times(dy, part.data).sum() for part in parts])
+            dscales = np.array([total(dy, part.data) for part in parts])
             dgamma = (shares * dscales).sum(keepdims=True)
             dparts = [times(dy, scale) if need else None for scale, need in zip(scales, needed, strict=True)]
             return [scales * (dscales - dgamma), dgamma, *dparts]

@@ -78,7 +78,9 @@ def _draw_grid(maps: dict[str, Array], tokens: list[str]) -> Figure:
     cell = side / len(tokens)
     size = min(10, 54 * cell)
     margin = inches(tokens, size) + 0.5
-    picture = new_picture(columns * (side + 0.1) + margin + 1.2, rows * (side + 0.35) + margin, "compressed")
+    picture = new_picture(
+        columns * (side + 0.1) + margin + 1.2, rows * (side + 0.35) + margin, compressed=True
+    )
     for at, (title, weights) in enumerate(maps.items()):
         axes = picture.add_subplot(rows, columns, at + 1)
         draw_shares(axes, weights)

@@ -84,7 +84,7 @@ def _draw(labels: list[Any], true: list[Any], predicted: list[Any], unit: str) -
     size = 10 if len(names) <= 25 else 7.5
     cell = max(4 / len(names), inches([str(counts.max())], size) + 0.06)
     side = cell * len(names) + inches(names, size) + 0.7
-    picture = new_picture(side + 1.2, side + 0.2, "compressed")
+    picture = new_picture(side + 1.2, side + 0.2, compressed=True)
     axes = picture.add_subplot(title=title, xlabel="predicted", ylabel="true")
     draw_shares(axes, shares)
     name_rows(axes, names, size)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -25,8 +25,9 @@ class Picture(Figure):
         return png.getvalue()
 
 
-def new_picture(width: float, height: float, layout: Literal["none", "compressed"] = "none") -> Picture:
-    """The size is in inches. With a layout, each save measures all the text three times more."""
+def new_picture(width: float, height: float, compressed: bool = False) -> Picture:
+    """The size is in inches. A compressed picture is laid out anew at each save, which is slow."""
+    layout: Any = "compressed" if compressed else "none"
     picture = Picture(figsize=(width, height), layout=layout)
     FigureCanvasAgg(picture)
     return picture

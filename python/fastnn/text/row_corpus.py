@@ -102,7 +102,7 @@ def _grow(
     tokens, seen = corpus.table.tokens(0), corpus.counts
     rows = np.full(len(tokens), _DROPPED, np.int32)
     if known.words:
-        known_rows = {word: row for row, word in enumerate(known.words)}
+        known_rows = dict(zip(known.words, range(len(known.words)), strict=True))
         rows[:] = list(map(known_rows.get, tokens, repeat(_DROPPED)))
     rows[SENTENCE_END] = NO_ROW
     new = np.flatnonzero((rows == _DROPPED) & (seen >= min_count))

@@ -153,7 +153,7 @@ class SubwordTokenizer:
         Path(folder, layout.TOKENIZER).write_text(self._tokenizer.to_str(), encoding="utf-8")
 
     def _tokenize_group(self, texts: list[str], spans: bool) -> list[Tokens]:
-        if sum(map(len, texts)) > _PARALLEL_LENGTH and len(texts) > 1 and _pool_is_usable():
+        if sum(map(len, texts)) > _PARALLEL_LENGTH and _pool_is_usable():
             encode = self._tokenizer.encode_batch if spans else self._tokenizer.encode_batch_fast
             encodings = encode(texts, add_special_tokens=False)
         else:

@@ -34,7 +34,11 @@ def entity_spans(tags: Sequence[str]) -> list[Stretch]:
     """The entities of one sentence in any scheme. A tag that continues nothing opens an entity."""
     spans: list[Stretch] = []
     open_label = None
-    for position, (role, label) in enumerate(map(_parse, tags)):
+    for position, tag in enumerate(tags):
+        if tag == OUTSIDE:  # most are
+            open_label = None
+            continue
+        role, label = _parse(tag)
         if label == open_label and role in "IE":
             spans[-1] = (label, spans[-1][1], position + 1)
         elif role != OUTSIDE:

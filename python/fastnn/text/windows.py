@@ -133,8 +133,12 @@ class Windowing:
         at, end = len(head), len(head) + stop - start
         ids = text[start:stop]
         if head or suffix:
-            ids = np.empty(end + len(suffix), np.int32)
-            ids[:at], ids[at:end], ids[end:] = head, text[start:stop], suffix
+            ids = np.empty((end + len(suffix), *text.shape[1:]), np.int32)
+            ids[at:end] = text[start:stop]
+        if head:
+            ids[:at] = head
+        if suffix:
+            ids[end:] = suffix
         own_start = (start + ranges[index - 1][1]) // 2 if index else start
         own_stop = (ranges[index + 1][0] + stop) // 2 if index + 1 < len(ranges) else stop
         second_at = at if pair and self.template.second_segment else len(ids)

@@ -8,7 +8,7 @@ import numpy as np
 from fastnn.backend.hashing import GOLDEN, mix32
 from fastnn.backend.kernels import Array, Dropout
 
-__all__ = ["arithmetic", "epilogue", "epilogue_backward", "leak"]
+__all__ = ["arithmetic", "dot", "epilogue", "epilogue_backward", "leak"]
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
 _ROOT = math.sqrt(2 / math.pi)
@@ -16,6 +16,10 @@ _ROOT = math.sqrt(2 / math.pi)
 
 def arithmetic(operation: str, left: Array, right: Array) -> Array:
     return np.asarray(getattr(np, operation)(left, right))
+
+
+def dot(left: Array, right: Array) -> float:
+    return float(np.sum(left * right, dtype=np.float64))
 
 
 def leak(x: Array, gate: Array, slope: float) -> Array:

@@ -95,7 +95,7 @@ class Bert(Model):
         """The tokens that the rows of `hidden_states` and `attentions` stand for."""
         tokenizer = self.encoder.tokenizer
         windows = self.windowing.single(tokenizer.tokenize([text])[0].ids)
-        ids = _stitched(windows, [window.ids[None] for window in windows])[0]
+        ids = _stitched(windows, [each.ids[None] for each in windows])[0] if windows[1:] else windows[0].ids
         return list(map(tokenizer.token_text, ids.tolist()))
 
     def fill_mask(self, text: str | Iterable[str], top_k: int = 5) -> Any:

@@ -71,7 +71,8 @@ class WordFeatures:
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the words that are unknown down to their letters."""
         ids = tokens[0].ids if len(tokens) == 1 else np.concatenate([_NO_IDS, *(row.ids for row in tokens)])
-        if np.count_nonzero(_recognised(ids)) >= 0.95 * len(ids):
+        enough = 0.95 * len(ids)
+        if np.count_nonzero(ids[:, FIRST_LETTER]) >= enough or np.count_nonzero(_recognised(ids)) >= enough:
             return 0.0
         words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
         lost = ~_recognised(self._ids([words])[0])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnn import ops
+from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
@@ -19,7 +20,7 @@ from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
+from fastnn.tensor import Tensor, record
 from fastnn.text.batch import Batch
 
 VOCABULARY = "learnt_words.json"
@@ -42,6 +43,19 @@ class WordNetwork(Module):
         self.unknown = constant((size,), 0)
         self.words = constant((1, size), 0)
         self.features = constant((1, _SPELLING_SIZE), 0)
+
+    def given(self, vectors: WordVectors, ids: Indices) -> Tensor:
+        """The scaled vector of each id, counted from 1, and the learnt stand-in for each 0."""
+        unknown = (ids == 0).nonzero()[0]
+        rows = current_backend().gather_rows(vectors.matrix, np.maximum(ids - 1, 0))
+        rows[unknown] = 0
+        values = rows * self.gain.data
+        values[unknown] = self.unknown.data
+        return record(
+            values,
+            (self.gain, self.unknown),
+            lambda dy: (np.einsum("ij,ij->j", dy, rows), dy[unknown].sum(0)),
+        )
 
 
 class LearntWords:
@@ -85,12 +99,8 @@ class LearntWords:
         network, vectors = self.network, self.tokenizer.vectors
         ids = batch.ids if noise is None else self._hidden(batch.ids, noise.spread(batch.lengths))
         ids = ids if rows is None else ids[rows]
-        word = ops.gather_rows(network.words, np.ascontiguousarray(ids[:, WORD]))
-        if vectors is not None:
-            known = ids[:, VECTOR, None] > 0
-            word = (
-                word + network.gain * (vectors.matrix[ids[:, VECTOR] - 1] * known) + network.unknown * ~known
-            )
+        given = None if vectors is None else network.given(vectors, ids[:, VECTOR])
+        word = ops.gather_rows(network.words, ids[:, WORD], given)
         features = ids[:, FIRST_LETTER:]
         owners = np.repeat(np.arange(len(ids), dtype=np.int32), features.shape[1])
         spelt = ops.scatter_rows(ops.gather_rows(network.features, features.ravel()), owners, len(ids))
