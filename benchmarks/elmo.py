@@ -52,10 +52,16 @@ def layer_step(sizes, library):
     return step
 
 
-def inference(size, library):
+def random_elmo(size):
     highways, cells, projection, _ = MODELS[size]
     network = ElmoNetwork(Settings(Characters(FILTERS, highways), 2, cells, projection), rng=0)
-    elmo = Elmo(ElmoEncoder(network, CharacterTokenizer("words", 50)))
+    for parameter in network.parameters().values():  # or each use would draw them again
+        parameter.assign(parameter.read())
+    return Elmo(ElmoEncoder(network, CharacterTokenizer("words", 50)))
+
+
+def inference(size, library):
+    elmo = random_elmo(size)
     model = elmo if library == OURS else peer().TorchElmo(elmo, library == PEER_BF16).eval()
     return model.hidden_states
 

@@ -5,6 +5,8 @@ import json
 import random
 from dataclasses import dataclass
 
+import numpy as np
+
 from benchmarks.harness import data_path
 from benchmarks.worker import Worker, deferred
 
@@ -88,3 +90,8 @@ def paragraphs():
     """Wikipedia paragraphs of about 160 tokens, shuffled."""
     contexts = (question.context for question in questions(articles("squad2/dev-part.json.gz")))
     return shuffled(list(dict.fromkeys(contexts)))
+
+
+def random_vectors(rows):
+    """Of MiniLM's width."""
+    return np.random.default_rng(0).standard_normal((rows, 384), np.float32)

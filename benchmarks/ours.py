@@ -1,13 +1,11 @@
 """fastnn's side of the suites on BERT. Each function loads a model and returns the call to be timed."""
 
-import tempfile
 from dataclasses import asdict
 from functools import partial
 
-import numpy as np
-
 import fastnn
-from benchmarks.inputs import QUERY
+from benchmarks.inputs import QUERY, random_vectors
+from benchmarks.wide.job import into_scratch
 
 # The peers cut long text short.
 LIKE_THE_PEERS = {"long_text": "truncate"}
@@ -56,23 +54,54 @@ def next_sentence(model):
     return lambda pairs: bert.next_sentence(*zip(*pairs, strict=True))
 
 
-def loading(model):
-    return lambda texts: embedding(model)(texts)
+def loading(model, function):
+    return lambda items: globals()[function](model)(items)
 
 
-def saving(model):
+def loading_any(model):
+    return lambda texts: fastnn.load(model).encode(texts)
+
+
+def saving(model, _architecture=None):
+    return into_scratch(fastnn.load(model).save, "model")
+
+
+def method(model, name):
+    return getattr(fastnn.load(model, **LIKE_THE_PEERS), name)
+
+
+def streaming(model):
+    stream = method(model, "encode_stream")
+    return lambda texts: list(stream(texts))
+
+
+def tokens(model):
+    split = fastnn.Bert.load(model).tokens
+    return lambda texts: list(map(split, texts))
+
+
+def similarity(model, name, rows):
     embedder = fastnn.Embedder.load(model)
+    embedder.layout.settings["similarity_fn_name"] = name
+    return partial(embedder.similarity, second=random_vectors(rows))
 
-    def save(_):
-        with tempfile.TemporaryDirectory() as folder:
-            embedder.save(f"{folder}/model")
 
-    return save
+def ray_batch(model):
+    import pyarrow as pa
+
+    from fastnn.ray import Predict
+
+    predict = Predict(model)
+    return lambda texts: predict(pa.table({"text": texts}))
+
+
+def pretraining(**recipe):
+    return partial(fastnn.Bert.train, epochs=1, next_sentence=False, **recipe)
 
 
 def searching(model, rows):
     embedder = fastnn.Embedder.load(model)
-    vectors = np.random.default_rng(0).standard_normal((rows, embedder.width), np.float32)
+    vectors = random_vectors(rows)
     return lambda queries: embedder.search(queries, vectors)
 
 

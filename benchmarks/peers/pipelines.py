@@ -4,18 +4,17 @@ The network runs in float32 on PyTorch, or with `engine="OpenVINO"` at that runt
 """
 
 import os
-import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 import transformers
 from transformers import AutoTokenizer, modeling_outputs, pipeline
 
 from benchmarks import machine
 from benchmarks.cache import exported
-from benchmarks.inputs import QUERY, chunks
+from benchmarks.inputs import QUERY, chunks, random_vectors
+from benchmarks.wide.job import into_scratch
 
 LONGEST_ANSWER = 30
 
@@ -191,29 +190,49 @@ def next_sentence(model, _engine):
     return _in_batches(model, network, lambda _, __, output: output.logits.softmax(1)[:, 0].tolist())
 
 
-def loading(model):
-    """Up to the first vector, since the weights are mapped and not read until then."""
+def probabilities(model, engine):
+    network = _run_on(engine, transformers.AutoModelForSequenceClassification.from_pretrained(model), model)
+    return _in_batches(model, network, lambda _, __, output: output.logits.softmax(1).numpy())
+
+
+def tokens(model):
+    split = AutoTokenizer.from_pretrained(model).tokenize
+    return lambda texts: list(map(split, texts))
+
+
+def similarity(_model, name, rows):
+    from sentence_transformers import SimilarityFunction
+
+    return partial(SimilarityFunction.to_similarity_fn(name), b=torch.from_numpy(random_vectors(rows)))
+
+
+def loading(model, function):
+    """Up to the first result, since the weights are mapped and not read until then."""
     from huggingface_hub import hf_hub_download
 
-    _sentence_model(model)
+    load = globals()[function]
+    load(model)
     folder = str(Path(hf_hub_download(model, "config.json")).parent)  # spares the visits to the hub
-    return lambda texts: _sentence_model(folder).encode(texts)
+    return lambda items: load(folder)(items)
 
 
-def saving(model):
-    embedder = _sentence_model(model)
+def saving(model, architecture=None):
+    if architecture is None:
+        parts = [partial(_sentence_model(model).save, create_model_card=False)]
+    else:
+        classes = (getattr(transformers, f"AutoModel{architecture}"), AutoTokenizer)
+        parts = [each.from_pretrained(model).save_pretrained for each in classes]
 
-    def save(_):
-        with tempfile.TemporaryDirectory() as folder:
-            embedder.save(folder, create_model_card=False)
-            os.sync()  # fastnn returns only once the model is on the disk
+    def save(folder):
+        for part in parts:
+            part(str(folder))
+        os.sync()  # fastnn returns only once the model is on the disk
 
-    return save
+    return into_scratch(save, "model")
 
 
 def searching(model, rows):
     from sentence_transformers.util import semantic_search
 
-    embedder = _sentence_model(model)
-    vectors = torch.from_numpy(np.random.default_rng(0).standard_normal((rows, 384), np.float32))
+    embedder, vectors = _sentence_model(model), torch.from_numpy(random_vectors(rows))
     return lambda queries: semantic_search(embedder.encode(queries, convert_to_tensor=True), vectors)

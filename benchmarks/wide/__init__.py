@@ -1,9 +1,10 @@
 """Every public call and command beside its best peer, on inputs and models that nothing was tuned to."""
 
+import os
 import sys
 
 from benchmarks.harness import print_table, print_target
-from benchmarks.wide import bert, blocks, commands, words
+from benchmarks.wide import bert, blocks, commands, elmo, layers, plots, word_tasks, words
 from benchmarks.wide.job import Hosts, measure
 
 
@@ -24,8 +25,9 @@ def _cells(row):
 
 
 def run(options):
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # huge pages for PyTorch, which else faults on each large tensor
     groups = {}
-    for module in (bert, words, blocks, commands):
+    for module in (bert, words, elmo, word_tasks, blocks, layers, plots, commands):
         for job in module.jobs(options):
             groups.setdefault(job.call, []).append(job)
     rows, only = [], [call for call in groups if call.startswith(tuple(options.only))]

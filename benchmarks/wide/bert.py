@@ -1,5 +1,6 @@
 """The jobs of BERT and its tasks."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -52,6 +53,15 @@ TRAINED = {
     "Embedder": ("compare", texts.scored),
     "Reranker": ("rerank", texts.graded),
 }
+NEW_BERT = {
+    "layers": 3,
+    "hidden_size": 192,
+    "heads": 3,
+    "vocab_size": 3000,
+    "max_length": 96,
+    "batch_size": 16,
+}
+NEW_BERT_NAME = "new, 3 x 192"
 LABELS = {"reranking": 1, "answering": 2}
 
 
@@ -79,10 +89,10 @@ def _task(call, function, model, sizes, engines=("PyTorch", "OpenVINO")):
     return Job(call, _name(model), {OURS: ours} | peers, sizes, dict.fromkeys(peers, tuning.BATCH_SIZES))
 
 
-def _embedding(model, sizes, options):
+def _embedding(model, sizes, options, call="encode", ours=("ours:embedding",)):
     runtime = partial(_build, "peers.runtimes:OpenVino", model)
     contenders = {
-        OURS: partial(_build, "ours:embedding", model),
+        OURS: partial(_build, ours[0], model, *ours[1:]),
         "transformers on PyTorch": partial(_build, "peers.pipelines:embedding", model),
         "OpenVINO": partial(runtime, "bf16" if machine.has_bf16(options.isa) else "float32", options.threads),
     }
@@ -93,7 +103,25 @@ def _embedding(model, sizes, options):
     if not options.isa:
         onnx = ("peers.runtimes:OnnxRuntime", model, "float32", options.threads)
         contenders["ONNX Runtime"], axes["ONNX Runtime"] = partial(_build, *onnx), axes["OpenVINO"]
-    return Job("Embedder.encode", _name(model), contenders, sizes, axes)
+    return Job(f"Embedder.{call}", _name(model), contenders, sizes, axes)
+
+
+def _other_embeddings(options):
+    """e5's published folder has no prompts, so the peers' `encode` does the same work."""
+    sizes = sized(texts.plain, 100)
+    for call in ("encode_query", "encode_document"):
+        yield _embedding(E5, sizes, options, call, ("ours:method", call))
+    yield _embedding(E5, sizes, options, "encode_stream", ("ours:streaming",))
+    plain = _embedding(E5, sizes, options)
+    builds = {name: deferred("peers.runtimes:ray_batch", build) for name, build in plain.contenders.items()}
+    yield replace(plain, call="ray.Predict", contenders=builds | {OURS: deferred("ours:ray_batch", E5)})
+
+
+def _classifier_scores():
+    model = TASKS["Classifier.predict"][1]
+    for name in ("probabilities", "logits"):
+        job = _task(f"Classifier.{name}", "probabilities", model, sized(texts.plain, 1, 100))
+        yield replace(job, contenders=job.contenders | {OURS: deferred("ours:method", model, name)})
 
 
 def _usual(read, language="English", long=4):
@@ -129,8 +157,21 @@ def _around_inference():
         return Job(call, subject, builds, sizes, {"transformers on PyTorch": axes or {}})
 
     for model in (E5, "FacebookAI/roberta-base"):
-        yield job("Embedder.load", _name(model), "loading", sized(texts.plain, 1), model)
+        yield job("Embedder.load", _name(model), "loading", sized(texts.plain, 1), model, "embedding")
         yield job("Embedder.save", _name(model), "saving", {"one folder": list}, model)
+    any_model = job("load", _name(E5), "loading", sized(texts.plain, 1), E5, "embedding")
+    yield replace(any_model, contenders=any_model.contenders | {OURS: deferred("ours:loading_any", E5)})
+    for call, (function, model, architecture, read) in TASKS.items():
+        task = call.split(".")[0]
+        yield job(f"{task}.load", _name(model), "loading", sized(read, 1), model, function)
+        yield job(f"{task}.save", _name(model), "saving", {"one folder": list}, model, architecture)
+    yield job("Bert.tokens", _name(E5), "tokens", _usual(texts.plain), E5)
+    for name in ("cosine", "euclidean", "manhattan"):
+        for first, second in ((1, 1), (100, 100), (100, 100_000)):
+            sizes = {f"{first} x {second:,}": partial(inputs.random_vectors, first)}
+            yield job(
+                "Embedder.similarity", f"{name}, width 384", "similarity", sizes, inputs.MINILM, name, second
+            )
     for call, function, task, read in (
         ("Tagger.tag", "word_tagging", "Tagger.predict", texts.words),
         ("Reranker.rank", "ranking", "Reranker.score", texts.plain),
@@ -170,5 +211,23 @@ def _training():
         yield Job(f"{task}.train", _name(base), builds, sized(read, 100, language=language))
 
 
+def pretrainers(options):
+    """{peer: build}."""
+    kinds = {"transformers on PyTorch": False} | (
+        {"PyTorch bf16": True} if machine.has_bf16(options.isa) else {}
+    )
+    return {
+        name: deferred("peers.torch_pretraining:pretraining", bf16, **NEW_BERT)
+        for name, bf16 in kinds.items()
+    }
+
+
 def jobs(options):
-    return [*_inference(options), *_around_inference(), _pretraining_scores(), *_training()]
+    yield from _inference(options)
+    yield from _other_embeddings(options)
+    yield from _classifier_scores()
+    yield from _around_inference()
+    yield _pretraining_scores()
+    yield from _training()
+    builds = {OURS: deferred("ours:pretraining", **NEW_BERT)} | pretrainers(options)
+    yield Job("Bert.train", NEW_BERT_NAME, builds, sized(texts.sentences, 400))

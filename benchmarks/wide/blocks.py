@@ -1,13 +1,10 @@
-"""The jobs of the building blocks, ELMo and MLPClassifier, against PyTorch and scikit-learn."""
+"""The jobs of the networks of building blocks and of MLPClassifier, against PyTorch and scikit-learn."""
 
 from functools import partial
 
 import numpy as np
 
-from benchmarks import machine
-from benchmarks.wide import texts
 from benchmarks.wide.job import OURS, Job, made_by
-from benchmarks.worker import deferred
 
 WIDTH, HEADS, CLASSES = 96, 3, 7
 
@@ -16,7 +13,7 @@ def _rows(*shape):
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 
-def _batches(*shapes):
+def batches(*shapes):
     return {" x ".join(f"{size:,}" for size in shape): partial(_rows, *shape) for shape in shapes}
 
 
@@ -48,6 +45,10 @@ class Fastnn:
     def check(self):
         net, loss = self.dense(4)
         return partial(self.fastnn.check_gradients, loss, net)
+
+    def diagnosis(self):
+        net, loss = self.dense(500)
+        return partial(self.fastnn.diagnose, loss, net)
 
     def attention(self):
         return lambda x: self.nn.attention(x, x, x)
@@ -97,6 +98,19 @@ class PyTorch:
 
         return lambda x: self.torch.autograd.gradcheck(partial(of_values, x), tuple(values.values()))
 
+    def diagnosis(self):
+        """The same figures, by hooks."""
+        (net, loss), outputs = self.dense(500), {}
+        for layer in net[::2]:
+            layer.register_forward_hook(lambda layer, _, y: outputs.update({layer: y}))
+
+        def diagnose(x):
+            wanted = [loss(net, x), *outputs.values(), *net.parameters()]
+            lengths = [float(part.norm()) for part in self.torch.autograd.grad(wanted[0], wanted[1:])]
+            return lengths, float((outputs[net[0]].detach().abs() > 2.3).count_nonzero())
+
+        return diagnose
+
     def attention(self):
         def with_weights(x):  # the fused call does not return them
             weights = (x / x.shape[-1] ** 0.5 @ x.mT).softmax(-1)
@@ -132,7 +146,7 @@ def _job(call, subject, sizes, *method):
     )
 
 
-def _perceptron(library, fitting):
+def _perceptron(library, call):
     import warnings
 
     from sklearn.neural_network import MLPClassifier
@@ -142,30 +156,28 @@ def _perceptron(library, fitting):
 
     warnings.simplefilter("ignore")
     model = MLPClassifier((300, 50), max_iter=2, alpha=0)
-    if fitting:
+    if call == "fit":
         return lambda x: model.fit(x, _labels(x))
-    return model.fit(x := _rows(100, WIDTH), _labels(x)).predict
+    method = getattr(model.fit(x := _rows(100, WIDTH), _labels(x)), call)
+    return (lambda x: method(x, _labels(x))) if call == "score" else method
 
 
-def jobs(options):
-    dense, rows = f"{WIDTH}, 500, {CLASSES}", _batches((1, WIDTH), (100, WIDTH), (100_000, WIDTH))
+def jobs(_options):
+    dense, rows = f"{WIDTH}, 500, {CLASSES}", batches((1, WIDTH), (100, WIDTH), (100_000, WIDTH))
     yield _job("nn.Sequential", dense, rows, "forward")
     yield _job("value_and_grad", f"{dense} and AdamW", rows, "step", "AdamW")
     for optimiser in ("SGD", "Adagrad"):
-        yield _job("value_and_grad", f"{dense} and {optimiser}", _batches((100, WIDTH)), "step", optimiser)
-    yield _job("check_gradients", f"{WIDTH}, 4, {CLASSES}", _batches((10, WIDTH)), "check")
-    sequences = _batches((1, 20, WIDTH), (100, 20, WIDTH), (4, 512, WIDTH))
+        yield _job("value_and_grad", f"{dense} and {optimiser}", batches((100, WIDTH)), "step", optimiser)
+    yield _job("check_gradients", f"{WIDTH}, 4, {CLASSES}", batches((10, WIDTH)), "check")
+    yield _job("diagnose", dense, rows, "diagnosis")
+    sequences = batches((1, 20, WIDTH), (100, 20, WIDTH), (4, 512, WIDTH))
     yield _job("nn.attention", "one head", sequences, "attention")
     for name, sizes in (("TransformerLayer", (WIDTH, HEADS)), ("LSTM", (WIDTH, 200))):
         subject = ", ".join(map(str, sizes))
         yield _job(f"nn.{name}", subject, sequences, "layer", name, *sizes)
         yield _job(f"nn.{name}", f"{subject}, with gradients", sequences, "layer_gradients", name, *sizes)
-    for call, sizes in (("fit", _batches((100, WIDTH), (100_000, WIDTH))), ("predict", rows)):
-        builds = {name: partial(_perceptron, name, call == "fit") for name in (OURS, "scikit-learn")}
+    calls = {"fit": batches((100, WIDTH), (100_000, WIDTH)), "predict": rows}
+    calls |= dict.fromkeys(("predict_proba", "predict_log_proba", "score"), batches((100, WIDTH)))
+    for call, sizes in calls.items():
+        builds = {name: partial(_perceptron, name, call) for name in (OURS, "scikit-learn")}
         yield Job(f"MLPClassifier.{call}", f"{WIDTH}, 300, 50, {CLASSES}", builds, sizes)
-    libraries = (OURS, "PyTorch", *["PyTorch bf16"] * machine.has_bf16(options.isa))
-    sizes = texts.sized(texts.words, 1, 100) | texts.sized(texts.words, 100, language="Chinese")
-    builds = {name: deferred("elmo:inference", "medium", name) for name in libraries}
-    yield Job("Elmo.hidden_states", "random, 2,048 cells", builds, sizes)
-    builds = {name: deferred("elmo:scoring", name) for name in (OURS, "PyTorch")}
-    yield Job("Elmo.evaluate", "random, 512 cells", builds, {"400 lines": list})

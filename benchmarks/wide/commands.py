@@ -9,9 +9,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import inputs
+from benchmarks import inputs, machine
 from benchmarks.recipe import Recipe
-from benchmarks.wide import texts, words
+from benchmarks.wide import bert, elmo, plots, texts, words
 from benchmarks.wide.bert import E5, TASKS, TRAINED
 from benchmarks.wide.job import OURS, Job
 from benchmarks.wide.texts import sized
@@ -32,6 +32,8 @@ def _as_file(items):
             return "in.jsonl", (
                 json.dumps({"question": q.text, "context": q.context, "answers": q.answers}) for q in items
             )
+        case dict():
+            return "unused", []
         case (list(), list()):
             return "in.conll", ("".join(map("{}\t{}\n".format, *sentence)) for sentence in items)
     keys = ("text", "label") if len(items[0]) == 2 else ("sentence1", "sentence2", "score")
@@ -44,10 +46,8 @@ def _command(*arguments):
     def run(items):
         with tempfile.TemporaryDirectory() as folder:
             name, lines = _as_file(items)
-            names = {
-                "FILE": Path(folder, name),
-                "OUT": Path(folder, "out"),
-                "OUT.npy": Path(folder, "out.npy"),
+            names = {"FILE": Path(folder, name)} | {
+                out: Path(folder, out) for out in ("OUT", "OUT.npy", "OUT.png")
             }
             names["FILE"].write_text("\n".join(lines), encoding="utf-8")
             given = (part() if callable(part) else names.get(part, part) for part in arguments)
@@ -67,7 +67,7 @@ def _script(build, settings, prepare=list):
 
 
 def _job(arguments, subject, sizes, peers):
-    name = " ".join(arguments[: 2 if arguments[0] == "train" else 1])
+    name = " ".join(arguments[: 2 if arguments[0] in ("train", "plot") else 1])
     scripts = {library: partial(_script, *script) for library, script in peers.items()}
     return Job(
         f"fastnn {name}", subject.split("/")[-1], {OURS: partial(_command, *arguments)} | scripts, sizes
@@ -78,7 +78,49 @@ def _asked(contexts):
     return [(inputs.QUERY, context) for context in contexts]
 
 
-def jobs(options):
+def _flags(options):
+    return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", str(value))]
+
+
+def _pretraining(options):
+    def job(kind, flags, subject, builds):
+        peers = {name: (build, {}) for name, build in builds.items()}
+        return _job(("train", kind, "FILE", *flags, "-o", "OUT"), subject, sized(texts.sentences, 400), peers)
+
+    flags = [*_flags(bert.NEW_BERT | {"epochs": 1}), "--no-next-sentence"]
+    yield job("bert", flags, bert.NEW_BERT_NAME, bert.pretrainers(options))
+    builds = {name: partial(elmo.training, name) for name in elmo.libraries(options)[1:]}
+    yield job("elmo", _flags(elmo.TRAINING), elmo.TRAINING_NAME, builds)
+
+
+def _plots():
+    arguments = {
+        "history": [plots.trained_folder],
+        "words": [partial(words.vector_file, 100_000), *plots.frequent_words(100)],
+        "attention": [E5, inputs.QUERY],
+        "confusion": [plots.CLASSIFIER, "FILE"],
+    }
+    for (name, given), call in zip(arguments.items(), plots.jobs(None), strict=True):
+        peers = {library: (build, {}) for library, build in call.contenders.items() if library != OURS}
+        yield _job(
+            ("plot", name, *given, "-o", "OUT.png"), call.subject, dict([call.inputs.popitem()]), peers
+        )
+
+
+def _build_facts():
+    import onnxruntime
+
+    return lambda _: onnxruntime.get_build_info()
+
+
+def _introductions(options):
+    once, precision = {"once": [{}].copy}, "bf16" if machine.has_bf16(options.isa) else "float32"
+    yield _job(("info",), "", once, {"ONNX Runtime": (_build_facts, {})})
+    peer = deferred("peers.demo:demo", precision, options.threads)
+    yield _job(("demo",), inputs.MINILM, once, {"gensim and OpenVINO": (peer, {})})
+
+
+def _models(options):
     def usual(function, *arguments, settings=BATCHED, prepare=list):
         return {"transformers on PyTorch": (deferred(f"peers.{function}", *arguments), settings, prepare)}
 
@@ -119,3 +161,10 @@ def jobs(options):
     yield _job(arguments, f"{rows:,} x {words.WIDTH}", {"1": ["king"].copy}, gensim("neighbours", rows))
     arguments = ("train", "word2vec", "FILE", "--vector-size", str(words.WIDTH), "-o", "OUT")
     yield _job(arguments, subject, sized(texts.sentences, 100, 10_000), gensim("training", "skipgram"))
+
+
+def jobs(options):
+    yield from _models(options)
+    yield from _pretraining(options)
+    yield from _plots()
+    yield from _introductions(options)

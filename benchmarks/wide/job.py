@@ -1,9 +1,11 @@
 """Times one call of fastnn against its peers, on each of several inputs."""
 
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from benchmarks import tuning
 from benchmarks.harness import interleave
@@ -43,6 +45,16 @@ class Row:
 def made_by(library, method, *arguments):
     """A `build` for a library whose methods each make a function to be timed."""
     return getattr(library(), method)(*arguments)
+
+
+def into_scratch(save, name):
+    """A function to be timed that calls `save(path)` in a new folder."""
+
+    def run(_):
+        with tempfile.TemporaryDirectory() as folder:
+            save(Path(folder, name))
+
+    return run
 
 
 class _Host:

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections import Counter
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from benchmarks import inputs
 from benchmarks.cache import made
 from benchmarks.harness import data_path
 from benchmarks.wide import texts
-from benchmarks.wide.job import OURS, Job, made_by
+from benchmarks.wide.job import OURS, Job, into_scratch, made_by
 from benchmarks.wide.texts import sized, take
 
 WIDTH = 200
@@ -55,7 +54,7 @@ class Library:
         return lambda _: self.load(path)
 
     def saving(self, rows, suffix):
-        return _into_scratch(partial(self.save, self.load(vector_file(rows))), f"vectors.{suffix}")
+        return into_scratch(partial(self.save, self.load(vector_file(rows))), f"vectors.{suffix}")
 
     def training(self, architecture, phrases=False):
         return partial(self.train, architecture=architecture, phrases=phrases)
@@ -64,7 +63,7 @@ class Library:
         return partial(self.update, self.train(texts.sentences("English")[-5000:], architecture="cbow"))
 
     def model_saving(self):
-        return _into_scratch(
+        return into_scratch(
             partial(self.save_model, self.train(texts.sentences("English"), architecture="cbow")), "model"
         )
 
@@ -74,14 +73,6 @@ class Library:
             self.train(texts.sentences("English"), architecture="cbow"), path := f"{self.folder.name}/model"
         )
         return lambda _: self.load_model(path)
-
-
-def _into_scratch(save, name):
-    def run(_):
-        with tempfile.TemporaryDirectory() as folder:
-            save(Path(folder, name))
-
-    return run
 
 
 class Fastnn(Library):
@@ -110,6 +101,9 @@ class Fastnn(Library):
 
     def update(self, model, sentences):
         model.update(sentences, progress=False)
+
+    def text_scoring(self):
+        return self.train(texts.sentences("English")[-5000:], objective="hierarchical").evaluate
 
 
 class Gensim(Library):
@@ -148,15 +142,21 @@ class Gensim(Library):
         chinese = any("\u4e00" <= character <= "\u9fff" for character in lines[0])
         return list(map(cut if chinese else self.english, lines))
 
-    def train(self, sentences, architecture="skipgram", phrases=False):
+    def train(self, sentences, architecture="skipgram", phrases=False, **options):
         words, workers = self.split(sentences), int(os.environ["OMP_NUM_THREADS"])
         if phrases:
             words = list(self.models.Phrases(words, threshold=0.5, scoring="npmi").freeze()[words])
-        return self.models.Word2Vec(words, sg=architecture == "skipgram", vector_size=WIDTH, workers=workers)
+        skipgram = architecture == "skipgram"
+        return self.models.Word2Vec(words, sg=skipgram, vector_size=WIDTH, workers=workers, **options)
 
     def update(self, model, sentences):
         model.build_vocab(words := self.split(sentences), update=True)
         model.train(words, total_examples=len(words), epochs=5)
+
+    def text_scoring(self):
+        """gensim scores text only with hierarchical softmax."""
+        model = self.train(texts.sentences("English")[-5000:], hs=1, negative=0)
+        return lambda sentences: model.score(self.split(sentences), len(sentences)).sum()
 
 
 def builds(method, *arguments):
@@ -223,6 +223,7 @@ def _models():
         "Word2Vec.train", "CBOW, phrases", builds("training", "cbow", True), sized(texts.sentences, 20_000)
     )
     yield Job("Word2Vec.update", subject, builds("updating"), few | sized(texts.sentences, 5000))
+    yield Job("Word2Vec.evaluate", subject, builds("text_scoring"), sized(texts.sentences, 1, 100, 20_000))
     yield Job("Word2Vec.save", subject, builds("model_saving"), {"one model": list})
     yield Job("Word2Vec.load", subject, builds("model_loading"), {"one model": list})
 
