@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -79,3 +81,8 @@ def test_a_lone_layer_is_named_by_its_class_and_restored_after_an_error():
     with pytest.raises(ValueError, match="shape"):
         diagnose(total, layer, X.T)
     assert type(layer) is nn.Linear
+
+
+def test_a_loss_may_copy_the_model():
+    net = nn.Sequential(nn.Linear(8, 5, rng=0), nn.Tanh())
+    assert diagnose(lambda net: total(net) - total(copy.deepcopy(net)), net) == diagnose(total, net)

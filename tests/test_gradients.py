@@ -121,3 +121,10 @@ def test_habits_from_other_libraries_are_named():
         nn.record(net[0].bias.data, net[0].bias, lambda dy: dy)
     with pytest.raises(TypeError, match="Module itself"):
         optim.SGD(net.parameters())
+
+
+def test_a_gradient_is_never_the_array_that_a_users_backward_keeps():
+    layer, kept = nn.Linear(1, 3), np.ones(3, np.float32)
+    gradients = value_and_grad(lambda net: nn.record(0, [net.bias], lambda dy: [kept]))(layer)[1]
+    kept *= 5
+    assert_array_equal(gradients["bias"], [1, 1, 1])

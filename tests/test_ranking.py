@@ -47,6 +47,7 @@ def test_similarities_follow_their_definition_whichever_side_is_longer(metric, s
     found = ranking.similarities(first, second, metric)
     assert (found.dtype, found.shape) == (np.float32, sizes)
     assert_allclose(found, expected, atol=1e-5)
+    assert_array_equal(ranking.similarities(first[:2], second, metric), found[:2])
 
 
 def test_a_half_precision_memory_map_with_zero_and_nan_rows(tmp_path):

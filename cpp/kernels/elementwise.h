@@ -28,8 +28,7 @@ template <Activation kKind>
 template <Activation kKind>
 [[gnu::always_inline]] inline Vec slope(Vec x) {
   // GELU's slope is flat beyond 9, where its terms turn denormal and then overflow. NaN passes.
-  if constexpr (kKind == Activation::gelu || kKind == Activation::gelu_tanh)
-    x = x > 9.0f ? splat(9.0f) : x < -9.0f ? splat(-9.0f) : x;
+  if constexpr (kKind == Activation::gelu || kKind == Activation::gelu_tanh) x = clip(x, 9);
   const auto gated = [x](Vec gate, Vec steepness) { return gate + x * gate * (1.0f - gate) * steepness; };
   if constexpr (kKind == Activation::identity) return splat(1.0f);
   if constexpr (kKind == Activation::relu) return x > 0.0f ? splat(1.0f) : Vec{};

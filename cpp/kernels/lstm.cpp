@@ -56,8 +56,6 @@ void each_group(const Lstm& layer, Body body) {
                   [&](int64_t begin, int64_t end) { body(Group{layer, starts, begin, end - begin, true}); });
 }
 
-// Keeps NaN, unlike min and max.
-Vec clip(Vec x, float limit) { return x > limit ? splat(limit) : x < -limit ? splat(-limit) : x; }
 Vec unless_clipped(Vec gradient, Vec x, float limit) {
   return ((x >= limit) | (x <= -limit)) ? Vec{} : gradient;
 }

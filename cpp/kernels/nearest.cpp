@@ -74,91 +74,100 @@ Vec inverse_lengths(const Strips& m, int64_t index) {
   return lengths == 0.0f ? Vec{} : 1.0f / lengths;
 }
 
-// Calls emit(query, vector, scores, live lanes), as `multiply` does.
-template <class Emit>
-void score_block(const Lines& queries, const Strips& packed_queries, const Strips& block, Metric metric,
-                 Emit emit) {
-  if (metric == Metric::dot) return multiply(packed_queries, block, emit);
-  if (metric != Metric::cosine) {
-    return for_lanes(block.count, [&](int64_t v, int n) {
-      for (int64_t q = 0; q < queries.count; ++q) {
+// Scores vectors against fixed queries. It borrows its thread's scratch memory, so a thread has one at a
+// time.
+class Scorer {
+ public:
+  Scorer(const Lines& queries, Metric metric)
+      : queries_(queries), metric_(metric), packed_(pack_queries(queries)) {
+    thread_local Scratch scratch;
+    shrink_ = scratch.reserve<float>(strip_count(packed_) * kLanes);
+    for (int64_t s = 0; metric == Metric::cosine && s < strip_count(packed_); ++s)
+      store(shrink_ + s * kLanes, inverse_lengths(packed_, s));
+  }
+
+  // The vectors that one thread takes.
+  int64_t share_of(const Lines& vectors) const {
+    const int64_t worth_a_thread =
+        ceil_div(4 * kGrain, std::max<int64_t>(vectors.depth * ceil_div(queries_.count, kTileRows), 1));
+    return round_up(std::max(worth_a_thread, ceil_div(vectors.count, thread_count())), kBlock);
+  }
+
+  // Calls emit(query, vector, scores, live lanes) over vectors [begin, end), in ascending order.
+  template <class Emit>
+  void score(const Lines& vectors, int64_t begin, int64_t end, Emit emit) const {
+    thread_local Scratch scratch;
+    for (int64_t first = begin; first < end; first += kBlock) {
+      score_block(packed(scratch, vectors.slice(first, std::min(kBlock, end - first))),
+                  [=](int64_t q, int64_t v, Vec x, int n) { emit(q, first + v, x, n); });
+    }
+  }
+
+ private:
+  static Strips pack_queries(const Lines& queries) {
+    thread_local Scratch scratch;
+    return packed(scratch, queries);
+  }
+
+  template <class Emit>
+  void score_block(const Strips& block, Emit emit) const {
+    if (metric_ == Metric::dot) return multiply(packed_, block, emit);
+    if (metric_ == Metric::euclidean) return score_distances<Metric::euclidean>(block, emit);
+    if (metric_ == Metric::manhattan) return score_distances<Metric::manhattan>(block, emit);
+    Vec shrink[kTileStrips];
+    for (int64_t s = 0; s < strip_count(block); ++s) shrink[s] = inverse_lengths(block, s);
+    // In this order, the two sides may swap without changing a bit.
+    multiply(packed_, block, [&, of_queries = shrink_](int64_t q, int64_t v, Vec x, int n) {
+      emit(q, v, x * (shrink[v / kLanes] * of_queries[q]), n);
+    });
+  }
+
+  template <Metric kMetric, class Emit>
+  void score_distances(const Strips& block, Emit emit) const {
+    for_lanes(block.count, [&](int64_t v, int n) {
+      for (int64_t q = 0; q < queries_.count; ++q) {
         const auto query = [&](int64_t k) {
-          return queries.data[q * queries.line_stride + k * queries.depth_stride];
+          return queries_.data[q * queries_.line_stride + k * queries_.depth_stride];
         };
-        const Vec* lines = strip(block, v / kLanes);
-        emit(q, v,
-             metric == Metric::euclidean ? -distances(lines, block.depth, query)
-                                         : -distances<Metric::manhattan>(lines, block.depth, query),
-             n);
+        emit(q, v, -distances<kMetric>(strip(block, v / kLanes), block.depth, query), n);
       }
     });
   }
-  Vec shrink[kTileStrips];
-  for (int64_t s = 0; s < strip_count(block); ++s) shrink[s] = inverse_lengths(block, s);
-  multiply(packed_queries, block,
-           [&](int64_t q, int64_t v, Vec x, int n) { emit(q, v, x * shrink[v / kLanes], n); });
-}
 
-// The vectors that one thread takes.
-int64_t share_of(const Lines& queries, const Lines& vectors) {
-  const int64_t worth_a_thread =
-      ceil_div(4 * kGrain, std::max<int64_t>(vectors.depth * ceil_div(queries.count, kTileRows), 1));
-  return round_up(std::max(worth_a_thread, ceil_div(vectors.count, thread_count())), kBlock);
-}
-
-// `score_block` over vectors [begin, end). A cosine still lacks the query's inverse length.
-template <class Emit>
-void score_range(const Lines& queries, const Strips& packed_queries, const Lines& vectors, int64_t begin,
-                 int64_t end, Metric metric, Emit emit) {
-  thread_local Scratch scratch;
-  for (int64_t first = begin; first < end; first += kBlock) {
-    const Strips block = packed(scratch, vectors.slice(first, std::min(kBlock, end - first)));
-    score_block(queries, packed_queries, block, metric,
-                [=](int64_t q, int64_t v, Vec x, int n) { emit(q, first + v, x, n); });
-  }
-}
+  const Lines queries_;
+  const Metric metric_;
+  const Strips packed_;
+  float* shrink_;
+};
 
 }  // namespace
 
 void similarities(const Lines& queries, const Lines& vectors, Metric metric, float* scores) {
-  thread_local Scratch query_scratch, shrink_scratch;
-  const Strips packed_queries = packed(query_scratch, queries);
-  float* shrink = shrink_scratch.reserve<float>(strip_count(packed_queries) * kLanes);
-  for (int64_t s = 0; metric == Metric::cosine && s < strip_count(packed_queries); ++s)
-    store(shrink + s * kLanes, inverse_lengths(packed_queries, s));
-  parallel_ranges(vectors.count, share_of(queries, vectors), [&](int64_t begin, int64_t end) {
-    score_range(queries, packed_queries, vectors, begin, end, metric,
-                [=, count = vectors.count](int64_t q, int64_t v, Vec x, int n) {
-                  if (metric == Metric::cosine) {
-                    x *= shrink[q];
-                    x = x > 1.0f ? splat(1) : x < -1.0f ? splat(-1) : x;  // keeps NaN
-                  }
-                  store(scores + q * count + v, x, n);
-                });
+  const Scorer scorer(queries, metric);
+  parallel_ranges(vectors.count, scorer.share_of(vectors), [&](int64_t begin, int64_t end) {
+    scorer.score(vectors, begin, end, [=, count = vectors.count](int64_t q, int64_t v, Vec x, int n) {
+      store(scores + q * count + v, metric == Metric::cosine ? clip(x, 1) : x, n);
+    });
   });
 }
 
 void nearest(const Lines& queries, const Lines& vectors, Metric metric, int64_t count, int64_t* indices,
              float* scores) {
-  thread_local Scratch query_scratch;
-  const Strips packed_queries = packed(query_scratch, queries);
-
-  const int64_t share = share_of(queries, vectors);
+  const Scorer scorer(queries, metric);
+  const int64_t share = scorer.share_of(vectors);
   std::vector<std::vector<Leaders>> parts(ceil_div(vectors.count, share));
   parallel_ranges(vectors.count, share, [&](int64_t begin, int64_t end) {
     Leaders* leaders = (parts[begin / share] = std::vector<Leaders>(queries.count)).data();
-    score_range(queries, packed_queries, vectors, begin, end, metric,
-                [=](int64_t q, int64_t v, Vec x, int n) { leaders[q].offer(x, v, n, count); });
+    scorer.score(vectors, begin, end,
+                 [=](int64_t q, int64_t v, Vec x, int n) { leaders[q].offer(x, v, n, count); });
   });
 
   parallel_rows(queries.count, count * kLanes, [&](int64_t q) {
     std::vector<Key> keys;
     for (const auto& part : parts) keys.insert(keys.end(), part[q].keys.begin(), part[q].keys.end());
     std::sort(keys.begin(), keys.end(), std::greater<>());
-    const float shrink =
-        metric == Metric::cosine ? inverse_lengths(packed_queries, q / kLanes)[q % kLanes] : 1;
     for (int64_t i = 0; i < count; ++i) {
-      const float score = score_of(keys[i]) * shrink;
+      const float score = score_of(keys[i]);
       indices[q * count + i] = ~static_cast<uint32_t>(keys[i]);
       scores[q * count + i] = metric == Metric::cosine ? std::clamp(score, -1.0f, 1.0f) : score;
     }

@@ -85,6 +85,8 @@ template <class Body>
 inline Vec fma(Vec a, Vec b, Vec c) { return Eigen::internal::pmadd<Packet>(a, b, c); }
 inline Vec max(Vec a, Vec b) { return Eigen::internal::pmax<Packet>(a, b); }
 inline Vec min(Vec a, Vec b) { return Eigen::internal::pmin<Packet>(a, b); }
+// Keeps NaN, unlike min and max.
+inline Vec clip(Vec x, float limit) { return x > limit ? splat(limit) : x < -limit ? splat(-limit) : x; }
 inline Vec exp(Vec x) { return Eigen::internal::pexp<Packet>(x); }
 inline Vec log(Vec x) { return Eigen::internal::plog<Packet>(x); }
 inline Vec tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }

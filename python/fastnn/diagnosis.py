@@ -88,7 +88,8 @@ def _hooked(kind: Any) -> Any:
 
     @wraps(kind.__call__)  # Sequential reads the signature
     def call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
-        return _hooks[id(module)](super(hooked, module).__call__, *arguments, **keywords)
+        plain, hook = super(hooked, module).__call__, _hooks.get(id(module))  # a copy of a module has none
+        return hook(plain, *arguments, **keywords) if hook else plain(*arguments, **keywords)
 
     hooked: Any = type(kind.__name__, (kind,), {"__call__": call})
     return hooked

@@ -171,7 +171,7 @@ def concatenate(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
 
     def backward(dy: Array) -> list[Array]:
         bounds = pairwise(accumulate((part.shape[axis] for part in parts), initial=0))
-        return [dy[(slice(None),) * axis + (slice(start, stop),)] for start, stop in bounds]
+        return [dy[(slice(None),) * (axis % dy.ndim) + (slice(start, stop),)] for start, stop in bounds]
 
     return record(np.concatenate([part.data for part in parts], axis), parts, backward)
 

@@ -156,9 +156,7 @@ def as_tensor(value: TensorLike) -> Tensor:
 
 
 def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward) -> Tensor:
-    """Defines an operation. `backward` maps the gradient of `value` to one gradient for each input."""
-    if isinstance(inputs, Tensor):  # its rows would pass for the inputs, and the gradient be lost
-        raise TypeError("record takes a list of inputs; write [x], and return a list from backward")
+    """`nn.record` for our own operations. The arrays that `backward` returns may reach the user uncopied."""
     output = Tensor(value)
     tape = current_tape()
     if tape is not None and tape.follows(*inputs):

@@ -35,3 +35,10 @@ def test_a_model_without_a_history_is_refused(bert):
         fastnn.plot.history(bert)
     with pytest.raises(TypeError, match="str has no history"):
         fastnn.plot.history("folder")
+
+
+def test_the_labels_stay_inside_a_picture_that_is_made_smaller():
+    picture = fastnn.plot.history([{"loss": 1000 / at, "accuracy": at / 9} for at in range(1, 9)])
+    picture.set_size_inches(5, 2)
+    left, bottom, right, top = picture.get_tightbbox().extents
+    assert min(left, bottom, 5 - right, 2 - top) >= 0

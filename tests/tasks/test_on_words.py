@@ -145,3 +145,17 @@ def test_a_checkpoint_refuses_other_vectors_for_the_same_words(tmp_path):
     fastnn.Classifier.train(rows, base=fastnn.WordVectors(["good", "bad"], matrix), **options)
     with pytest.raises(ValueError, match="checkpoint"):
         fastnn.Classifier.train(rows, base=fastnn.WordVectors(["good", "bad"], matrix[::-1]), **options)
+
+
+def test_reading_text_leaves_no_trace_in_a_pickle():
+    model = Classifier.train(reviews(20), epochs=1)
+    before = model.predict("a good film")
+    model.predict("a good confidential film")
+    assert b"confidential" not in pickle.dumps(model)
+    assert pickle.loads(pickle.dumps(model)).predict("a good film") == before
+
+
+def test_known_numbers_do_not_hide_another_script():
+    model = Classifier.train([("good film 1 , 2", "a"), ("bad film 2 , 1", "b")], epochs=1)
+    with pytest.warns(fastnn.UnreadableTextWarning):
+        model.predict("1 , " * 20 + "привет")

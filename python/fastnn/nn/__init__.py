@@ -1,6 +1,7 @@
 """The layers and losses that the models are made of."""
 
 from fastnn.nn.activations import GELU, LeakyReLU, Maxout, ReLU, Sigmoid, Tanh
+from fastnn.nn.custom import record
 from fastnn.nn.dot_attention import attention
 from fastnn.nn.dropout import Dropout
 from fastnn.nn.layers import Embedding, LayerNorm, Linear
@@ -11,7 +12,7 @@ from fastnn.nn.scalar_mix import ScalarMix
 from fastnn.nn.sequential import Sequential
 from fastnn.nn.transformer import MultiHeadAttention, TransformerLayer, sinusoidal_positions
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor, record
+from fastnn.tensor import Tensor
 
 __all__ = [
     "GELU",

@@ -137,6 +137,8 @@ class TransformerLayer(Module):
 
 def sinusoidal_positions(length: int, width: int) -> Array:
     """(length, width): sin(p / 10000^(2i / width)) at 2i, and the cosine of the same angle at 2i + 1."""
+    if min(length, width) < 0:
+        raise ValueError(f"length and width cannot be negative, but are {length} and {width}")
     # sin(a) + i cos(a) is i exp(-ia), so a position is a product of two turns from short tables.
     turns, step = -1j / 10000 ** (np.arange(0, width, 2) / width), math.isqrt(length) + 1
     coarse, fine = (np.exp(np.arange(step)[:, None] * size * turns) for size in (step, 1))

@@ -19,6 +19,12 @@ _LONGEST_LABEL = 48
 class Picture(Figure):
     """A figure that a notebook shows even though pyplot does not know it."""
 
+    def set_size_inches(self, w: Any, h: float | None = None, forward: bool = True) -> None:
+        before = self.get_size_inches().tolist()
+        super().set_size_inches(w, h, forward)
+        if self.get_layout_engine() is None and self.get_size_inches().tolist() != before:
+            fit_margins(self)
+
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
         self.savefig(png, format="png")
@@ -45,7 +51,7 @@ def with_plain_text(picture: Picture) -> Picture:
 
 
 def fit_margins(picture: Picture) -> Picture:
-    """Makes room for the labels, once."""
+    """Makes room for the labels, at the present size."""
     TightLayoutEngine(pad=0.4, w_pad=1.5).execute(picture)
     return picture
 

@@ -47,6 +47,10 @@ class SubwordTokenizer:
         added = tokenizer.get_added_tokens_decoder()
         self.special_ids: frozenset[int] = frozenset(i for i, token in added.items() if token.special)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy holds none of the text that was read."""
+        return vars(self) | {"_token_texts": {}}
+
     @classmethod
     def load(cls, files: ModelFiles) -> "SubwordTokenizer":
         """Reads tokenizer.json, or else vocab.txt."""

@@ -17,7 +17,7 @@ from fastnn.text.tokens import Span, Template, Tokens
 from fastnn.text.words import WordSplitter
 
 _MOST_WORDS = 100_000  # each step of training touches every row
-VECTOR, WORD, FIRST_LETTER, LAST_LETTER = range(4)  # columns of the ids; more features follow
+VECTOR, WORD, FIRST_LETTER, LAST_LETTER, _, _FIRST_KIND = range(6)  # columns of the ids; more features follow
 _REPEATS = re.compile(r"(.)(?=\1\1)")  # without these, a run is two long at most
 
 
@@ -59,6 +59,10 @@ class WordFeatures:
         self._splitter = WordSplitter(vectors.splitter.mode if vectors and vectors.splitter else "words")
         self._forget()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy holds none of the text that was read."""
+        return vars(self) | {"_recent_rows": {}, "_recent_characters": 0}
+
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         if not spans:
             return list(map(Tokens, self._ids(list(map(self._units, texts)))))
@@ -71,8 +75,10 @@ class WordFeatures:
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the words that are unknown down to their letters."""
         ids = tokens[0].ids if len(tokens) == 1 else np.concatenate([_NO_IDS, *(row.ids for row in tokens)])
-        enough = 0.95 * len(ids)
-        if np.count_nonzero(ids[:, FIRST_LETTER]) >= enough or np.count_nonzero(_recognised(ids)) >= enough:
+        if np.count_nonzero(ids[:, FIRST_LETTER]) == len(ids):
+            return 0.0
+        of_letters = np.count_nonzero(ids[:, _FIRST_KIND] == self.features.get("^x", -1))
+        if np.count_nonzero(~_recognised(ids)) <= 0.1 * of_letters:  # not worth splitting the texts again
             return 0.0
         words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
         lost = ~_recognised(self._ids([words])[0])
