@@ -74,6 +74,10 @@ def cap():
     return os.environ.get("FASTNN_ISA")
 
 
+def openvino_precision(isa):
+    return "bf16" if has_bf16(isa) else "float32"
+
+
 def has_bf16(isa):
     return "avx512_bf16" in features(isa)
 

@@ -70,6 +70,11 @@ def method(model, name):
     return getattr(fastnn.load(model, **LIKE_THE_PEERS), name)
 
 
+def prompted(model, name, prompt):
+    embedder = fastnn.Embedder.load(model, query_prompt=prompt, document_prompt=prompt, **LIKE_THE_PEERS)
+    return getattr(embedder, name)
+
+
 def streaming(model):
     stream = method(model, "encode_stream")
     return lambda texts: list(stream(texts))
@@ -99,10 +104,10 @@ def pretraining(**recipe):
     return partial(fastnn.Bert.train, epochs=1, next_sentence=False, **recipe)
 
 
-def searching(model, rows):
+def searching(model, rows, metric="cosine"):
     embedder = fastnn.Embedder.load(model)
     vectors = random_vectors(rows)
-    return lambda queries: embedder.search(queries, vectors)
+    return lambda queries: embedder.search(queries, vectors, metric=metric)
 
 
 def _as_values(rows):
@@ -121,6 +126,11 @@ def evaluation(model, task):
 
 def word_tagging(model):
     return fastnn.Tagger.load(model).tag_sentences
+
+
+def sentence_tagging(model):
+    tag = fastnn.Tagger.load(model).tag
+    return lambda sentences: list(map(tag, sentences))
 
 
 def ranking(model):

@@ -192,7 +192,7 @@ def next_sentence(model, _engine):
 
 def probabilities(model, engine):
     network = _run_on(engine, transformers.AutoModelForSequenceClassification.from_pretrained(model), model)
-    return _in_batches(model, network, lambda _, __, output: output.logits.softmax(1).numpy())
+    return _in_batches(model, network, lambda _, __, output: list(output.logits.softmax(1).numpy()))
 
 
 def tokens(model):
@@ -231,8 +231,22 @@ def saving(model, architecture=None):
     return into_scratch(save, "model")
 
 
-def searching(model, rows):
+def searching(model, rows, metric="cosine"):
+    from sentence_transformers import SimilarityFunction
     from sentence_transformers.util import semantic_search
 
     embedder, vectors = _sentence_model(model), torch.from_numpy(random_vectors(rows))
-    return lambda queries: semantic_search(embedder.encode(queries, convert_to_tensor=True), vectors)
+    search = partial(semantic_search, score_function=SimilarityFunction.to_similarity_fn(metric))
+    return lambda queries: search(embedder.encode(queries, convert_to_tensor=True), vectors)
+
+
+def search_and_rerank(model, reranker):
+    embedder, rank = _sentence_model(model), ranking(reranker)
+
+    def search(texts):
+        order = embedder.similarity(embedder.encode(QUERY), embedder.encode(texts))[0].argsort(
+            descending=True
+        )
+        return rank([texts[at] for at in order[:100]])
+
+    return search

@@ -5,8 +5,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 
-def _figure(width, height):
-    figure = Figure((width, height), layout="constrained")
+def _figure(width, height, layout=None):
+    """One call of `tight_layout` is quicker than a layout engine, but cannot place a shared colour bar."""
+    figure = Figure((width, height), layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -22,6 +23,7 @@ def history(_model):
             axes.set(xlabel="epoch", ylabel=title)
             axes.grid()
             axes.legend()
+        figure.tight_layout()
         return figure
 
     return draw
@@ -40,6 +42,7 @@ def words(path):
         side = max(6.0, 0.9 * len(shown) ** 0.5)
         axes = _figure(1.3 * side, side).add_subplot(xticks=[], yticks=[], xlabel="first", ylabel="second")
         axes.scatter(x, y)
+        axes.figure.tight_layout()
         textalloc.allocate(axes, x, y, shown, x_scatter=x, y_scatter=y)
         return axes.figure
 
@@ -57,7 +60,7 @@ def attention(model):
     def draw(texts):
         encoded = tokenizer(texts[0], return_tensors="pt")
         heads, tokens = network(**encoded, output_attentions=True).attentions[-1][0], encoded.tokens()
-        figure = _figure(12.5, 9.5)
+        figure = _figure(12.5, 9.5, "constrained")
         grid = figure.subplots(len(heads) // 4, 4, sharex=True, sharey=True)
         for number, (axes, weights) in enumerate(zip(grid.flat, heads, strict=True)):
             image = axes.imshow(weights, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
@@ -79,7 +82,7 @@ def confusion(model):
 
     def draw(rows):
         texts, labels = map(list, zip(*rows, strict=True))
-        axes = _figure(6.5, 5.5).add_subplot()
+        axes = _figure(6.5, 5.5, "constrained").add_subplot()
         return ConfusionMatrixDisplay.from_predictions(labels, predict(texts, 32), ax=axes).figure_
 
     return draw

@@ -17,6 +17,7 @@ from benchmarks.peers import torch_loop
 from benchmarks.peers.torch_elmo import TorchElmo
 from fastnn import Elmo
 from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, WordFeatures
+from fastnn.text.tags import entity_spans
 from fastnn.text.words import WordSplitter
 
 HIDDEN, WINDOW, DROPOUT = 256, 5, 0.25
@@ -27,7 +28,7 @@ class Words(nn.Module):
 
     def __init__(self, vectors, items):
         super().__init__()
-        self.tokenizer, self.given = WordFeatures(vectors), vectors and vectors.matrix
+        self.tokenizer = WordFeatures(vectors)
         self.tokenizer.extend(items, True)
         self.words = nn.Embedding(len(self.tokenizer.words) + 1, vectors.vector_size if vectors else 100)
         self.spelling = nn.EmbeddingBag(len(self.tokenizer.features) + 1, 48, mode="sum")
@@ -41,8 +42,8 @@ class Words(nn.Module):
     def forward(self, rows):
         ids = np.concatenate(rows)
         word = self.words(torch.from_numpy(ids[:, WORD]))
-        if self.given is not None:
-            word = word + torch.from_numpy(self.given[ids[:, VECTOR] - 1])
+        if self.tokenizer.vectors is not None:
+            word = word + torch.from_numpy(self.tokenizer.vectors.matrix[ids[:, VECTOR] - 1])
         return torch.cat([word, self.spelling(torch.from_numpy(ids[:, FIRST_LETTER:]))], 1)
 
 
@@ -127,6 +128,16 @@ class Tagger(Task):
         found, lengths = self.best(sentences, batch_size)
         tags = (tag for tag, _ in found)
         return [[next(tags) for _ in range(length)] for length in lengths]
+
+    def predict(self, texts, batch_size):
+        """Each entity's label, start and end."""
+        places, found = list(map(WordSplitter().split, texts)), []
+        sentences = [[text[a:b] for _, a, b in spans] for text, spans in zip(texts, places, strict=True)]
+        for spans, tags in zip(places, self.tag_sentences(sentences, batch_size), strict=True):
+            found.append(
+                [(label, spans[first][1], spans[stop - 1][2]) for label, first, stop in entity_spans(tags)]
+            )
+        return found
 
     def evaluate(self, rows, batch_size):
         sentences, tags = map(list, zip(*rows, strict=True))

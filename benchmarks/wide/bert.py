@@ -94,7 +94,7 @@ def _embedding(model, sizes, options, call="encode", ours=("ours:embedding",)):
     contenders = {
         OURS: partial(_build, ours[0], model, *ours[1:]),
         "transformers on PyTorch": partial(_build, "peers.pipelines:embedding", model),
-        "OpenVINO": partial(runtime, "bf16" if machine.has_bf16(options.isa) else "float32", options.threads),
+        "OpenVINO": partial(runtime, machine.openvino_precision(options.isa), options.threads),
     }
     axes = {
         "transformers on PyTorch": tuning.BATCH_SIZES,
@@ -106,11 +106,17 @@ def _embedding(model, sizes, options, call="encode", ours=("ours:embedding",)):
     return Job(f"Embedder.{call}", _name(model), contenders, sizes, axes)
 
 
+def _prompted(build, prompt):
+    encode = build()
+    return lambda lines, **settings: encode([prompt + line for line in lines], **settings)
+
+
 def _other_embeddings(options):
-    """e5's published folder has no prompts, so the peers' `encode` does the same work."""
     sizes = sized(texts.plain, 100)
-    for call in ("encode_query", "encode_document"):
-        yield _embedding(E5, sizes, options, call, ("ours:method", call))
+    for call, prompt in (("encode_query", "query: "), ("encode_document", "passage: ")):
+        job = _embedding(E5, sizes, options, call, ("ours:prompted", call, prompt))
+        peers = {name: partial(_prompted, build, prompt) for name, build in job.contenders.items()}
+        yield replace(job, contenders=peers | {OURS: job.contenders[OURS]})
     yield _embedding(E5, sizes, options, "encode_stream", ("ours:streaming",))
     plain = _embedding(E5, sizes, options)
     builds = {name: deferred("peers.runtimes:ray_batch", build) for name, build in plain.contenders.items()}
@@ -173,11 +179,19 @@ def _around_inference():
                 "Embedder.similarity", f"{name}, width 384", "similarity", sizes, inputs.MINILM, name, second
             )
     for call, function, task, read in (
-        ("Tagger.tag", "word_tagging", "Tagger.predict", texts.words),
+        ("Tagger.tag_sentences", "word_tagging", "Tagger.predict", texts.words),
         ("Reranker.rank", "ranking", "Reranker.score", texts.plain),
     ):
         model = TASKS[task][1]
         yield job(call, _name(model), function, sized(read, 1, 100), model, axes=tuning.BATCH_SIZES)
+    model = TASKS["Tagger.predict"][1]
+    one = job("Tagger.tag", _name(model), "word_tagging", sized(texts.words, 1), model)
+    yield replace(one, contenders=one.contenders | {OURS: deferred("ours:sentence_tagging", model)})
+    for metric in ("dot", "euclidean", "manhattan"):
+        sizes = sized(texts.plain, 1)
+        yield job(
+            "Embedder.search", f"100,000 x 384, {metric}", "searching", sizes, inputs.MINILM, 100_000, metric
+        )
     for rows in (1, 100, 100_000):
         sizes = sized(texts.plain, 1, 100)
         yield job("Embedder.search", f"{rows:,} x 384", "searching", sizes, inputs.MINILM, rows)

@@ -121,7 +121,7 @@ class PyTorch:
     def module(self, name, *sizes):
         nn, first = self.nn, {"batch_first": True}
         if name == "LSTM":
-            return (layer := nn.LSTM(*sizes, **first)), lambda x: layer(x)[0]
+            return (layer := nn.LSTM(*sizes[:2], proj_size=sum(sizes[2:]), **first)), lambda x: layer(x)[0]
         layer = nn.TransformerEncoderLayer(*sizes, 4 * sizes[0], 0, "gelu", **first)
         return layer, layer
 
@@ -172,7 +172,11 @@ def jobs(_options):
     yield _job("diagnose", dense, rows, "diagnosis")
     sequences = batches((1, 20, WIDTH), (100, 20, WIDTH), (4, 512, WIDTH))
     yield _job("nn.attention", "one head", sequences, "attention")
-    for name, sizes in (("TransformerLayer", (WIDTH, HEADS)), ("LSTM", (WIDTH, 200))):
+    for name, sizes in (
+        ("TransformerLayer", (WIDTH, HEADS)),
+        ("LSTM", (WIDTH, 200)),
+        ("LSTM", (WIDTH, 400, 80)),
+    ):
         subject = ", ".join(map(str, sizes))
         yield _job(f"nn.{name}", subject, sequences, "layer", name, *sizes)
         yield _job(f"nn.{name}", f"{subject}, with gradients", sequences, "layer_gradients", name, *sizes)

@@ -114,7 +114,7 @@ def _build_facts():
 
 
 def _introductions(options):
-    once, precision = {"once": [{}].copy}, "bf16" if machine.has_bf16(options.isa) else "float32"
+    once, precision = {"once": [{}].copy}, machine.openvino_precision(options.isa)
     yield _job(("info",), "", once, {"ONNX Runtime": (_build_facts, {})})
     peer = deferred("peers.demo:demo", precision, options.threads)
     yield _job(("demo",), inputs.MINILM, once, {"gensim and OpenVINO": (peer, {})})
@@ -125,7 +125,12 @@ def _models(options):
         return {"transformers on PyTorch": (deferred(f"peers.{function}", *arguments), settings, prepare)}
 
     hundred = sized(texts.plain, 100)
-    runtimes = {"OpenVINO": (deferred("peers.runtimes:OpenVino", E5, "bf16", options.threads), {})}
+    runtimes = {
+        "OpenVINO": (
+            deferred("peers.runtimes:OpenVino", E5, machine.openvino_precision(options.isa), options.threads),
+            {},
+        )
+    }
     if not options.isa:
         runtimes["ONNX Runtime"] = (
             deferred("peers.runtimes:OnnxRuntime", E5, "float32", options.threads),
@@ -133,6 +138,10 @@ def _models(options):
         )
     yield _job(("embed", E5, "FILE", "-o", "OUT.npy"), E5, sized(texts.plain, 1, 100, 5000), runtimes)
     yield _job(("search", E5, inputs.QUERY, "FILE"), E5, hundred, runtimes)
+    reranker = TASKS["Reranker.score"][1]
+    both = (deferred("peers.pipelines:search_and_rerank", E5, reranker), {})
+    arguments = ("search", E5, inputs.QUERY, "FILE", "--rerank", reranker)
+    yield _job(arguments, "e5-small-v2, reranked", hundred, {"transformers on PyTorch": both})
     for command, call in {
         "classify": "Classifier.predict",
         "tag": "Tagger.predict",

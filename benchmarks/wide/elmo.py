@@ -1,17 +1,15 @@
 """The jobs of ELMo, against the same network in PyTorch."""
 
 import json
-import os
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import machine
 from benchmarks.cache import made
 from benchmarks.wide import texts
-from benchmarks.wide.job import OURS, Job, into_scratch
+from benchmarks.wide.files import loading, saving
+from benchmarks.wide.job import OURS, Job
 from benchmarks.wide.texts import sized
 from benchmarks.worker import deferred
 
@@ -45,32 +43,13 @@ def _model(library):
     return random_elmo(SIZE) if library == OURS else peer().TorchElmo(random_elmo(SIZE)).eval()
 
 
-def _save(library, model, path):
-    if library == OURS:
-        return model.save(path)
-    import torch
-
-    torch.save(model, path)
-    return os.sync()  # fastnn returns only once the model is on the disk
-
-
 def _saving(library):
-    return into_scratch(partial(_save, library, _model(library)), "model")
+    return saving(library, _model(library))
 
 
 def _loading(library):
-    """Up to the first vectors, since PyTorch maps the weights and does not read them until then."""
-    folder = tempfile.TemporaryDirectory()
-    _save(library, _model(library), Path(folder.name, "model"))
-    if library == OURS:
-        from fastnn import Elmo
-
-        load = Elmo.load
-    else:
-        import torch
-
-        load = partial(torch.load, mmap=True, weights_only=False)
-    return lambda sentences: load(Path(folder.name, "model")).hidden_states(sentences)
+    load = loading(library, _model(library))
+    return lambda sentences: load().hidden_states(sentences)
 
 
 def _write_published(folder):
@@ -88,7 +67,7 @@ def _write_published(folder):
 
 
 def _loading_published(library):
-    """The peer copies the file's arrays into new layers, as AllenNLP does."""
+    """The peer copies the arrays that h5py reads into new layers, as AllenNLP does."""
     from benchmarks.elmo import peer
     from fastnn.encoders.elmo.encoder import ElmoEncoder
     from fastnn.encoders.elmo.model import Elmo

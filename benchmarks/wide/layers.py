@@ -1,6 +1,6 @@
 """The jobs of the single layers, the losses and tensor arithmetic, against PyTorch."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def _theirs(name):
             return None, nn.Dropout(0.1)
         case "ScalarMix":
             weights, gamma = layer = nn.ParameterList([torch.zeros(MIXED), torch.ones(1)])
-            return layer, lambda x: sum(scale * x for scale in gamma * weights.softmax(0))
+            return layer, lambda x: reduce(torch.add, (scale * x for scale in gamma * weights.softmax(0)))
         case "MultiHeadAttention":
             layer = nn.MultiheadAttention(WIDTH, HEADS, batch_first=True).eval()
             return layer, lambda x: layer(x, x, x, need_weights=False)[0]

@@ -1,9 +1,10 @@
 """The jobs of Classifier and Tagger on ELMo, on word vectors and on no base, against PyTorch."""
 
 from functools import partial
+from itertools import product
 
-from benchmarks import machine
-from benchmarks.wide import texts, words
+from benchmarks.wide import elmo, texts, words
+from benchmarks.wide.files import loading, saving
 from benchmarks.wide.job import OURS, Job
 from benchmarks.wide.texts import sized
 
@@ -41,22 +42,47 @@ def _trainer(library, task, base):
     return partial(getattr(peer, task), peer.converted(_base(base), "bf16" in library), batch_size=BATCH_SIZE)
 
 
-def _method(library, task, base, name):
-    model = _trainer(library, task, base)(TASKS[task][0](BASES[base][0])[:TAUGHT])
+def _trained(library, task, base):
+    return _trainer(library, task, base)(TASKS[task][0](BASES[base][0])[:TAUGHT])
+
+
+def _bound(library, model, name):
     return getattr(model, name) if library == OURS else partial(getattr(model, name), batch_size=BATCH_SIZE)
 
 
+def _method(library, task, base, name):
+    return _bound(library, _trained(library, task, base), name)
+
+
+def _saving(library, task, base):
+    return saving(library, _trained(library, task, base))
+
+
+def _loading(library, task, base):
+    load = loading(library, _trained(library, task, base))
+    return lambda lines: _bound(library, load(), "predict")(lines)
+
+
+def _jobs(task, base, peers):
+    (data, predict, unlabelled), (language, taught, read) = TASKS[task], BASES[base]
+
+    def job(call, sizes, build, *arguments, axes=None):
+        builds = {name: partial(build, name, task, base, *arguments) for name in (OURS, *peers)}
+        return Job(f"{task}.{call}", base, builds, sizes, dict.fromkeys(peers, axes or {}))
+
+    def sizes(items, *counts):
+        return sized(items, *filter(None, counts), language=language)
+
+    yield job("train", sizes(data, 100, taught), _trainer)
+    yield job(predict, sizes(unlabelled, 1, 100, read), _method, predict, axes=BATCH_SIZES)
+    yield job("evaluate", sizes(data, 100), _method, "evaluate", axes=BATCH_SIZES)
+    if task == "Tagger":
+        yield job("predict", sizes(texts.plain, 100), _method, "predict", axes=BATCH_SIZES)
+    else:  # both tasks' folders are mostly their encoder
+        yield job("save", {"one folder": list}, _saving)
+        yield job("load", sizes(texts.plain, 1), _loading)
+
+
 def jobs(options):
-    for task, (data, predict, unlabelled) in TASKS.items():
-        for base, (language, taught, read) in BASES.items():
-            peers = ["PyTorch", *["PyTorch bf16"] * (base == "ELMo" and machine.has_bf16(options.isa))]
-            builds = {name: partial(_trainer, name, task, base) for name in (OURS, *peers)}
-            yield Job(
-                f"{task}.train", base, builds, sized(data, *filter(None, (100, taught)), language=language)
-            )
-            for method, sizes in (
-                (predict, sized(unlabelled, *filter(None, (1, 100, read)), language=language)),
-                ("evaluate", sized(data, 100, language=language)),
-            ):
-                builds = {name: partial(_method, name, task, base, method) for name in (OURS, *peers)}
-                yield Job(f"{task}.{method}", base, builds, sizes, dict.fromkeys(peers, BATCH_SIZES))
+    for task, base in product(TASKS, BASES):
+        yield from _jobs(task, base, elmo.libraries(options)[1:] if base == "ELMo" else ["PyTorch"])

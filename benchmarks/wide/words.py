@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections import Counter
 from functools import cache, partial
+from types import MappingProxyType
 
 import numpy as np
 
@@ -59,6 +60,9 @@ class Library:
     def training(self, architecture, phrases=False):
         return partial(self.train, architecture=architecture, phrases=phrases)
 
+    def tree_training(self):
+        return partial(self.train, **self.hierarchical)
+
     def updating(self):
         return partial(self.update, self.train(texts.sentences("English")[-5000:], architecture="cbow"))
 
@@ -76,6 +80,8 @@ class Library:
 
 
 class Fastnn(Library):
+    hierarchical = MappingProxyType({"objective": "hierarchical"})
+
     def __init__(self):
         import fastnn
 
@@ -103,10 +109,12 @@ class Fastnn(Library):
         model.update(sentences, progress=False)
 
     def text_scoring(self):
-        return self.train(texts.sentences("English")[-5000:], objective="hierarchical").evaluate
+        return self.train(texts.sentences("English")[-5000:], **self.hierarchical).evaluate
 
 
 class Gensim(Library):
+    hierarchical = MappingProxyType({"hs": 1, "negative": 0})
+
     def __init__(self):
         import gensim
 
@@ -155,7 +163,8 @@ class Gensim(Library):
 
     def text_scoring(self):
         """gensim scores text only with hierarchical softmax."""
-        model = self.train(texts.sentences("English")[-5000:], hs=1, negative=0)
+        model = self.train(texts.sentences("English")[-5000:], **self.hierarchical)
+        model.window = 3  # it scores whole windows, and fastnn those of training, from 1 to 5 words
         return lambda sentences: model.score(self.split(sentences), len(sentences)).sum()
 
 
@@ -221,6 +230,9 @@ def _models():
     )
     yield Job(
         "Word2Vec.train", "CBOW, phrases", builds("training", "cbow", True), sized(texts.sentences, 20_000)
+    )
+    yield Job(
+        "Word2Vec.train", "skip-gram, hierarchical", builds("tree_training"), sized(texts.sentences, 10_000)
     )
     yield Job("Word2Vec.update", subject, builds("updating"), few | sized(texts.sentences, 5000))
     yield Job("Word2Vec.evaluate", subject, builds("text_scoring"), sized(texts.sentences, 1, 100, 20_000))
