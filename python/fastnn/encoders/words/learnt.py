@@ -125,7 +125,7 @@ class LearntWords:
             "words": dict(zip(tokenizer.words, tokenizer.counts[1:], strict=True)),
             "features": list(tokenizer.features),
         }
-        write_json(folder / VOCABULARY, vocabulary)
+        write_json(folder / VOCABULARY, vocabulary, indent=None)
         write_tensors(folder / _WEIGHTS, {name: p.read() for name, p in self.network.parameters().items()})
         write_heads(folder, heads, config)
 
