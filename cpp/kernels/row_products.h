@@ -70,10 +70,10 @@ void dot_block(int64_t width, float* const* a, float* const* b, Vec* out, int ou
   Vec totals[kA][kB] = {};
   for (int64_t column = 0; column < width; column += kLanes) {
     Vec x[kA];
-    for (int i = 0; i < kA; ++i) x[i] = load(a[i] + column);
+    for (int i = 0; i < kA; ++i) x[i] = held(load(a[i] + column));
 #pragma GCC unroll 6
     for (int j = 0; j < kB; ++j) {
-      const Vec y = load(b[j] + column);
+      const Vec y = held(load(b[j] + column));
 #pragma GCC unroll 4
       for (int i = 0; i < kA; ++i) totals[i][j] = fma(x[i], y, totals[i][j]);
     }
@@ -105,7 +105,7 @@ void combine_block(float* const* to, Rows from, int column, const float* weights
     for (int i = 0; i < kRows; ++i) weight[i] = splat(weights[i * to_step]);
 #pragma GCC unroll 8
     for (int v = 0; v < kSize; ++v) {
-      const Vec x = load(from.at[j] + column + v * kLanes);
+      const Vec x = held(load(from.at[j] + column + v * kLanes));
 #pragma GCC unroll 3
       for (int i = 0; i < kRows; ++i) totals[i][v] = fma(weight[i], x, totals[i][v]);
     }

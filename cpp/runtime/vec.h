@@ -156,6 +156,14 @@ inline bool has_spare_adders() {
 #endif
 }
 
+// Keeps a loaded vector in a register, where the compiler would otherwise load it again for each use.
+[[gnu::always_inline]] inline Vec held(Vec x) {
+#if defined(__AVX2__)
+  asm("" : "+v"(x));
+#endif
+  return x;
+}
+
 // As dot_int16, for four unsigned bytes of a and four signed bytes of b. Never saturates.
 inline IntVec dot_int8(IntVec total, IntVec a, IntVec b) {
 #if defined(__AVX512VNNI__)
