@@ -38,8 +38,8 @@ Lines lines_of(AnyLayout& matrix) {
 // The same for a stack, whose matrices are contiguous or transposed all alike.
 Stack stack_of(AnyLayout& matrices) {
   const py::ssize_t count = matrices.shape(1), depth = matrices.shape(2);
-  AnyLayout turned = matrices.attr("swapaxes")(1, 2);
-  if (!(matrices.flags() & py::array::c_style) && turned.flags() & py::array::c_style)
+  const auto is_contiguous = [](const py::array& array) { return array.flags() & py::array::c_style; };
+  if (!is_contiguous(matrices) && is_contiguous(matrices.attr("mT")))
     return {{matrices.data(), count, depth, 1, count}, count * depth};
   matrices = Floats(matrices);
   return {{matrices.data(), count, depth, depth, 1}, count * depth};

@@ -81,11 +81,12 @@ class Tensor:
 
     def __matmul__(self, other: TensorLike) -> "Tensor":
         right = as_tensor(other)
-        if not self.shape or not right.shape or self.shape[-1] != right.shape[-2:][0]:
-            raise ValueError(f"cannot multiply matrices of shapes {self.shape} and {right.shape}")
-        if len(right.shape) == 1:
+        ours, theirs = self.shape, right.shape
+        if not ours or not theirs or ours[-1] != theirs[-2:][0]:
+            raise ValueError(f"cannot multiply matrices of shapes {ours} and {theirs}")
+        if len(theirs) == 1:
             return (self @ right.reshape(-1, 1)).sum(-1)
-        if len(self.shape) == 1:
+        if len(ours) == 1:
             return (self.reshape(1, -1) @ right).sum(-2)
         return _binary(
             self, right, _product, lambda dy, a, b: _product(dy, b.mT), lambda dy, a, b: _product(a.mT, dy)

@@ -23,11 +23,10 @@ def attention(
 
 
 def attention_weights(q: Tensor, k: Tensor, mask: ArrayLike | None) -> Tensor:
-    if min(len(q.shape), len(k.shape)) < 2 or q.shape[-1] != k.shape[-1] or 0 in k.shape[-2:]:
-        raise ValueError(
-            f"q must be (..., queries, size) and k (..., keys, size), not {q.shape} and {k.shape}"
-        )
-    scores = (q * (1 / math.sqrt(q.shape[-1]))) @ k.swapaxes(-1, -2)
+    asked, keys = q.shape, k.shape
+    if len(asked) < 2 or len(keys) < 2 or asked[-1] != keys[-1] or 0 in keys[-2:]:
+        raise ValueError(f"q must be (..., queries, size) and k (..., keys, size), not {asked} and {keys}")
+    scores = (q * (1 / math.sqrt(keys[-1]))) @ k.swapaxes(-1, -2)
     rows = scores.data
     if mask is not None:
         kept = _checked_mask(mask, scores.shape)
