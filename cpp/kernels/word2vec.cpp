@@ -114,8 +114,7 @@ class Learner {
   void skipgram(const Centre& centre, Rows context, float rate) {
     for (int first = 0; first < context.count; first += model_.group) {
       const int count = std::min(model_.group, context.count - first);
-      decide(centre, {context.at + first, count}, rate);
-      correct_context(first, count, 1);
+      if (decide(centre, {context.at + first, count}, rate)) correct_context(first, count, 1);
     }
   }
 
@@ -123,13 +122,12 @@ class Learner {
   void cbow(const Centre& centre, Rows context, float rate) {
     const float share = 1.0f / context.count;
     combine_rows<false>(tiles_, {&mean_, 1}, context, &share, 0, 0);
-    decide(centre, {&mean_, 1}, rate);
-    correct_context(0, context.count, 0);
+    if (decide(centre, {&mean_, 1}, rate)) correct_context(0, context.count, 0);
   }
 
   // One step of logistic regression from each input to each decision. Updates the output rows, and
-  // leaves the step of each input in errors_.
-  void decide(const Centre& centre, Rows inputs, float rate) {
+  // leaves the step of each input in errors_. At a rate of zero it only scores, and returns false.
+  bool decide(const Centre& centre, Rows inputs, float rate) {
     const int32_t* decisions = plan_.decisions.data() + centre.decisions_begin;
     const Rows outputs{plan_.outputs.data() + centre.decisions_begin,
                        centre.decisions_end - centre.decisions_begin};
@@ -144,10 +142,12 @@ class Learner {
       store(steps_ + at, rate * sign * odds_against / (1 + odds_against));
       loss_.add_log_of(lane_numbers() < count - at ? 1 + odds_against : splat(1));
     }
+    if (rate == 0) return false;
     combine_rows<false>(tiles_, {errors_.data(), inputs.count}, outputs, steps_, outputs.count, 1);
     fetch_next();
     combine_rows<true>(tiles_, outputs, inputs, steps_, 1, outputs.count);
     fetch_next();
+    return true;
   }
 
   // +1 where the answer is yes and -1 where it is no, once for each input.

@@ -19,7 +19,9 @@ CLEAN = ["the cat sat , 我们 学习 。", "a dog's café", "the end here"]
 
 def read(corpus, splitter=None, min_count=1, **options):
     nothing = Vocabulary([], np.zeros(0, np.int64))
-    return closing(read_corpus(corpus, splitter or WordSplitter(), nothing, min_count=min_count, **options))
+    return closing(
+        read_corpus(corpus, splitter or WordSplitter(), nothing, {}, min_count=min_count, **options)
+    )
 
 
 def sentences(*arguments, **options):

@@ -1,5 +1,6 @@
 """From a corpus to a vocabulary, and to the corpus as rows of that vocabulary."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import repeat
@@ -50,6 +51,7 @@ def read_corpus(
     corpus: Corpus,
     splitter: WordSplitter,
     known: Vocabulary,
+    known_rows: Mapping[str, int],
     *,
     min_count: int,
     max_size: int | None = None,
@@ -73,7 +75,7 @@ def read_corpus(
             with closing(ids) as apart:
                 ids = stack.enter_context(closing(IdCorpus(apart.table)))
                 merge_phrases(apart, splitter.phrases, ids)
-        vocabulary, rows = _grow(known, ids, max(min_count, 1), max_size)
+        vocabulary, rows = _grow(known, known_rows, ids, max(min_count, 1), max_size)
         if not (rows[ids.counts > 0] >= 0).any():
             if max_size is not None and len(known.words) >= max_size:
                 raise ValueError(
@@ -96,13 +98,12 @@ def read_corpus(
 
 
 def _grow(
-    known: Vocabulary, corpus: IdCorpus, min_count: int, max_size: int | None
+    known: Vocabulary, known_rows: Mapping[str, int], corpus: IdCorpus, min_count: int, max_size: int | None
 ) -> tuple[Vocabulary, Ids]:
     """The vocabulary with this corpus added, and the row of each of the corpus's word numbers."""
     tokens, seen = corpus.table.tokens(0), corpus.counts
     rows = np.full(len(tokens), _DROPPED, np.int32)
     if known.words:
-        known_rows = dict(zip(known.words, range(len(known.words)), strict=True))
         rows[:] = list(map(known_rows.get, tokens, repeat(_DROPPED)))
     rows[SENTENCE_END] = NO_ROW
     new = np.flatnonzero((rows == _DROPPED) & (seen >= min_count))

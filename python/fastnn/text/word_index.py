@@ -1,7 +1,9 @@
 """Finding a caller's words in a vocabulary."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
+from types import MappingProxyType
 
 from fastnn.text.spelling import Speller
 from fastnn.text.tokens import Span
@@ -29,6 +31,10 @@ class WordIndex:
             repeated = next(word for row, word in enumerate(words) if self._rows[word] != row)
             raise ValueError(f"the word {repeated!r} is given twice; each word has one vector")
         self._speller = Speller(self._rows)
+
+    @property
+    def rows(self) -> Mapping[str, int]:
+        return MappingProxyType(self._rows)
 
     def find(self, word: str, or_lower: bool = False) -> int | None:
         if not isinstance(word, str):

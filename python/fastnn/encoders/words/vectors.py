@@ -1,7 +1,7 @@
 """Words with their vectors: look-up, neighbours, evaluation and files."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +87,11 @@ class WordVectors:
     def words(self) -> list[str]:
         """The vocabulary, in the order of the rows of `matrix`."""
         return self._index.words
+
+    @property
+    def key_to_index(self) -> Mapping[str, int]:
+        """The row of each word, exactly as the vocabulary spells it. Read-only."""
+        return self._index.rows
 
     @property
     def matrix(self) -> Matrix:

@@ -234,6 +234,7 @@ def _read(
         corpus,
         WordSplitter(settings.tokenize, settings.lowercase, phrases),
         Vocabulary([] if start is None else start.words, state.counts),
+        {} if start is None else start.key_to_index,
         min_count=settings.min_count,
         max_size=settings.max_vocab_size,
         phrase_threshold=settings.phrase_threshold,
