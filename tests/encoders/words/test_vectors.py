@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn.encoders.words.vectors import WordVectors
+from fastnn.text.words import WordSplitter
 from tests.support import data_path
 
 ROYAL = {
@@ -157,3 +158,19 @@ def test_evaluations_agree_with_gensim(both, tmp_path, options):
     pearson, spearman, unknown = theirs.evaluate_word_pairs(path, **options)
     expected = {"pearson": pearson[0], "spearman": spearman[0], "coverage": 1 - unknown / 100}
     assert ours.evaluate_pairs(path, **options) == pytest.approx(expected, abs=1e-4)
+
+
+def test_key_to_index_gives_each_row_and_cannot_be_changed(vectors):
+    assert vectors.key_to_index == {word: row for row, word in enumerate(ROYAL)}
+    with pytest.raises(TypeError):
+        vectors.key_to_index["prince"] = 0
+
+
+@pytest.mark.parametrize(
+    "splitter",
+    [None, WordSplitter(), WordSplitter("whitespace"), WordSplitter(phrases=frozenset({("new", "york")}))],
+)
+def test_words_as_written_are_the_spans_of_split(splitter):
+    vectors = WordVectors(["u.s.", "new", "york", "北", "京"], np.eye(5), splitter)
+    text = "The U.S. isn’t New York,\nnor 北京大学!"
+    assert vectors.as_written(text) == [text[start:end] for _, start, end in vectors.split(text)]
