@@ -20,6 +20,7 @@ OPERATIONS = {
     "gather_rows": (lambda table, base: ops.gather_rows(table, IDS, base), (4, 2), (3, 2)),
     "gather_rows twice": (lambda t: ops.gather_rows(t, IDS) * ops.gather_rows(t, IDS[::-1] + 1), (4, 2)),
     "gather_rows of a result": (lambda table: ops.gather_rows(table * table, IDS), (4, 2)),
+    "gather_rows in sums": (lambda table: ops.gather_rows(table, np.stack([IDS, IDS[::-1]], 1)), (4, 2)),
     "tied table": (lambda table: ops.linear(ops.gather_rows(table, IDS), table), (4, 2)),
     "scatter_rows": (lambda rows: ops.scatter_rows(rows, IDS, 4), (3, 2)),
     "attention": (lambda qkv: ops.attention(qkv, OFFSETS, 2), (5, 12)),

@@ -100,8 +100,8 @@ def _our_call(name, gradients):
     holder.layer = layer
 
     def call(x):
-        if getattr(holder, "given", None) is not x:  # a parameter copies its values
-            holder.given, holder.x = x, nn.Parameter(x)
+        if getattr(holder, "given", None) is not x:  # with no copy, as in PyTorch
+            holder.given, holder.x = x, nn.Parameter.deferred(x.shape, x.view)
         return differentiate(holder)
 
     return call

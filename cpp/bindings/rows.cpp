@@ -40,25 +40,29 @@ auto run_layer_norm_backward(const Floats& dy, const Floats& x, const Floats& ga
   return py::make_tuple(dx, dparameters[py::int_(0)], dparameters[py::int_(1)]);
 }
 
+RowIds row_ids(const Array<int32_t>& ids, py::ssize_t count, int64_t limit) {
+  const bool several = ids.ndim() == 2;
+  const int32_t* data = checked(ids, several ? Shape{count, kAny} : Shape{count}, "ids");
+  require(!several || ids.shape(1) > 0, "each row needs an id");
+  require_indices(ids, limit, "ids");
+  return {data, ids.shape(0), several ? ids.shape(1) : 1};
+}
+
 Floats run_gather_rows(const Floats& table, const Array<int32_t>& ids, const std::optional<Floats>& base) {
   const Matrix in(table, "table");
-  const int32_t* indices = checked(ids, {kAny}, "ids");
-  require_indices(ids, in.rows, "ids");
-  const Shape shape{ids.size(), in.width};
+  const RowIds indices = row_ids(ids, kAny, in.rows);
+  const Shape shape{indices.count, in.width};
   const float* added = checked(base, shape, "base");
   Floats rows = new_array(shape);
-  without_gil(
-      [&, out = rows.mutable_data()] { gather_rows(in.data, indices, added, shape[0], in.width, out); });
+  without_gil([&, out = rows.mutable_data()] { gather_rows(in.data, indices, added, in.width, out); });
   return rows;
 }
 
 Floats run_scatter_rows(const Floats& rows, const Array<int32_t>& ids, py::ssize_t count) {
   const Matrix in(rows, "rows");
-  const int32_t* indices = checked(ids, {in.rows}, "ids");
-  require_indices(ids, count, "ids");
+  const RowIds indices = row_ids(ids, in.rows, count);
   Floats table = new_array({count, in.width});
-  without_gil(
-      [&, out = table.mutable_data()] { scatter_rows(in.data, indices, in.rows, in.width, count, out); });
+  without_gil([&, out = table.mutable_data()] { scatter_rows(in.data, indices, in.width, count, out); });
   return table;
 }
 
@@ -101,6 +105,18 @@ auto run_softmax(const Floats& x) {
   return std::pair(probabilities, log_totals);
 }
 
+auto run_cross_entropy(const Floats& logits, const Array<int32_t>& labels) {
+  const Matrix in(logits, "logits");
+  require(in.width > 0, "a softmax needs at least one column");
+  const int32_t* right = checked(labels, {in.rows}, "labels");
+  require_indices(labels, in.width, "labels");
+  Floats losses = new_array({in.rows}), slopes = new_array({in.rows, in.width});
+  without_gil([&, out = losses.mutable_data(), kept = slopes.mutable_data()] {
+    cross_entropy(in.data, right, in.rows, in.width, out, kept);
+  });
+  return std::pair(losses, slopes);
+}
+
 }  // namespace
 
 void bind_rows(py::module_& m) {
@@ -112,6 +128,7 @@ void bind_rows(py::module_& m) {
   m.def("segment_max_backward", run_segment_max_backward, "dy"_a, "rows"_a, "offsets"_a, "maxima"_a);
   m.def("squared_norms", run_squared_norms, "rows"_a);
   m.def("softmax", run_softmax, "x"_a);
+  m.def("cross_entropy", run_cross_entropy, "logits"_a, "labels"_a);
 }
 
 }  // namespace fastnn

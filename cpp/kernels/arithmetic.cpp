@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "runtime/output.h"
 #include "runtime/parallel.h"
 #include "runtime/vec.h"
 
@@ -13,9 +14,10 @@ Vec read(Operand x, int64_t at, int n) { return x.is_scalar ? splat(*x.data) : l
 
 template <class Function>
 void each_pair(Operand left, Operand right, int64_t count, float* out, Function function) {
+  const Output result(out, 1, count);
   parallel_ranges(count, kGrain, [=](int64_t begin, int64_t end) {
     for_lanes(end - begin, [=](int64_t i, int n) {
-      store(out + begin + i, function(read(left, begin + i, n), read(right, begin + i, n)), n);
+      result.put(begin + i, function(read(left, begin + i, n), read(right, begin + i, n)), n);
     });
   });
 }

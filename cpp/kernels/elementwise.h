@@ -61,14 +61,13 @@ inline Vec drop(const Dropout& dropout, Vec x, int64_t row, int64_t column) {
 }
 
 template <Activation kKind>
-[[gnu::always_inline]] inline void finish(const Epilogue& e, Vec x, int64_t row, int64_t column, int n,
-                                          int64_t width, float* out) {
+[[gnu::always_inline]] inline Vec finish(const Epilogue& e, Vec x, int64_t row, int64_t column, int n,
+                                         int64_t width) {
   const int64_t at = row * width + column;
   if (e.bias) x += load(e.bias + column, n);
   if (e.pre_activation) store(e.pre_activation + at, x, n);
   x = drop(e.dropout, activate<kKind>(x), row, column);
-  if (e.residual) x += load(e.residual + at, n);
-  store(out + at, x, n);
+  return e.residual ? x + load(e.residual + at, n) : x;
 }
 
 }  // namespace fastnn

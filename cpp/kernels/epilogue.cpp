@@ -1,14 +1,16 @@
 #include "kernels/column_sums.h"
 #include "kernels/elementwise.h"
+#include "runtime/output.h"
 
 namespace fastnn {
 
 void apply_epilogue(const float* x, const Epilogue& epilogue, int64_t rows, int64_t width, float* out) {
+  const Output result(out, rows, width);
   with_activation(epilogue.activation, [&](auto kind) {
     parallel_rows(rows, width, [&](int64_t row) {
-      const Epilogue local = epilogue;
-      for_lanes(width, [&](int64_t c, int n) {
-        finish<kind()>(local, load(x + row * width + c, n), row, c, n, width, out);
+      for_lanes(width, [=, local = epilogue](int64_t c, int n) __attribute__((always_inline)) {
+        const int64_t at = row * width + c;
+        result.put(at, finish<kind()>(local, load(x + at, n), row, c, n, width), n);
       });
     });
   });
@@ -16,13 +18,14 @@ void apply_epilogue(const float* x, const Epilogue& epilogue, int64_t rows, int6
 
 void epilogue_backward(const float* dy, const float* pre_activation, Activation activation, Dropout dropout,
                        int64_t rows, int64_t width, float* dz, float* dbias) {
+  const Output result(dz, rows, width);
   with_activation(activation, [&](auto kind) {
     sum_over_rows(rows, width, dbias, [=](int64_t row, float* totals) {
       for_lanes(width, [=](int64_t c, int n) __attribute__((always_inline)) {
         const int64_t at = row * width + c;
         Vec delta = drop(dropout, load(dy + at, n), row, c);
         if (kind() != Activation::identity) delta *= slope<kind()>(load(pre_activation + at, n));
-        if (dz) store(dz + at, delta, n);
+        if (dz) result.put(at, delta, n);
         add_to(totals + c, delta, n);
       });
     });

@@ -42,8 +42,10 @@ void finish_tile(const Tile& tile, const Epilogue epilogue, int64_t first_row, i
   const int64_t first = first_row + tile.row, rows = tile.rows;
   const int64_t start = tile.strip * kLanes, columns = std::min<int64_t>(tile.strips * kLanes, width - start);
   for_lanes(columns, [&](int64_t c, int n) __attribute__((always_inline)) {
-    for (int r = 0; r < rows; ++r)
-      finish<kKind>(epilogue, tile.sums[r][c / kLanes], first + r, start + c, n, width, out);
+    for (int r = 0; r < rows; ++r) {
+      const Vec y = finish<kKind>(epilogue, tile.sums[r][c / kLanes], first + r, start + c, n, width);
+      store(out + (first + r) * width + start + c, y, n);
+    }
   });
 }
 

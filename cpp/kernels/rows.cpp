@@ -3,29 +3,34 @@
 #include <cmath>
 
 #include "kernels/column_sums.h"
+#include "runtime/output.h"
 
 namespace fastnn {
 
-void gather_rows(const float* table, const int32_t* ids, const float* base, int64_t count, int64_t width,
-                 float* out) {
-  parallel_rows(count, width, [=](int64_t i) {
-    const float* row = table + ids[i] * width;
+void gather_rows(const float* table, RowIds rows, const float* base, int64_t width, float* out) {
+  const Output result(out, rows.count, width);
+  parallel_rows(rows.count, rows.each * width, [=](int64_t i) {
+    const int32_t* ids = rows.ids + i * rows.each;
+    const float* first = table + ids[0] * width;
     for_lanes(width, [=](int64_t c, int n) {
-      const Vec x = load(row + c, n);
-      store(out + i * width + c, base ? x + load(base + i * width + c, n) : x, n);
+      Vec x = load(first + c, n);
+      for (int64_t k = 1; k < rows.each; ++k) x += load(table + ids[k] * width + c, n);
+      result.put(i * width + c, base ? x + load(base + i * width + c, n) : x, n);
     });
   });
 }
 
-void scatter_rows(const float* rows, const int32_t* ids, int64_t count, int64_t width, int64_t targets,
-                  float* out) {
-  const int64_t parts = (count + targets) * width < kGrain ? 1 : thread_count();
+void scatter_rows(const float* values, RowIds rows, int64_t width, int64_t targets, float* out) {
+  const int64_t parts = (rows.count * rows.each + targets) * width < kGrain ? 1 : thread_count();
   parallel_ranges(targets, std::max<int64_t>(1, ceil_div(targets, parts)), [=](int64_t begin, int64_t end) {
     std::fill(out + begin * width, out + end * width, 0.0f);
-    for (int64_t i = 0; i < count; ++i) {
-      if (ids[i] < begin || ids[i] >= end) continue;
-      float* total = out + ids[i] * width;
-      for_lanes(width, [=](int64_t c, int n) { add_to(total + c, load(rows + i * width + c, n), n); });
+    for (int64_t i = 0; i < rows.count; ++i) {
+      for (int64_t k = 0; k < rows.each; ++k) {
+        const int64_t id = rows.ids[i * rows.each + k];
+        if (id < begin || id >= end) continue;
+        float* total = out + id * width;
+        for_lanes(width, [=](int64_t c, int n) { add_to(total + c, load(values + i * width + c, n), n); });
+      }
     }
   });
 }

@@ -5,13 +5,17 @@
 
 namespace fastnn {
 
-// out[i] = table[ids[i]] + base[i]; base may be null.
-void gather_rows(const float* table, const int32_t* ids, const float* base, int64_t count, int64_t width,
-                 float* out);
+// `each` ids, at least one, for each of `count` rows.
+struct RowIds {
+  const int32_t* ids;
+  int64_t count, each;
+};
 
-// out (targets, width): out[t] is the sum, in order, of the rows whose id is t.
-void scatter_rows(const float* rows, const int32_t* ids, int64_t count, int64_t width, int64_t targets,
-                  float* out);
+// out[i] is the sum, in order, of the table's rows at row i's ids, plus base[i]; base may be null.
+void gather_rows(const float* table, RowIds rows, const float* base, int64_t width, float* out);
+
+// out (targets, width): out[t] is the sum, in order, of the rows that have the id t.
+void scatter_rows(const float* values, RowIds rows, int64_t width, int64_t targets, float* out);
 
 // Rows [offsets[s], offsets[s + 1]) are run s.
 struct Runs {

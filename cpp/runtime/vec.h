@@ -62,6 +62,18 @@ inline void store(float* to, Vec x, int n) {
 #endif
 }
 
+// Stores to an aligned place, past the cache. The barrier that ends a parallel loop shows it to other
+// threads.
+inline void stream(float* to, Vec x) {
+#if defined(FASTNN_SANITIZE) || !defined(__AVX2__)
+  store(to, x);
+#elif defined(__AVX512F__)
+  _mm512_stream_ps(to, x);
+#else
+  _mm256_stream_ps(to, x);
+#endif
+}
+
 // An address that may lie outside any array, and so may only be prefetched.
 inline const void* displaced(const void* start, int64_t bytes) {
   return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + bytes);

@@ -74,7 +74,7 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, epsilon: float) -> Tensor:
 
 
 def gather_rows(table: Tensor, ids: Indices, base: Tensor | None = None) -> Tensor:
-    """table[ids] + base."""
+    """table[ids] + base. A matrix of ids gives a sum for each of its rows."""
     kernels, needs_table = current_backend(), is_followed(table)
 
     def backward(dy: Array) -> tuple[Array | None, Array]:
@@ -114,15 +114,9 @@ def attention(
 
 def cross_entropy(logits: Tensor, labels: Array) -> Tensor:
     """Each row's loss. A logit of minus infinity takes no part."""
-    probabilities, log_totals = current_backend().softmax(logits.data)
-    right = (np.arange(len(labels)), labels)
-
-    def backward(dy: Array) -> tuple[Array]:
-        dlogits = probabilities * dy[:, None]
-        dlogits[right] -= dy
-        return (dlogits,)
-
-    return record(log_totals - logits.data[right], (logits,), backward)
+    losses, slopes = current_backend().cross_entropy(logits.data, np.asarray(labels, np.int32))
+    # The slopes are ours alone, and a tape runs backward once.
+    return record(losses, (logits,), lambda dy: (np.multiply(slopes, dy[:, None], out=slopes),))
 
 
 def vocabulary_loss(x: Tensor, weight: Parameter, bias: Tensor, labels: Indices, precision: str) -> Tensor:

@@ -65,6 +65,7 @@ def valid_arguments(kernels):
         "leak": {"x": x, "gate": x, "slope": 0.1},
         "squared_norms": {"rows": x},
         "softmax": {"x": x},
+        "cross_entropy": {"logits": x, "labels": ids(0, 5, 1, 1)},
         "attention": attention,
         "attention_backward": attention | {"dout": ones(4, 2)},
         "adamw": table | adam | {"step": 1},
@@ -102,8 +103,15 @@ WRONG_VALUES = {
     "epilogue_backward": {"dy": [ones(3, 6)], "pre_activation": [None, ones(4, 5)]},
     "layer_norm": {"x": [ones(6)], "gain": [ones(5)], "bias": [ones(7)], "epsilon": [-1, np.nan]},
     "layer_norm_backward": {"dy": [ones(3, 6)], "gain": [ones(5)], "statistics": [ones(3, 2), ones(4, 1)]},
-    "gather_rows": {"ids": [ids(4), ids(-1), ids(0)[None]], "base": [ones(3, 6)], "table": [ones(0, 6)]},
-    "scatter_rows": {"ids": [ids(0, 1, 2, 0), ids(0, -1, 0, 0), ids(0)], "count": [0, -1, 2**59, 2**62]},
+    "gather_rows": {
+        "ids": [ids(4), ids(-1), ids(0, 4)[None], ids()[None], ids(0)[None, None]],
+        "base": [ones(3, 6)],
+        "table": [ones(0, 6)],
+    },
+    "scatter_rows": {
+        "ids": [ids(0, 1, 2, 0), ids(0, -1, 0, 0), ids(0), ids(0, 1, 1, 0)[None]],
+        "count": [0, -1, 2**59, 2**62],
+    },
     "segment_max": {
         "rows": [ones(4), ones(3, 6)],
         "offsets": [ids(), ids(1, 4), ids(0, 5, 4), ids(0, -1, 4)],
@@ -117,6 +125,7 @@ WRONG_VALUES = {
     "dot": {"left": [ones(1)], "right": [ones(6, 4)]},
     "leak": {"gate": [ones(6), ones(6, 4)]},
     "squared_norms": {"rows": [ones(3)]},
+    "cross_entropy": {"logits": [ones(4), ones(4, 5)], "labels": [ids(0), ids(0, -1, 0, 0)]},
     "softmax": {"x": [ones(3), ones(3, 0)]},
     "attention": {
         "qkv": [ones(4, 7), ones(4, 0), ones(5, 6)],

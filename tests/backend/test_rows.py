@@ -60,9 +60,10 @@ def test_the_reference_layer_norm_backward_equals_central_differences():
 
 @given(shape=shapes, count=st.integers(1, 40), layout=layouts, rng=generators)
 @example(**ACROSS_TASKS, count=37)
-def test_gathering_and_scattering_equal_the_reference_exactly(native, shape, count, layout, rng):
+@pytest.mark.parametrize("each", [(), (1,), (9,)])
+def test_gathering_and_scattering_equal_the_reference_exactly(native, each, shape, count, layout, rng):
     rows, table = layout(normal(rng, *shape)), layout(normal(rng, count, shape[1]))
-    ids = layout(rng.integers(count, size=len(rows), dtype=np.int32))
+    ids = layout(rng.integers(count, size=(len(rows), *each), dtype=np.int32))
     for base in (None, rows):
         assert_within(native.gather_rows(table, ids, base), reference.gather_rows(table, ids, base), 0)
     assert_within(native.scatter_rows(rows, ids, count), reference.scatter_rows(rows, ids, count), 0)
@@ -96,6 +97,19 @@ def test_softmax_and_norms_equal_the_reference(native, shape, scale, layout, rng
     assert_within(log_totals, expected_logs, 8 * EPSILON * (1 + np.abs(expected_logs)))
     norms = reference.squared_norms(*doubled(x))
     assert_within(native.squared_norms(x), norms, 8 * EPSILON * norms)
+
+
+@given(shape=shapes, scale=st.sampled_from([0, 1, 30]), layout=layouts, rng=generators)
+@example(**ACROSS_TASKS, scale=1)
+def test_cross_entropy_equals_the_reference(native, shape, scale, layout, rng):
+    x, labels = (
+        layout(scale * normal(rng, *shape)),
+        layout(rng.integers(shape[1], size=shape[0], dtype=np.int32)),
+    )
+    losses, slopes = native.cross_entropy(x, labels)
+    expected_losses, expected_slopes = reference.cross_entropy(*doubled(x), labels)
+    assert_within(losses, expected_losses, 8 * EPSILON * (1 + np.abs(x).max(axis=1, initial=0)))
+    assert_within(slopes, expected_slopes, 8 * EPSILON)
 
 
 @pytest.mark.parametrize("place", [0, 5, 20])

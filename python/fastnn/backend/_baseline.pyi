@@ -16,6 +16,7 @@ attention = _kernels.attention
 attention_backward = _kernels.attention_backward
 convolve = _kernels.convolve
 convolve_backward = _kernels.convolve_backward
+cross_entropy = _kernels.cross_entropy
 dot = _kernels.dot
 epilogue = _kernels.epilogue
 epilogue_backward = _kernels.epilogue_backward

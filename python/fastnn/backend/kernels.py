@@ -80,10 +80,10 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
         """The gradients of x, the gain and the bias."""
 
     def gather_rows(self, table: Array, ids: Indices, base: Array | None = None) -> Array:
-        """table[ids] + base."""
+        """table[ids] + base. A matrix of ids gives a sum for each of its rows."""
 
     def scatter_rows(self, rows: Array, ids: Indices, count: int) -> Array:
-        """For each id below `count`, the sum of its rows."""
+        """For each id below `count`, the sum of its rows. A matrix of ids gives each row several."""
 
     def segment_max(self, rows: Array, offsets: Indices) -> Array:
         """The column maxima of each run of rows, `offsets[i]:offsets[i + 1]`. An empty run gives zeros."""
@@ -96,6 +96,9 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
 
     def softmax(self, x: Array) -> tuple[Array, Array]:
         """Each row's probabilities, and the log of its sum of exponentials."""
+
+    def cross_entropy(self, logits: Array, labels: Indices) -> tuple[Array, Array]:
+        """Each row's -log softmax(logits)[label], and its gradient."""
 
     def attention(
         self,

@@ -23,10 +23,16 @@ class Tokenizer(Protocol):
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]: ...
 
-    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
-        """The tokens of each list of words, and each token's word. Every word has a token."""
+    def tokenize_words(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> Sequence[tuple[Tokens, NDArray[np.int64] | None]]:
+        """The tokens of each list of words, and each token's word: None if words are never cut.
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float: ...
+        Every word has a token.
+        """
+
+    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
+        """Asked of many texts, then of each alone. An optional `suspects(tokens)` narrows those down."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,10 +71,14 @@ def chunks(items: Iterable[T], texts_only: bool = False, limit: int = _CHUNK_CHA
         number = next(numbers)
         if isinstance(item, str):
             return _ITEM_CHARACTERS + len(item)
-        for part in item if isinstance(item, tuple | list) and not texts_only else (item,):
-            if not isinstance(part, str):
-                raise TypeError(f"item {number} holds a {type(part).__name__} where a string is needed")
-        return _ITEM_CHARACTERS + sum(map(len, item))
+        parts = item if isinstance(item, tuple | list) and not texts_only else (item,)
+        try:
+            return _ITEM_CHARACTERS + len("".join(parts))
+        except TypeError:
+            wrong = next(part for part in parts if not isinstance(part, str))
+            raise TypeError(
+                f"item {number} holds a {type(wrong).__name__} where a string is needed"
+            ) from None
 
     return in_groups(items, characters, limit)
 
@@ -97,13 +101,9 @@ def tokenize(tokenizer: Tokenizer, texts: Sequence[str], spans: bool = False) ->
 
 
 def warn_if_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> None:
-    # The share of the whole would hide one foreign text among many.
-    suspects = (
-        ([text], [row]) for text, row in zip(texts, tokens, strict=True) if not (text.isascii() and len(row))
-    )
-    if any(
-        tokenizer.unreadable_share(*group) > UNREADABLE_THRESHOLD
-        for group in chain([(texts, tokens)], suspects if len(texts) > 1 else ())
+    if tokenizer.unreadable_share(texts, tokens) > UNREADABLE_THRESHOLD or any(
+        tokenizer.unreadable_share([texts[at]], [tokens[at]]) > UNREADABLE_THRESHOLD
+        for at in _suspects(tokenizer, texts, tokens)
     ):
         warnings.warn(
             "the model's vocabulary cannot read much of a text, so its result means little; "
@@ -111,6 +111,16 @@ def warn_if_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Seque
             UnreadableTextWarning,
             stacklevel=2,
         )
+
+
+def _suspects(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> list[int]:
+    """The texts to judge alone, since the share of the whole would hide one foreign text among many."""
+    if len(texts) < 2:
+        return []
+    places = [at for at, text in enumerate(texts) if not (text.isascii() and len(tokens[at].ids))]
+    if places and (narrow := getattr(tokenizer, "suspects", None)):
+        return [places[at] for at in narrow([tokens[at] for at in places])]
+    return places
 
 
 def batches(windows: Iterable[Iterable[Window]]) -> Iterator[Batch]:

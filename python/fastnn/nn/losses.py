@@ -14,12 +14,13 @@ from fastnn.tensor import Tensor, TensorLike, as_tensor, record
 def cross_entropy(logits: TensorLike, labels: ArrayLike) -> Tensor:
     """The mean of -log softmax(logits)[label]. logits: (..., classes); labels: (...), counted from 0."""
     logits = as_tensor(logits)
-    if not logits.shape or np.shape(labels) != logits.shape[:-1]:
-        raise ValueError(f"logits of shape {logits.shape} need one label a row, not shape {np.shape(labels)}")
-    classes = logits.shape[-1]
-    indices = checked_indices(labels, classes, "labels")
-    rows = logits if len(logits.shape) == 2 else logits.reshape(indices.size, classes)
-    return _mean(ops.cross_entropy(rows, indices.ravel()))
+    shape, labels = logits.shape, np.asarray(labels)
+    if not shape or labels.shape != shape[:-1]:
+        raise ValueError(f"logits of shape {shape} need one label a row, not shape {labels.shape}")
+    indices = checked_indices(labels, shape[-1], "labels")
+    if len(shape) != 2:
+        logits, indices = logits.reshape(indices.size, shape[-1]), indices.ravel()
+    return _mean(ops.cross_entropy(logits, indices))
 
 
 def max_margin(true: TensorLike, corrupt: TensorLike, margin: float = 1.0) -> Tensor:

@@ -48,6 +48,9 @@ def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Alig
     for words, (tokens, token_owners) in zip(sentences, tokenizer.tokenize_words(sentences), strict=True):
         assert tokens.word_starts is not None
         firsts = tokens.word_starts.nonzero()[0]
+        if token_owners is None:
+            results.append(Aligned(tokens, firsts, firsts, tokens.word_starts))
+            continue
         owners = token_owners[firsts]
         deciding = run_starts(owners)
         if len(owners) > len(words) and has_chinese("".join(words)):

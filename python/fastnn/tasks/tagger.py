@@ -157,11 +157,13 @@ class Tagger(Task):
             read = align(self.encoder.tokenizer, chunk)
             tokens = [row.tokens for row in read]
             runner.warn_if_unreadable(self.encoder.tokenizer, list(map(" ".join, chunk)), tokens)
-            decoded = self._decode(tokens, [row.firsts[row.deciding] for row in read])
-            for words, row, (tags, _) in zip(chunk, read, decoded, strict=True):
-                owners = row.owners[row.deciding]
-                tags += [schemes.OUTSIDE] * (len(owners) - len(tags))  # of truncated text
-                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
+            firsts = [row.firsts[row.deciding] for row in read]
+            decoded = self._decode(tokens, firsts)
+            for words, row, starts, (tags, _) in zip(chunk, read, firsts, decoded, strict=True):
+                tags += [schemes.OUTSIDE] * (len(starts) - len(tags))  # of truncated text
+                if len(tags) > len(words):  # a word takes the tag of its first part
+                    owners = row.owners[row.deciding]
+                    tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
                 results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
         return results
 
@@ -180,6 +182,8 @@ class Tagger(Task):
         """Each window, the places in it of the words that it speaks for, and which of `firsts` those are."""
         windows = []
         for window in self.windowing.single(ids, overlap=self.windowing.room() // 4):
+            if len(firsts) and window.own == (0, len(ids)):  # the usual case needs no search
+                return [(window, firsts + window.text_at if window.text_at else firsts, slice(None))]
             words = slice(*firsts.searchsorted(window.own).tolist())
             if words.start < words.stop:
                 windows.append((window, firsts[words] + (window.text_at - window.start), words))

@@ -70,8 +70,10 @@ def fit(
         )
     with team.training(modules), ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
-        folder = recipe.checkpoints or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
-        run = _Run(_Group(modules), job, recipe, validation, frozen, Path(folder).expanduser(), team)
+        folder = recipe.checkpoints
+        if validation and not folder:  # for the best epoch's weights
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
+        run = _Run(_Group(modules), job, recipe, validation, frozen, Path(folder or "").expanduser(), team)
         return run.finish(stop)
 
 

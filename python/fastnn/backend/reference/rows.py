@@ -1,10 +1,13 @@
 """The kernels that treat a matrix one row at a time."""
 
+from functools import reduce
+
 import numpy as np
 
 from fastnn.backend.kernels import Array, Indices
 
 __all__ = [
+    "cross_entropy",
     "gather_rows",
     "layer_norm",
     "layer_norm_backward",
@@ -30,12 +33,13 @@ def layer_norm_backward(dy: Array, x: Array, gain: Array, statistics: Array) -> 
 
 
 def gather_rows(table: Array, ids: Indices, base: Array | None = None) -> Array:
-    return table[ids] if base is None else table[ids] + base
+    rows = table[ids] if ids.ndim == 1 else reduce(np.add, table[ids.T])
+    return rows if base is None else rows + base
 
 
 def scatter_rows(rows: Array, ids: Indices, count: int) -> Array:
     table = np.zeros((count, rows.shape[1]), rows.dtype)
-    np.add.at(table, ids, rows)
+    np.add.at(table, ids, rows if ids.ndim == 1 else rows[:, None])
     return table
 
 
@@ -62,3 +66,10 @@ def softmax(x: Array) -> tuple[Array, Array]:
     weights = np.exp(x - peak)
     total = weights.sum(axis=-1, keepdims=True)
     return weights / total, (peak + np.log(total))[..., 0]
+
+
+def cross_entropy(logits: Array, labels: Indices) -> tuple[Array, Array]:
+    slopes, log_totals = softmax(logits)
+    right = (np.arange(len(labels)), labels)
+    slopes[right] -= 1
+    return log_totals - logits[right], slopes

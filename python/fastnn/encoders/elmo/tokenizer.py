@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
@@ -40,8 +39,8 @@ class ElmoTokenizer:
             map(Tokens.of_words, self.each_ids([[word for word, _, _ in row] for row in places]), places)
         )
 
-    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
-        return [(Tokens.of_words(ids), np.arange(len(ids))) for ids in self.each_ids(sentences)]
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, None]]:
+        return [(Tokens.of_words(ids), None) for ids in self.each_ids(sentences)]
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         return 0.0

@@ -69,20 +69,26 @@ class WordFeatures:
         places = list(map(self._splitter.split, texts))
         return list(map(Tokens.of_words, self._ids(list(map(_as_written, texts, places))), places))
 
-    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
-        return [(Tokens.of_words(ids), np.arange(len(ids))) for ids in self._ids(sentences)]
+    def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, None]]:
+        return [(Tokens.of_words(ids), None) for ids in self._ids(sentences)]
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the words that are unknown down to their letters."""
-        ids = tokens[0].ids if len(tokens) == 1 else np.concatenate([_NO_IDS, *(row.ids for row in tokens)])
-        if np.count_nonzero(ids[:, FIRST_LETTER]) == len(ids):
-            return 0.0
-        of_letters = np.count_nonzero(ids[:, _FIRST_KIND] == self.features.get("^x", -1))
-        if np.count_nonzero(~_recognised(ids)) <= 0.1 * of_letters:  # not worth splitting the texts again
+        ids = _joined(tokens)
+        if np.count_nonzero(ids[:, FIRST_LETTER]) == len(ids) or self._doubts(ids).sum() <= 0:
             return 0.0
         words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
         lost = ~_recognised(self._ids([words])[0])
         return int(lost.sum()) / max(len(words), 1)
+
+    def suspects(self, tokens: Sequence[Tokens]) -> list[int]:
+        """The places of the texts whose own `unreadable_share` may be above 0."""
+        owners = np.arange(len(tokens)).repeat([len(row.ids) for row in tokens])
+        return np.flatnonzero(np.bincount(owners, self._doubts(_joined(tokens))) > 0).tolist()
+
+    def _doubts(self, ids: Indices) -> Array:
+        """Their sum is above 0 where unknown words pass a tenth of those of letters, which merits a count."""
+        return np.asarray(10 * ~_recognised(ids) - (ids[:, _FIRST_KIND] == self.features.get("^x", -1)))
 
     def extend(self, texts: Iterable[str | Sequence[str]], with_words: bool) -> None:
         """Adds the spellings, and perhaps the words, of texts or of lists of words."""
@@ -125,6 +131,10 @@ class WordFeatures:
         return _pack_row(0 if given is None else given + 1, self.words.get(word.lower(), 0), *features)
 
 
+def _joined(tokens: Sequence[Tokens]) -> Indices:
+    return tokens[0].ids if len(tokens) == 1 else np.concatenate([_NO_IDS, *(row.ids for row in tokens)])
+
+
 def _recognised(ids: Indices) -> Array:
     """Whether each word has a vector, or a first or last letter that was seen in training."""
-    return np.asarray(ids[:, : LAST_LETTER + 1].any(axis=1))
+    return np.asarray(ids[:, VECTOR] | ids[:, WORD] | ids[:, FIRST_LETTER] | ids[:, LAST_LETTER], bool)

@@ -101,10 +101,7 @@ class LearntWords:
         ids = ids if rows is None else ids[rows]
         given = None if vectors is None else network.given(vectors, ids[:, VECTOR])
         word = ops.gather_rows(network.words, ids[:, WORD], given)
-        features = ids[:, FIRST_LETTER:]
-        owners = np.repeat(np.arange(len(ids), dtype=np.int32), features.shape[1])
-        spelt = ops.scatter_rows(ops.gather_rows(network.features, features.ravel()), owners, len(ids))
-        return ops.concatenate([word, spelt], axis=1)
+        return ops.concatenate([word, ops.gather_rows(network.features, ids[:, FIRST_LETTER:])], axis=1)
 
     def _hidden(self, ids: Indices, noise: Noise) -> Indices:
         ids, draws = ids.copy(), noise.next_keys() / 2**32
