@@ -132,6 +132,17 @@ auto run_epilogue_backward(const Floats& dy, const std::optional<Floats>& pre_ac
   return std::pair(dz, dbias);
 }
 
+Floats run_activation_backward(const Floats& dy, const Floats& x, const std::string& activation) {
+  const Shape shape = shape_of(x);
+  const float *upstream = checked(dy, shape, "dy"), *in = x.data();
+  const Activation kind = named(kActivations, activation, "activation");
+  Floats dx = new_array(shape);
+  without_gil([&, count = dx.size(), out = dx.mutable_data()] {
+    activation_backward(upstream, in, kind, count, out);
+  });
+  return dx;
+}
+
 }  // namespace
 
 void bind_linear(py::module_& m) {
@@ -144,6 +155,7 @@ void bind_linear(py::module_& m) {
   m.def("nearest", run_nearest, "queries"_a, "vectors"_a, "count"_a, "metric"_a);
   m.def("epilogue", run_epilogue, "x"_a, "activation"_a = "identity", "dropout"_a = py::none(),
         "residual"_a = py::none());
+  m.def("activation_backward", run_activation_backward, "dy"_a, "x"_a, "activation"_a);
   m.def("epilogue_backward", run_epilogue_backward, "dy"_a, "pre_activation"_a, "activation"_a, "dropout"_a);
 }
 

@@ -14,12 +14,7 @@ Vec read(Operand x, int64_t at, int n) { return x.is_scalar ? splat(*x.data) : l
 
 template <class Function>
 void each_pair(Operand left, Operand right, int64_t count, float* out, Function function) {
-  const Output result(out, 1, count);
-  parallel_ranges(count, kGrain, [=](int64_t begin, int64_t end) {
-    for_lanes(end - begin, [=](int64_t i, int n) {
-      result.put(begin + i, function(read(left, begin + i, n), read(right, begin + i, n)), n);
-    });
-  });
+  fill_lanes(out, count, [=](int64_t at, int n) { return function(read(left, at, n), read(right, at, n)); });
 }
 
 }  // namespace

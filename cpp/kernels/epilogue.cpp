@@ -7,6 +7,9 @@ namespace fastnn {
 void apply_epilogue(const float* x, const Epilogue& epilogue, int64_t rows, int64_t width, float* out) {
   const Output result(out, rows, width);
   with_activation(epilogue.activation, [&](auto kind) {
+    if (!epilogue.bias && !epilogue.dropout.keys && !epilogue.residual && !epilogue.pre_activation)
+      return fill_lanes(out, rows * width,
+                        [=](int64_t at, int n) { return activate<kind()>(load(x + at, n)); });
     parallel_rows(rows, width, [&](int64_t row) {
       for_lanes(width, [=, local = epilogue](int64_t c, int n) __attribute__((always_inline)) {
         const int64_t at = row * width + c;
@@ -29,6 +32,13 @@ void epilogue_backward(const float* dy, const float* pre_activation, Activation 
         add_to(totals + c, delta, n);
       });
     });
+  });
+}
+
+void activation_backward(const float* dy, const float* x, Activation activation, int64_t count, float* dx) {
+  with_activation(activation, [&](auto kind) {
+    fill_lanes(dx, count,
+               [=](int64_t at, int n) { return load(dy + at, n) * slope<kind()>(load(x + at, n)); });
   });
 }
 

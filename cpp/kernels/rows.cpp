@@ -12,6 +12,8 @@ void gather_rows(const float* table, RowIds rows, const float* base, int64_t wid
   parallel_rows(rows.count, rows.each * width, [=](int64_t i) {
     const int32_t* ids = rows.ids + i * rows.each;
     const float* first = table + ids[0] * width;
+    if (rows.each == 1 && !base)
+      return for_lanes(width, [=](int64_t c, int n) { result.put(i * width + c, load(first + c, n), n); });
     for_lanes(width, [=](int64_t c, int n) {
       Vec x = load(first + c, n);
       for (int64_t k = 1; k < rows.each; ++k) x += load(table + ids[k] * width + c, n);

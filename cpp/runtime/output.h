@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "runtime/parallel.h"
 #include "runtime/vec.h"
 
 namespace fastnn {
@@ -21,9 +22,22 @@ class Output {
   }
 
  private:
-  static constexpr int64_t kUncached = 8 << 20;  // floats; at half of this, the next kernel misses them
+  static constexpr int64_t kUncached = 8 << 20;  // floats; the next kernel wants a smaller result cached
   float* data_;
   bool streamed_;
 };
+
+// Writes value(first index, live lanes) over out[0, count), on all threads.
+template <class Value>
+void fill_lanes(float* out, int64_t count, Value value) {
+  parallel_ranges(count, kGrain, [=](int64_t begin, int64_t end) {
+    // Copies that no store can alias, and that so stay in registers.
+    const Output result(out, 1, count);
+    const Value own = value;
+    for_lanes(end - begin, [&](int64_t i, int n) __attribute__((always_inline)) {
+      result.put(begin + i, own(begin + i, n), n);
+    });
+  });
+}
 
 }  // namespace fastnn

@@ -62,8 +62,7 @@ inline void store(float* to, Vec x, int n) {
 #endif
 }
 
-// Stores to an aligned place, past the cache. The barrier that ends a parallel loop shows it to other
-// threads.
+// Stores to an aligned place, past the cache. Other threads see it after the next barrier or lock.
 inline void stream(float* to, Vec x) {
 #if defined(FASTNN_SANITIZE) || !defined(__AVX2__)
   store(to, x);

@@ -62,6 +62,8 @@ def activate(x: Tensor, activation: str = "identity", dropout: Dropout | None = 
         return x
     kernels = current_backend()
     y = kernels.epilogue(x.data, activation, dropout)
+    if dropout is None:
+        return record(y, (x,), lambda dy: (kernels.activation_backward(dy, x.data, activation),))
     return record(y, (x,), lambda dy: kernels.epilogue_backward(dy, x.data, activation, dropout)[:1])
 
 
@@ -84,7 +86,7 @@ def gather_rows(table: Tensor, ids: Indices, base: Tensor | None = None) -> Tens
 
 
 def scatter_rows(rows: Tensor, ids: Indices, count: int) -> Tensor:
-    """For each id below `count`, the sum of its rows."""
+    """For each id below `count`, the sum of its rows. A matrix of ids gives each row several."""
     kernels = current_backend()
     return record(
         kernels.scatter_rows(rows.data, ids, count), (rows,), lambda dy: (kernels.gather_rows(dy, ids),)

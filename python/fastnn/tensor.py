@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastnn.backend import current_backend
-from fastnn.backend.arithmetic import filled, minus, over, plus, times, total
+from fastnn.backend.arithmetic import filled, minus, over, plus, times, total, totals_along
 from fastnn.backend.kernels import Array
 from fastnn.tape import Backward, current_tape, is_followed
 
@@ -139,7 +139,7 @@ class Tensor:
         """The sum over one axis or several; by default over all."""
         if axis is None and not keepdims:
             return record(total(self.data), (self,), lambda dy: (filled(self.shape, dy),))
-        kept = np.add.reduce(self.data, axis, keepdims=True)
+        kept = totals_along(self.data, axis)
         return record(
             kept if keepdims else kept.squeeze(axis),
             (self,),
@@ -199,7 +199,9 @@ def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
     if gradient.shape == shape:
         return gradient
     padded = (1,) * (gradient.ndim - len(shape)) + shape
-    return np.reshape(gradient.sum(tuple(axis for axis, size in enumerate(padded) if size == 1)), shape)
+    return np.reshape(
+        totals_along(gradient, tuple(axis for axis, size in enumerate(padded) if size == 1)), shape
+    )
 
 
 def _product(a: Array, b: Array) -> Array:

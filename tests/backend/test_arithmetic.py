@@ -59,6 +59,13 @@ def test_filling_a_large_array_is_broadcasting(values):
     assert_array_equal(arithmetic.filled((400, 300), given), np.broadcast_to(given, (400, 300)), strict=True)
 
 
+@pytest.mark.parametrize("axis", [0, (0,), 1, -2, (0, 1), ()])
+def test_sums_along_a_large_array_are_numpys(axis):
+    x = np.random.default_rng(0).integers(-9, 9, (400, 301)).astype(np.float32)
+    for array in (x, x.T, x.astype(np.float64)):
+        assert_array_equal(arithmetic.totals_along(array, axis), array.sum(axis, keepdims=True), strict=True)
+
+
 def test_large_arrays_of_any_shape_and_type_get_numpys_result():
     x = normal(np.random.default_rng(0), 300, 300)
     for other in (x, x.T, x[0], x[:1, :1], x[0, 0], x.astype(np.float64)):

@@ -54,6 +54,7 @@ def valid_arguments(kernels):
         "linear": {"x": x, "weights": kernels.pack(ones(3, 6), "int16")},
         "epilogue": {"x": x},
         "epilogue_backward": {"dy": x, "pre_activation": x, "activation": "relu", "dropout": None},
+        "activation_backward": {"dy": x, "x": x, "activation": "relu"},
         "layer_norm": {"x": x, "gain": ones(6), "bias": ones(6), "epsilon": 1},
         "layer_norm_backward": {"dy": x, "x": x, "gain": ones(6), "statistics": ones(4, 2)},
         "gather_rows": {"table": x, "ids": ids(0, 3)},
@@ -101,6 +102,7 @@ WRONG_VALUES = {
     },
     "epilogue": {"x": [ones(4)], "residual": [ones(4, 5)], "dropout": [(0.5, keys(5))]},
     "epilogue_backward": {"dy": [ones(3, 6)], "pre_activation": [None, ones(4, 5)]},
+    "activation_backward": {"dy": [ones(3, 6)], "activation": ["swish"]},
     "layer_norm": {"x": [ones(6)], "gain": [ones(5)], "bias": [ones(7)], "epsilon": [-1, np.nan]},
     "layer_norm_backward": {"dy": [ones(3, 6)], "gain": [ones(5)], "statistics": [ones(3, 2), ones(4, 1)]},
     "gather_rows": {

@@ -15,6 +15,8 @@ def test_they_equal_the_reference_exactly(native, width):
         lambda kernels: kernels.arithmetic("multiply", x, x),
         lambda kernels: kernels.epilogue(x, "relu"),
         lambda kernels: kernels.epilogue_backward(x, x, "relu", None)[0],
+        lambda kernels: kernels.activation_backward(x, x, "relu"),
+        lambda kernels: kernels.epilogue(x, "relu", residual=x),
         lambda kernels: kernels.gather_rows(x, np.arange(count, dtype=np.int32)[::-1]),
     )
     with threads(3):

@@ -120,6 +120,14 @@ def test_text_in_another_script_is_not_passed_over(vectors):
         Classifier.train(reviews(), max_steps=1).predict("好的电影")
 
 
+@pytest.mark.filterwarnings("error")
+def test_one_foreign_text_among_many_is_noticed():
+    model, texts = Classifier.train(reviews(), max_steps=1), [*sentences(50), "", "a good film ☺"]
+    model.predict(texts)
+    with pytest.warns(fastnn.UnreadableTextWarning):
+        model.predict([*texts, "привет мир", "the café is good"])
+
+
 def test_a_capitalised_word_without_a_vector_is_read_in_lower_case():
     # Lower-case text that was split at white space gives such vectors.
     vectors = fastnn.Word2Vec.train(["we love paris"] * 9, tokenize="whitespace", vector_size=8).vectors

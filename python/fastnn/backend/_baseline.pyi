@@ -9,6 +9,7 @@ def set_threads(count: int, /) -> None: ...
 def release_idle_memory() -> None: ...
 
 _kernels: Kernels
+activation_backward = _kernels.activation_backward
 adagrad = _kernels.adagrad
 adamw = _kernels.adamw
 arithmetic = _kernels.arithmetic

@@ -36,6 +36,14 @@ def total(x: Array, weights: Array | None = None) -> Array:
     return np.add.reduce(x if weights is None else x * weights, None)  # type: ignore[no-any-return]
 
 
+def totals_along(x: Array, axis: int | tuple[int, ...] | None) -> Array:
+    """The sums over some axes, which stay with a length of 1."""
+    if x.size >= _LARGE and x.ndim == 2 and axis in (0, (0,)) and x.shape[1] >= 16 and _suit_the_kernel(x, x):
+        # A bias's gradient is the column sums.
+        return current_backend().epilogue_backward(x, None, "identity", None)[1][None]
+    return np.add.reduce(x, axis, keepdims=True)
+
+
 def filled(shape: tuple[int, ...], values: Array) -> Array:
     """`values` broadcast to a shape, in memory of its own."""
     if len(shape) == 2 and shape[0] * shape[1] >= _LARGE and values.shape[:-1] in ((), (1,)):

@@ -71,6 +71,9 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
     ) -> tuple[Array, Array]:
         """The gradient of the activation's input, and its column sums."""
 
+    def activation_backward(self, dy: Array, x: Array, activation: str) -> Array:
+        """The gradient of an activation's input, x."""
+
     def layer_norm(self, x: Array, gain: Array, bias: Array, epsilon: float) -> tuple[Array, Array]:
         """The normalised rows, and each row's mean and inverse deviation."""
 

@@ -70,10 +70,10 @@ def fit(
         )
     with team.training(modules), ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
-        folder = recipe.checkpoints
+        folder = Path(recipe.checkpoints).expanduser() if recipe.checkpoints else None
         if validation and not folder:  # for the best epoch's weights
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-"))
-        run = _Run(_Group(modules), job, recipe, validation, frozen, Path(folder or "").expanduser(), team)
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-")))
+        run = _Run(_Group(modules), job, recipe, validation, frozen, folder, team)
         return run.finish(stop)
 
 
@@ -85,21 +85,22 @@ class _Run:
         recipe: Recipe,
         validation: Validation | None,
         frozen: Iterable[Parameter],
-        folder: Path,
+        folder: Path | None,
         team: Team,
     ) -> None:
-        self.job, self.recipe, self.validation, self.folder = job, recipe, validation, folder
+        self.job, self.recipe, self.validation = job, recipe, validation
+        self.best_file = folder / BEST if folder and team.rank == 0 else None
         self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
         self.total = recipe.total_steps(len(job))
         self.optimizer = _optimizer(model, recipe, frozen)
-        self.team, self.leads = team, team.rank == 0
+        self.team = team
         run = self._description(model) if recipe.checkpoints or self.team.size > 1 else {}
         if changed := differences(run, self.team.gather(run)[0]):
             raise ValueError(
                 f"rank {self.team.rank} has other {changed} than rank 0; give each rank the same call"
             )
-        keeps = recipe.checkpoints and self.leads
-        self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if keeps else None
+        keeps = recipe.checkpoints and team.rank == 0
+        self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if folder and keeps else None
         self.position = self.team.gather(
             self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
         )[0]
@@ -133,8 +134,8 @@ class _Run:
                         self.checkpoint.save(self.optimizer, position)
         self.optimizer.state.clear()
         if position.best_epoch not in (None, len(position.history) - 1):
-            if self.leads:
-                load_weights(self.folder / BEST, self.optimizer.parameters)
+            if self.best_file:
+                load_weights(self.best_file, self.optimizer.parameters)
             self.team.copy_from_leader(self.optimizer.parameters, {})
         return position.history
 
@@ -178,8 +179,8 @@ class _Run:
         scores.update(self.validation.metrics())
         scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch
         position.best_epoch = best_epoch(position.history, self.validation.best_by)
-        if self.leads and position.best_epoch == len(position.history) - 1 and position.step < self.total:
-            save_weights(self.folder / BEST, parameters)
+        if self.best_file and position.best_epoch == len(position.history) - 1 and position.step < self.total:
+            save_weights(self.best_file, parameters)
 
 
 def _optimizer(model: Module, recipe: Recipe, frozen: Iterable[Parameter]) -> optim.Optimizer:

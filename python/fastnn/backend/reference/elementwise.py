@@ -8,7 +8,7 @@ import numpy as np
 from fastnn.backend.hashing import GOLDEN, mix32
 from fastnn.backend.kernels import Array, Dropout
 
-__all__ = ["arithmetic", "dot", "epilogue", "epilogue_backward", "leak"]
+__all__ = ["activation_backward", "arithmetic", "dot", "epilogue", "epilogue_backward", "leak"]
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
 _ROOT = math.sqrt(2 / math.pi)
@@ -72,10 +72,14 @@ def epilogue(
     return y if residual is None else y + residual
 
 
+def activation_backward(dy: Array, x: Array, activation: str) -> Array:
+    return np.asarray(dy * _ACTIVATIONS[activation][1](x))
+
+
 def epilogue_backward(
     dy: Array, pre_activation: Array | None, activation: str, dropout: Dropout | None
 ) -> tuple[Array, Array]:
     dz = drop(dy, dropout)
     if pre_activation is not None:
-        dz = dz * _ACTIVATIONS[activation][1](pre_activation)
+        dz = activation_backward(dz, pre_activation, activation)
     return dz, dz.sum(axis=0)
