@@ -27,7 +27,7 @@ def checked_indices(values: ArrayLike, count: int, name: str) -> Indices:
     indices = np.asarray(values)
     if indices.size and indices.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers, not {indices.dtype}")
-    # A negative one wraps around. argmax starts four times as fast as max.
+    # A negative one wraps around. argmax has less overhead than max.
     if indices.size and (unsigned := indices.astype(np.uint64)).item(unsigned.argmax()) >= count:
         raise ValueError(f"{name} must be from 0 to {count - 1}, not {indices.min()} to {indices.max()}")
     return indices.astype(np.int32)
