@@ -15,6 +15,7 @@ const std::map<std::string, Activation> kActivations{{"identity", Activation::id
                                                      {"gelu", Activation::gelu},
                                                      {"gelu_tanh", Activation::gelu_tanh},
                                                      {"quick_gelu", Activation::quick_gelu},
+                                                     {"silu", Activation::silu},
                                                      {"tanh", Activation::tanh},
                                                      {"sigmoid", Activation::sigmoid}};
 

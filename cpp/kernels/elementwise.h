@@ -21,6 +21,7 @@ template <Activation kKind>
   if constexpr (kKind == Activation::gelu) return x * normal_cdf(x);
   if constexpr (kKind == Activation::gelu_tanh) return x * gelu_tanh_gate(x);
   if constexpr (kKind == Activation::quick_gelu) return x * sigmoid(kQuickGelu * x);
+  if constexpr (kKind == Activation::silu) return x * sigmoid(x);
   if constexpr (kKind == Activation::tanh) return x == x ? tanh(x) : x;
   if constexpr (kKind == Activation::sigmoid) return sigmoid(x);
 }
@@ -36,6 +37,7 @@ template <Activation kKind>
   if constexpr (kKind == Activation::gelu_tanh)
     return gated(gelu_tanh_gate(x), kGeluLinear + 3 * kGeluCubic * x * x);
   if constexpr (kKind == Activation::quick_gelu) return gated(sigmoid(kQuickGelu * x), splat(kQuickGelu));
+  if constexpr (kKind == Activation::silu) return gated(sigmoid(x), splat(1.0f));
   const Vec y = activate<kKind>(x);
   return kKind == Activation::tanh ? 1.0f - y * y : y * (1.0f - y);
 }

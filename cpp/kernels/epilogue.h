@@ -5,7 +5,7 @@
 
 namespace fastnn {
 
-enum class Activation { identity, relu, gelu, gelu_tanh, quick_gelu, tanh, sigmoid };
+enum class Activation { identity, relu, gelu, gelu_tanh, quick_gelu, silu, tanh, sigmoid };
 
 // Whether an element is dropped depends only on the key of its row and on its column.
 struct Dropout {

@@ -88,6 +88,7 @@ def test_the_reference_activations_equal_pytorch():
         "gelu": torch.nn.functional.gelu(x),
         "gelu_tanh": torch.nn.functional.gelu(x, approximate="tanh"),
         "quick_gelu": x * (1.702 * x).sigmoid(),
+        "silu": torch.nn.functional.silu(x),
         "tanh": x.tanh(),
         "sigmoid": x.sigmoid(),
     }

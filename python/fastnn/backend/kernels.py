@@ -11,7 +11,7 @@ from fastnn.backend.word_kernels import WordKernels
 Array = NDArray[Any]
 Indices = NDArray[np.int32]
 
-ACTIVATIONS = ("identity", "relu", "gelu", "gelu_tanh", "quick_gelu", "tanh", "sigmoid")
+ACTIVATIONS = ("identity", "relu", "gelu", "gelu_tanh", "quick_gelu", "silu", "tanh", "sigmoid")
 METRICS = ("cosine", "dot", "euclidean", "manhattan")
 PRECISIONS = ("float32", "int16", "int8")
 

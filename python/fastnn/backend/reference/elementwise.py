@@ -52,6 +52,7 @@ _ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]
         lambda x: _gated_slope(x, _tanh_gate(x), 2 * _ROOT * (1 + 3 * 0.044715 * x**2)),
     ),
     "quick_gelu": (lambda x: x * sigmoid(1.702 * x), lambda x: _gated_slope(x, sigmoid(1.702 * x), 1.702)),
+    "silu": (lambda x: x * sigmoid(x), lambda x: _gated_slope(x, sigmoid(x), 1.0)),
     "tanh": (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
     "sigmoid": (sigmoid, lambda x: sigmoid(x) * (1 - sigmoid(x))),
 }
