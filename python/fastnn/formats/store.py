@@ -20,7 +20,7 @@ from fastnn.formats import disk
 from fastnn.formats.textio import PathLike, read_json
 
 MANIFEST = "fastnn.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_SETTINGS_BYTES = 256 << 20
 
 # Loaders read these wherever they lie beside a config.json, so another checkpoint's must not stay.
