@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fastnn.backend.arithmetic import plus
+from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 
 Backward = Callable[[Array], Sequence[Array | None]]
@@ -79,7 +79,11 @@ class Tape:
 
 
 def _add(total: Array | None, part: Array) -> Array:
-    return part if total is None else plus(total, part)
+    if total is None:
+        return part
+    if part.ndim == 2 and part.dtype == total.dtype == np.float32:
+        return current_backend().epilogue(part, residual=total)
+    return np.asarray(total + part)
 
 
 def is_followed(*values: Value | None) -> bool:

@@ -4,6 +4,8 @@ import json
 from argparse import ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
+from fastnn.training.options import OPTIONS, kind_of
+
 Option = dict[str, Any]  # the keywords of argparse's add_argument
 Options = dict[str, Option]
 
@@ -72,6 +74,17 @@ def _class_weight(value: str) -> Any:
         raise ArgumentTypeError('write balanced, or JSON such as {"spam": 5, "ham": 1}') from None
 
 
+def _of_loop(name: str) -> Option:
+    """An option of the training loop, as the library states it."""
+    option, kind = OPTIONS[name], kind_of(name)
+    help = option.meaning if option.default is None else f"{option.meaning} (default: {option.default})"
+    if option.choices:
+        return choice(" ".join(option.choices), help)
+    if kind is str:
+        return text("FOLDER", help)
+    return {int: count if option.least else whole, float: number, bool: switch}[kind](help)
+
+
 GENERAL: Options = {
     "threads": count("threads to compute on (default: OMP_NUM_THREADS, or all usable cores)"),
     "json": mode("print JSON Lines on a terminal too"),
@@ -96,24 +109,9 @@ COLUMNS: Options = {
 TAG_COLUMN: Options = {"tag_column": text("COLUMN", "of the tags: a number from 0, or a name such as upos")}
 DATA = ENCODING | COLUMNS | TAG_COLUMN
 
-SCHEDULE: Options = {
-    "epochs": count("passes over the data"),
-    "learning_rate": number("the highest learning rate"),
-    "seed": whole("the same seed gives the same model"),
-}
-LOOP: Options = SCHEDULE | {
-    "batch_size": count("examples in a batch"),
-    "max_steps": count("stop after this many steps"),
+SCHEDULE: Options = {name: _of_loop(name) for name in ("epochs", "learning_rate", "seed")}
+LOOP: Options = {name: _of_loop(name) for name in OPTIONS if name not in GENERAL} | {
     "validation": text("FILE", "held-out data; the best epoch is kept"),
-    "checkpoints": text("FOLDER", "save there on the way; the same command resumes"),
-    "checkpoint_steps": count("steps between those saves"),
-    "optimizer": choice("adamw sgd adagrad", "the update rule"),
-    "warmup": number("the share of the steps over which the learning rate rises"),
-    "weight_decay": number("AdamW's decay"),
-    "max_gradient_norm": number("clip gradients to this norm; 0 turns that off"),
-    "accumulation_steps": count("batches to a step"),
-    "dropout": switch("apply the model's dropout (default: yes)"),
-    "distributed": mode("share the work among the ranks of mpirun"),
 }
 VOCABULARY: Options = {
     "tokenize": choice("words whitespace characters", "how text is split (default: words)"),

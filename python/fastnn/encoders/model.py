@@ -11,7 +11,8 @@ from fastnn.encoders.runner import windowing_for
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike
-from fastnn.training.recipe import RecipeOptions
+from fastnn.training.options import RecipeOptions, described
+from fastnn.training.start import starts_run
 from fastnn.training.team import is_follower
 
 M = TypeVar("M", bound="Model")
@@ -33,18 +34,10 @@ class ReadingOptions(TypedDict, total=False):
 
 
 class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
-    """Options of the training loop:
+    """Options on the data:
 
-    epochs, learning_rate, batch_size: by default they suit the model and the data.
-    max_steps: stops there. accumulation_steps=1: batches to a step.
     validation: held-out data, scored after each epoch. The best epoch is kept.
-    optimizer="adamw": or "sgd" or "adagrad". weight_decay=0.01, max_gradient_norm=1, dropout=True.
-    warmup=0.1: the share of the steps over which the rate rises; 0.05 for `Elmo.train`.
-    seed=0: the same seed gives the same model.
-    checkpoints, checkpoint_steps: a folder to save to and resume from, and how often to save.
-    distributed=False: shares each batch among several processes.
     encoding="utf-8": that of the data files.
-    progress: whether to draw a bar. By default only on a terminal.
     """
 
     validation: Any
@@ -64,11 +57,16 @@ class Model:
     kind: ClassVar[str]  # names the class in a saved folder
 
     def __init_subclass__(cls) -> None:
-        """Ends the docstrings of `load` and `train` with the shared options, so that `help` shows them."""
-        for name, groups in (("load", [ReadingOptions]), ("train", [ReadingOptions, TrainingOptions])):
+        """Gives `load` and `train` the shared options: their lines in `help`, and the start of a run."""
+        if not cls.__module__.startswith("fastnn."):  # a user's subclass reaches them through super()
+            return
+        reading, data = (cleandoc(group.__doc__ or "") for group in (ReadingOptions, TrainingOptions))
+        for name, texts in (("load", [reading]), ("train", [reading, data, described()])):
             if isinstance(vars(cls).get(name), classmethod):
                 method = vars(cls)[name].__func__
-                method.__doc__ = "\n\n".join(cleandoc(part.__doc__ or "") for part in (method, *groups))
+                method.__doc__ = "\n\n".join([cleandoc(method.__doc__ or ""), *texts])
+                if name == "train":
+                    setattr(cls, name, classmethod(starts_run(method)))
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.formats.scratch import ScratchFile
 from fastnn.formats.store import staged_file
 from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.optim import Optimizer
@@ -63,13 +65,34 @@ def differences(run: Mapping[str, Any], other: Mapping[str, Any]) -> str:
     return ", ".join(key for key, value in run.items() if other.get(key) != value)
 
 
-def save_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
-    with staged_file(path) as staged:
-        write_tensors(staged, _values(parameters))
+class BestWeights:
+    """The best epoch's weights: beside the checkpoint, or else in a file with no name to leave behind."""
 
+    def __init__(self, folder: Path | None) -> None:
+        self._path, self._scratch = folder and folder / BEST, ScratchFile()
 
-def load_weights(path: Path, parameters: Mapping[str, Parameter]) -> None:
-    _assign(TensorFile(path, _REMEDY), parameters)
+    def keep(self, parameters: Mapping[str, Parameter]) -> None:
+        if self._path:
+            with staged_file(self._path) as staged:
+                write_tensors(staged, _values(parameters))
+            return
+        self._scratch.close()
+        self._scratch = ScratchFile()
+        for parameter in parameters.values():
+            self._scratch.append(np.ascontiguousarray(parameter.read()).reshape(-1).data)
+
+    def restore(self, parameters: Mapping[str, Parameter]) -> None:
+        if self._path:
+            _assign(TensorFile(self._path, _REMEDY), parameters)
+            return
+        stop = 0
+        for parameter in parameters.values():
+            start, stop = stop, stop + 4 * math.prod(parameter.shape)
+            parameter.assign(np.ndarray(parameter.shape, np.float32, self._scratch.read(start, stop)))
+
+    def close(self) -> None:
+        """Frees the temporary file's room, even if a traceback keeps this object."""
+        self._scratch.close()
 
 
 def _values(parameters: Mapping[str, Parameter]) -> dict[str, Array]:

@@ -1,10 +1,9 @@
 """Shuffled steps, validation, the best epoch and checkpoints."""
 
 import math
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -17,20 +16,17 @@ from fastnn.metrics import best_epoch
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.progress import progress_bar
-from fastnn.training.checkpoints import (
-    BEST,
-    Checkpoint,
-    Position,
-    differences,
-    digest,
-    load_weights,
-    save_weights,
-)
+from fastnn.training.checkpoints import BestWeights, Checkpoint, Position, differences, digest
 from fastnn.training.job import Job
-from fastnn.training.recipe import OPTIMIZERS, Recipe
+from fastnn.training.recipe import Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
 from fastnn.training.team import Team, join_team
 
+_OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
+    "adamw": optim.AdamW,
+    "sgd": optim.SGD,
+    "adagrad": optim.Adagrad,
+}
 _TRIAL_EXAMPLES = 4  # that the final weights are tried on
 
 Stop = Callable[[list[dict[str, float]]], bool]
@@ -70,10 +66,8 @@ def fit(
         )
     with team.training(modules), ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
-        folder = Path(recipe.checkpoints).expanduser() if recipe.checkpoints else None
-        if validation and not folder:  # for the best epoch's weights
-            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="fastnn-")))
-        run = _Run(_Group(modules), job, recipe, validation, frozen, folder, team)
+        run = _Run(_Group(modules), job, recipe, validation, frozen, team)
+        cleanup.callback(run.best.close)
         return run.finish(stop)
 
 
@@ -85,11 +79,11 @@ class _Run:
         recipe: Recipe,
         validation: Validation | None,
         frozen: Iterable[Parameter],
-        folder: Path | None,
         team: Team,
     ) -> None:
         self.job, self.recipe, self.validation = job, recipe, validation
-        self.best_file = folder / BEST if folder and team.rank == 0 else None
+        folder = Path(recipe.checkpoints).expanduser() if recipe.checkpoints and team.rank == 0 else None
+        self.best = BestWeights(folder)
         self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
         self.total = recipe.total_steps(len(job))
         self.optimizer = _optimizer(model, recipe, frozen)
@@ -99,8 +93,7 @@ class _Run:
             raise ValueError(
                 f"rank {self.team.rank} has other {changed} than rank 0; give each rank the same call"
             )
-        keeps = recipe.checkpoints and team.rank == 0
-        self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if folder and keeps else None
+        self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if folder else None
         self.position = self.team.gather(
             self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
         )[0]
@@ -109,7 +102,7 @@ class _Run:
 
     def _description(self, model: Module) -> dict[str, Any]:
         ignored = ("progress", "checkpoints", "checkpoint_steps", "distributed")
-        return {key: value for key, value in asdict(self.recipe).items() if key not in ignored} | {
+        return {key: value for key, value in self.recipe.values.items() if key not in ignored} | {
             "data or task settings": digest(self.job.identity()),
             "validation": digest(self.validation and self.validation.job.identity()),
             "starting weights": digest([model.parameters(), list(self.optimizer.parameters)]),
@@ -134,8 +127,8 @@ class _Run:
                         self.checkpoint.save(self.optimizer, position)
         self.optimizer.state.clear()
         if position.best_epoch not in (None, len(position.history) - 1):
-            if self.best_file:
-                load_weights(self.best_file, self.optimizer.parameters)
+            if self.team.rank == 0:
+                self.best.restore(self.optimizer.parameters)
             self.team.copy_from_leader(self.optimizer.parameters, {})
         return position.history
 
@@ -179,12 +172,13 @@ class _Run:
         scores.update(self.validation.metrics())
         scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch
         position.best_epoch = best_epoch(position.history, self.validation.best_by)
-        if self.best_file and position.best_epoch == len(position.history) - 1 and position.step < self.total:
-            save_weights(self.best_file, parameters)
+        is_best = position.best_epoch == len(position.history) - 1
+        if is_best and self.team.rank == 0 and position.step < self.total:
+            self.best.keep(parameters)
 
 
 def _optimizer(model: Module, recipe: Recipe, frozen: Iterable[Parameter]) -> optim.Optimizer:
     options = {"weight_decay": recipe.weight_decay} if recipe.optimizer == "adamw" else {}
-    optimizer, fixed = OPTIMIZERS[recipe.optimizer](model, **options), set(map(id, frozen))
+    optimizer, fixed = _OPTIMIZERS[recipe.optimizer](model, **options), set(map(id, frozen))
     optimizer.parameters = {name: p for name, p in optimizer.parameters.items() if id(p) not in fixed}
     return optimizer

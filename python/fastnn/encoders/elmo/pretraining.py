@@ -96,9 +96,9 @@ def prepare(
     softmax = Softmax(vocabulary, settings.projection_size, rng)
     job = LanguageModelJob(encoder, softmax, text, counts["sequence_length"], counts["samples"])
     job.start_from_frequencies()
-    if not given.keys() & {"epochs", "max_steps"}:
-        # A small corpus needs more passes to make enough steps.
-        recipe = replace(recipe, epochs=min(max(math.ceil(1000 * recipe.step_size / len(job)), 3), 20))
+    # A small corpus needs more passes to make enough steps.
+    epochs = min(max(math.ceil(1000 * recipe.step_size / len(job)), 3), 20)
+    recipe = Recipe.choose(options, **_RECIPE | {"epochs": epochs})
     return cls(encoder, softmax, **reading_options(None, options)), job, recipe
 
 
