@@ -21,21 +21,24 @@ _CLASSES = {
 
 
 @names_its_model
-def load(name_or_path: PathLike, **options: Any) -> Any:
+def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any) -> Any:
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`.
 
+    `revision` is a branch, a tag or a commit of a hub model.
     BERT, ELMo and the tasks take `precision`, `long_text` and `max_length`, and on BERT `lowercase`. An
     Embedder also takes `query_prompt` and `document_prompt`, and an Answerer `no_answer`.
     Word vectors take `limit` and `encoding`.
     """
     if not is_path(name_or_path):
         raise TypeError(f"expected the name or path of a model, not a {type(name_or_path).__name__}")
-    files, elmo_options = locate(name_or_path)
+    files, elmo_options = locate(name_or_path, revision)
     name = "WordVectors" if files is None else "Elmo" if elmo_options else _class_name(files)
     if name.startswith("Word") and (
         unknown := options.keys() - ({"limit", "encoding"} if name == "WordVectors" else set())
     ):
         raise TypeError(f"{min(unknown)}= does not apply to the word vectors in {name_or_path}; leave it out")
+    if files and files.commit:  # the class must open the very files that chose it
+        return exported(name).load(files.name, revision=files.commit, **options)
     return exported(name).load(name_or_path, **options)
 
 

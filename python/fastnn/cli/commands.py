@@ -24,8 +24,8 @@ class Command(NamedTuple):
 _MODEL = {"model": o.text("MODEL", "a hub name, or the path of a saved model")}
 _FILE = {"file": o.text("FILE", "one text a line (default: standard input)", nargs="?")}
 _CORPUS = {"data": o.text("CORPUS", "a text file, plain or compressed, or a folder of .txt files")}
-_VECTORS = {"vectors": o.text("VECTORS", "a file of word vectors, or a saved folder")}
-_VECTOR_FILE = {"limit": o.count("read only this many rows of the file")} | o.ENCODING
+_VECTORS = {"vectors": o.text("VECTORS", "a file of word vectors, or a saved folder or its hub name")}
+_VECTOR_FILE = {"limit": o.count("read only this many rows of the file")} | o.ENCODING | o.REVISION
 _TABLE = "a .csv, .tsv or .jsonl file of"
 
 
@@ -70,7 +70,7 @@ COMMANDS = [
         "Learn word vectors from plain text",
         "corpus.txt -o vectors.bin --vector-size 200",
         _CORPUS,
-        o.WORD2VEC | o.VOCABULARY | o.BASE,
+        o.WORD2VEC | o.VOCABULARY | o.BASE | o.REVISION,
         o.SCHEDULE,
         "a .bin, .txt or .vec file for the vectors; any other name is a folder for the whole model",
     ),
@@ -205,7 +205,13 @@ COMMANDS = [
         | o.PROMPTS,
         query=o.text("QUERY", "what to look for", type=o.filled),
     ),
-    _plot("history", "Draw the losses and metrics of a model's training", "classifier", _MODEL),
+    _plot(
+        "history",
+        "Draw the losses and metrics of a model's training",
+        "classifier",
+        _MODEL,
+        options=o.REVISION,
+    ),
     _plot(
         "words",
         "Draw a map of word vectors",

@@ -91,8 +91,9 @@ GENERAL: Options = {
     "progress": switch("draw a progress bar (default: on a terminal)"),
 }
 ENCODING: Options = {"encoding": text("NAME", "of the input, such as gbk or utf-16 (default: utf-8)")}
+REVISION: Options = {"revision": text("NAME", "of a hub model: a branch, a tag or a commit (default: main)")}
 
-READING: Options = {
+READING: Options = REVISION | {
     "precision": choice("auto float32 int16 int8", "of the matrix products; int8 does not train"),
     "long_text": choice("windows truncate error", "what to do past --max-length (default: windows)"),
     "max_length": count("tokens in a window"),

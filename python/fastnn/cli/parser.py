@@ -42,7 +42,9 @@ class Request(NamedTuple):
 
     def load_vectors(self) -> "fastnn.WordVectors":
         with self.waiting():
-            return fastnn.WordVectors.load(self.given["vectors"], **self.pick("limit", "encoding"))
+            return fastnn.WordVectors.load(
+                self.given["vectors"], **self.pick("limit", "encoding", "revision")
+            )
 
     def waiting(self) -> AbstractContextManager[None]:
         """Shows a terminal that the command is at work. Nothing may be printed meanwhile."""

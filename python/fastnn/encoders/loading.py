@@ -9,19 +9,24 @@ from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import Model
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.hub_names import OWNERS, refuse_revision
 from fastnn.formats.textio import is_path
 
 _ELMO_OPTIONS = "options.json"  # as published, with the model's name in front
 
 
 def open_encoder(
-    source: Any, lowercase: bool | None = None, training: bool = False
+    source: Any,
+    lowercase: bool | None = None,
+    training: bool = False,
+    revision: str | None = None,
+    owners: Sequence[str] = OWNERS,
 ) -> tuple[Encoder, ModelFiles | None]:
     """The encoder of a hub name, a folder, a vector file or a model, and its files if it has a folder.
 
     A model's encoder is copied, so the model never changes.
     """
-    files, options_name = locate(source)
+    files, options_name = locate(source, revision, owners)
     encoder: Encoder
     if isinstance(source, Model):
         encoder = copy.deepcopy(source.encoder)
@@ -40,13 +45,18 @@ def open_encoder(
     return encoder, files
 
 
-def locate(source: Any) -> tuple[ModelFiles | None, str | None]:
+def locate(
+    source: Any, revision: str | None = None, owners: Sequence[str] = OWNERS
+) -> tuple[ModelFiles | None, str | None]:
     """The files of a model that has a folder, and the name of ELMo's options where `source` is that file."""
+    if isinstance(source, ModelFiles):
+        return source, None
+    if is_path(source) and not Path(source).expanduser().is_file():
+        return ModelFiles(source, revision, owners), None
+    refuse_revision(revision)
     if not is_path(source):
         return None, None
     path = Path(source).expanduser()
-    if not path.is_file():
-        return ModelFiles(source), None
     if path.name == "config.json" or path.suffix == ".safetensors":
         raise NotADirectoryError(f"{source} is one file of a model; name the folder that holds it")
     return (ModelFiles(path.parent), path.name) if path.name.endswith(_ELMO_OPTIONS) else (None, None)
@@ -65,10 +75,12 @@ def _word_encoder(source: Any, files: ModelFiles | None, training: bool) -> Enco
     from fastnn.encoders.words.encoder import WordEncoder
     from fastnn.encoders.words.learnt import VOCABULARY, LearntWords
     from fastnn.encoders.words.vectors import WordVectors
+    from fastnn.formats.word_folders import fetch_vectors
 
     if source is None and training:
         return LearntWords(None)
     if files is not None:
+        fetch_vectors(files)
         return LearntWords.read(files) if files.find(VOCABULARY) else WordEncoder.read(files)
     vectors = WordVectors.load(source) if is_path(source) else getattr(source, "vectors", source)
     if not isinstance(vectors, WordVectors):

@@ -9,6 +9,7 @@ from fastnn.backend import choose_precision
 from fastnn.encoders.protocol import Encoder
 from fastnn.encoders.runner import windowing_for
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.hub_names import refuse_revision
 from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike
 from fastnn.training.options import RecipeOptions, described
@@ -25,12 +26,14 @@ class ReadingOptions(TypedDict, total=False):
     long_text="windows": reads all of a text. "truncate" reads its start, and "error" refuses it.
     max_length: the window, in tokens with the special ones. By default the model's own.
     lowercase: for BERT, overrides the checkpoint's rule.
+    revision="main": the branch, tag or commit of a hub model, or in training of the base.
     """
 
     precision: str
     long_text: str | None
     max_length: int | None
     lowercase: bool | None
+    revision: str | None
 
 
 class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
@@ -125,6 +128,8 @@ def reading_options(
 ) -> dict[str, Any]:
     """The constructor's arguments: the caller's choices, else those of `origin`, else `max_length`."""
     earlier: Mapping[str, Any] = {}
+    if origin is None:
+        refuse_revision(options.get("revision"))
     if isinstance(origin, Model):
         earlier = origin._reading()
     elif origin and origin.manifest:

@@ -1,42 +1,61 @@
 """The files of a model, in a local folder or on the Hugging Face hub."""
 
+import copy
 import os
-import re
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants
-
+from fastnn.formats import hub_client
+from fastnn.formats.hub_cache import Snapshot
+from fastnn.formats.hub_names import OWNERS, is_hub_name, refuse_revision, resolve
 from fastnn.formats.store import MANIFEST, Manifest, check_settings_size, read_manifest, stays_inside
-from fastnn.formats.textio import PathLike, format_suffix, is_path, read_json
-from fastnn.progress import making_way
-
-_HUB_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
-_FILE_SUFFIXES = {".bin", ".txt", ".vec", ".json", ".safetensors", ".hdf5"}
-_TIMEOUT_SECONDS = 10
+from fastnn.formats.textio import PathLike, is_path, read_json
 
 
 class ModelFiles:
-    """Finds a model's files by name. Only a hub file that is asked for and not cached is downloaded."""
+    """Finds a model's files by name. Only a hub file that is asked for and not cached is downloaded.
 
-    def __init__(self, name_or_path: PathLike) -> None:
+    All hub files are of one commit. Where nobody can tell whether one exists, asking for it raises.
+    """
+
+    def __init__(
+        self, name_or_path: PathLike, revision: str | None = None, owners: Sequence[str] = OWNERS
+    ) -> None:
+        """A bare hub name is also tried under each of `owners`."""
         if not is_path(name_or_path):
             raise TypeError(f"a model is a hub name or a folder, not a {type(name_or_path).__name__}")
         self.name = os.fspath(name_or_path)
         self._hub: _HubModel | None = None
+        self._lenient = False
         folder = Path(self.name).expanduser()
         if self.name and folder.is_dir():
+            refuse_revision(revision)
             self.folder = folder.absolute()
             read_manifest(folder)  # refuses an unfinished save before anything is read from it
         elif self.name and folder.exists():
             raise NotADirectoryError(f"{self.name} is a file; name the folder that holds the model")
-        elif isinstance(name_or_path, str) and _is_hub_name(self.name):
-            self._hub = _HubModel(self.name)
-            self.folder = self._hub.snapshot
+        elif is_hub_name(name_or_path):
+            snapshot = resolve(self.name, revision, owners)
+            self.name, self.folder, self._hub = snapshot.name, snapshot.folder, _HubModel(snapshot)
         else:
             raise FileNotFoundError(f"the model {self.name!r} does not exist; check the path")
+
+    @property
+    def commit(self) -> str | None:
+        """The commit of a hub model, and None for a folder."""
+        return self._hub.snapshot.commit if self._hub else None
+
+    @property
+    def lenient(self) -> "ModelFiles":
+        """The same files, for optional ones that the first release of fastnn did not download.
+
+        A cache that it filled says nothing of them. There alone, without a network, they count as absent.
+        """
+        files = copy.copy(self)
+        files._lenient = True
+        return files
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -47,7 +66,7 @@ class ModelFiles:
         """The local path of a file such as "1_Pooling/config.json", or None if the model has none."""
         path = self._path(filename)
         if not path.is_file() and self._hub:
-            self._hub.fetch(Path(filename).as_posix())
+            self._hub.fetch(Path(filename).as_posix(), self._lenient)
         if not path.is_file():
             return None
         if path.suffix in (".json", ".txt"):
@@ -56,7 +75,7 @@ class ModelFiles:
 
     def has(self, filename: str) -> bool:
         """Whether the model has a file, without downloading it."""
-        return self._path(filename).is_file() or bool(self._hub and self._hub.offers(filename))
+        return self._path(filename).is_file() or bool(self._hub and self._hub.offers(filename, self._lenient))
 
     def require(self, filename: str) -> Path:
         """The local path of a file that the model must have."""
@@ -67,8 +86,6 @@ class ModelFiles:
 
     def missing(self, what: str) -> FileNotFoundError:
         """The error to raise for a file that was not found."""
-        if self._hub and self._hub.unreachable:
-            return FileNotFoundError(f"{what} of {self.name} is not cached, and {self._hub.unreachable}")
         return FileNotFoundError(f"{self.name} has no {what}; check that it is a whole model")
 
     def json(self, filename: str) -> dict[str, Any]:
@@ -87,65 +104,39 @@ class ModelFiles:
         return self.folder / filename
 
 
-def _is_hub_name(name: str) -> bool:
-    return bool(_HUB_NAME.fullmatch(name)) and "--" not in name and format_suffix(name) not in _FILE_SUFFIXES
-
-
 class _HubModel:
-    """One revision of a hub model in the shared cache. The hub client is imported only to go online."""
+    """Asks the hub about the files of a commit that the cache knows nothing of, once for each."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._cache = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-        self.unreachable = "HF_HUB_OFFLINE forbids a download" if constants.HF_HUB_OFFLINE else ""
-        self._revision = "main"
-        reference = self._cache / "refs" / "main"
-        if not reference.is_file():
-            self.fetch("config.json")
-        if not reference.is_file():
-            cause = self.unreachable or "the hub has no such model, or it needs a login"
-            raise FileNotFoundError(f"{name} is not a folder or a cached model, and {cause}; check the name")
-        self._revision = reference.read_text().strip()
-        self.snapshot = self._cache / "snapshots" / self._revision
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._out_of_reach: bool | None = None
 
-    def offers(self, filename: str) -> bool:
-        """Asks once, where a download would retry for half a minute without a network."""
-        known_absent = self._cache / ".no_exist" / self._revision / filename
-        if self.unreachable or known_absent.is_file():
+    def offers(self, filename: str, lenient: bool) -> bool:
+        return self._ask(hub_client.offers, filename, lenient)
+
+    def fetch(self, filename: str, lenient: bool) -> None:
+        """Downloads a file into the cache, if the model has it."""
+        if (
+            self._ask(hub_client.download, filename, lenient)
+            and not (self.snapshot.folder / filename).is_file()
+        ):
+            raise OSError(
+                f"the hub sent {filename} of {self.snapshot.name} from another commit than the cached "
+                f"{self.snapshot.commit}; update the cache with `hf download {self.snapshot.name}`"
+            )
+
+    def _ask(self, question: Callable[[str, str, str], object], filename: str, lenient: bool) -> bool:
+        snapshot = self.snapshot
+        if snapshot.lacks(filename):
             return False
-        from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
-
-        try:
-            url = hf_hub_url(self._name, filename, revision=self._revision)
-            get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS)
-        except errors.HfHubHTTPError as error:
-            status = error.response.status_code
-            gone = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
-            if status == 404 and not gone and self._revision != "main":
-                with suppress(OSError):  # the cache may be read-only
-                    known_absent.parent.mkdir(parents=True, exist_ok=True)
-                    known_absent.touch()
-            elif status not in (401, 403, 404):
-                # Guessing "absent" here could load the model without its pooling or its prompts.
-                raise OSError(
-                    f"the hub answered {status} for {filename} of {self._name}; "
-                    "try again, or set HF_HUB_OFFLINE=1 to use the cached files alone"
-                ) from None
-            return False
-        except Exception as error:  # the types of network errors vary with the client's version
-            self.unreachable = f"the hub cannot be reached ({type(error).__name__})"
-            return False
-        return True
-
-    def fetch(self, filename: str) -> None:
-        """Downloads a file into the cache, if the hub has it."""
-        if not self.offers(filename):
-            return
-        from huggingface_hub import hf_hub_download
-
-        try:
-            with making_way():
-                hf_hub_download(self._name, filename, revision=self._revision, cache_dir=self._cache.parent)
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise OSError(f"cannot download {filename} of {self._name}: {cause}") from error
+        if lenient and snapshot.filled_earlier:
+            if self._out_of_reach is None:
+                self._out_of_reach = hub_client.is_out_of_reach(snapshot.name, snapshot.commit, filename)
+            if self._out_of_reach:
+                return False
+        found = bool(question(snapshot.name, snapshot.commit, filename))
+        if not found:
+            snapshot.note_absence(filename)
+        if not lenient:
+            snapshot.note_filling()
+        return found

@@ -7,15 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.word_kernels import Ids, Matrix
+from fastnn.formats.hub import ModelFiles
+from fastnn.formats.hub_names import is_hub_name, refuse_revision
 from fastnn.formats.store import read_manifest, write_json
 from fastnn.formats.tensors import TensorFile, write_tensors
-from fastnn.formats.textio import read_json
+from fastnn.formats.textio import PathLike, read_json
 
 KIND = "word2vec"
 
 _WORDS = "words.json"
 _VECTORS = "word_vectors.safetensors"
 _TRAINING = "word_training.safetensors"
+
+
+def local_path(name_or_path: PathLike, revision: str | None, training: bool = False) -> Path:
+    """The path itself, or for a hub name the folder that its vectors are downloaded to."""
+    if "/" not in str(name_or_path) or not is_hub_name(name_or_path):
+        refuse_revision(revision)
+        return Path(name_or_path).expanduser()
+    files = ModelFiles(name_or_path, revision)
+    if files.manifest:
+        fetch_vectors(files)
+        if training:
+            files.find(_TRAINING)
+    return files.folder
+
+
+def fetch_vectors(files: ModelFiles) -> None:
+    """Brings the word vectors of a hub model into its folder, if it has any."""
+    if files.commit and files.find(_WORDS):
+        files.require(_VECTORS)
 
 
 def write_word_folder(

@@ -9,8 +9,12 @@ from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, ReadingOptions, TrainingOptions, check_options, reading_options
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.hub_names import OWNERS
 from fastnn.formats.load_errors import naming_model
 from fastnn.formats.textio import is_path
+
+# Where a bare hub name is looked for. A cross-encoder would open as an embedder, with useless vectors.
+_OWNERS = {"embedder": ("sentence-transformers",), "reranker": ("cross-encoder", "sentence-transformers")}
 
 
 @dataclass(slots=True)
@@ -29,7 +33,9 @@ class Source:
         options = options.copy()
         options["precision"] = choose_precision(options.get("precision") or "auto", training)
         with naming_model(given):
-            encoder, files = open_encoder(given, options.get("lowercase"), training)
+            encoder, files = open_encoder(
+                given, options.get("lowercase"), training, options.get("revision"), _OWNERS.get(kind, OWNERS)
+            )
         saved: Mapping[str, Any] = {}
         if isinstance(given, Model) and given.kind == kind:
             saved = {"history": [dict(epoch) for epoch in given.history], **given._settings()}

@@ -106,7 +106,9 @@ def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
         raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
     base = options["base"]
     with naming_model(base):
-        encoder, files = open_encoder(base, options.get("lowercase"), training=True)
+        encoder, files = open_encoder(
+            base, options.get("lowercase"), training=True, revision=options.get("revision")
+        )
         if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
             raise ValueError("the base of Bert.train must be a BERT model with a mask token")
         return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
