@@ -23,8 +23,6 @@ SCORES = {
 def test_best_first_keeps_ties_in_order_and_nan_last(scores, count):
     expected = sorted(range(len(scores)), key=lambda i: (1, 0) if math.isnan(scores[i]) else (0, -scores[i]))
     assert ranking.best_first(np.array(scores), count).tolist() == expected[:count]
-    with patch.object(ranking, "_SORTED_WHOLE", 0):
-        assert ranking.best_first(np.array(scores), count).tolist() == expected[:count]
 
 
 @given(st.sampled_from(ranking.METRICS), st.integers(0, 40), counts, generators)
@@ -80,23 +78,3 @@ def test_mistakes_are_named(shape, count, metric, message):
 @pytest.mark.parametrize("metric", ranking.METRICS)
 def test_no_queries_give_no_results(metric):
     assert ranking.nearest(np.empty((0, 5), np.float32), np.ones((3, 5), np.float32), 2, metric) == []
-
-
-@given(st.sampled_from([0.0, 1e-4, 1.0]), st.integers(1, 3), st.integers(300, 500), generators)
-def test_screening_in_int16_loses_no_row(spread, count, rows, rng):
-    """With a small spread, all rows lie within the rounding error of one another."""
-    matrix, terms = normal(rng, 1, 20) + spread * normal(rng, 500, 20), normal(rng, 2, 20)
-    matrix[rng.integers(500, size=3)] = np.array([[0], [np.nan], [1e6]])
-
-    def results(index):
-        def score(cosines, slack):
-            return cosines[0] - cosines[1] + 2 * slack
-
-        return [*index.nearest(terms[:1], count, rows), index.best(terms, count, rows, score)]
-
-    exact, screened = results(ranking.CosineIndex(matrix)), ranking.CosineIndex(matrix)
-    with patch.object(ranking, "_CACHED_FLOATS", 0):
-        results(screened)
-        assert_array_equal(results(screened), exact)
-    assert screened._rounded
-    assert_array_equal(exact[:1], ranking.nearest(terms[:1], matrix[:rows], count))

@@ -1,12 +1,29 @@
-"""Checks of arguments that several models take."""
+"""Checks that a numeric argument has the right type and lies in its range."""
 
-import numpy as np
+import math
+from numbers import Integral, Real
+from typing import Any
 
 
-def check_count(name: str, value: object, least: int = 1) -> int:
-    """An argument that must be a whole number, as an int."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    """Returns the argument as an int, if it is a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r:.60}")
+    _check_range(name, int(value), least, most)
     return int(value)
+
+
+def check_number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
+    """Returns the argument as a float, if it is a finite number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r:.60}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value}")
+    _check_range(name, float(value), least, most)
+    return float(value)
+
+
+def _check_range(name: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        allowed = f"at least {least:,.10g}" if most == math.inf else f"from {least:,.10g} to {most:,.10g}"
+        raise ValueError(f"{name} must be {allowed}, not {value}")

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
-from functools import lru_cache, partial, wraps
+from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
 from typing import Any, TypedDict
 
 import numpy as np
@@ -18,10 +18,6 @@ from fastnn.tensor import Tensor, TensorLike, as_tensor, record
 
 # Beyond these inputs, the output is within 1% of its range from a limit.
 _SATURATES_AT = {"sigmoid": math.log(99), "tanh": math.log(99) / 2}
-
-
-Hook = Callable[..., Any]
-_hooks: dict[int, Hook] = {}  # by the id of their module
 
 
 class LayerReport(TypedDict):
@@ -45,14 +41,13 @@ def diagnose(loss: Loss, model: Module, /, *arguments: Any, **keywords: Any) -> 
             names.setdefault(_owner(modules, name), []).append(name)
     probes = {layer: _Probe() for layer in names}
     watcher = _Watcher()
-    hooks: list[tuple[Module, Hook]] = []
-    for name, module in modules.items():
-        if isinstance(module, Activation):
-            hooks.append((module, partial(watcher.activation, module.name)))
-        elif name in probes and callable(module):
-            hook = watcher.linear if type(module).__call__ is Linear.__call__ else watcher.layer
-            hooks.append((module, partial(hook, probes[name])))
-    with _intercepted(hooks):
+    with ExitStack() as hooks:
+        for name, module in modules.items():
+            if isinstance(module, Activation):
+                hooks.enter_context(_intercepted(module, partial(watcher.activation, module.name)))
+            elif name in probes and callable(module):
+                hook = watcher.linear if type(module).__call__ is Linear.__call__ else watcher.layer
+                hooks.enter_context(_intercepted(module, partial(hook, probes[name])))
         gradients = value_and_grad(loss)(model, *arguments, **keywords)[1]
     return [
         probe.report(layer or type(model).__name__, {name: gradients[name] for name in names[layer]})
@@ -68,31 +63,23 @@ def _owner(modules: Container[str], parameter: str) -> str:
 
 
 @contextmanager
-def _intercepted(hooks: list[tuple[Module, Hook]]) -> Iterator[None]:
-    """Sends each module's calls to its hook(call, ...)."""
-    kinds: list[Any] = [type(module) for module, _ in hooks]
-    try:
-        for (module, hook), kind in zip(hooks, kinds, strict=True):
-            _hooks[id(module)] = hook
-            module.__class__ = _hooked(kind)
-        yield
-    finally:
-        for (module, _), kind in zip(hooks, kinds, strict=True):
-            module.__class__ = kind
-            _hooks.pop(id(module), None)
-
-
-@lru_cache(maxsize=64)
-def _hooked(kind: Any) -> Any:
-    """Python looks for `__call__` on the class alone."""
+def _intercepted(module: Module, hook: Callable[..., Any]) -> Iterator[None]:
+    """Sends the module's calls to hook(call, ...). Python looks for `__call__` on the class alone."""
+    kind: Any = type(module)
 
     @wraps(kind.__call__)  # Sequential reads the signature
-    def call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
-        plain, hook = super(hooked, module).__call__, _hooks.get(id(module))  # a copy of a module has none
-        return hook(plain, *arguments, **keywords) if hook else plain(*arguments, **keywords)
+    def call(self: Module, /, *arguments: Any, **keywords: Any) -> Any:
+        plain = super(hooked, self).__call__
+        if self is not module:  # a copy of it
+            return plain(*arguments, **keywords)
+        return hook(plain, *arguments, **keywords)
 
     hooked: Any = type(kind.__name__, (kind,), {"__call__": call})
-    return hooked
+    module.__class__ = hooked
+    try:
+        yield
+    finally:
+        module.__class__ = kind
 
 
 class _Probe:
@@ -105,8 +92,8 @@ class _Probe:
 
     def watch(self, y: Tensor) -> Tensor:
         def backward(dy: Array) -> tuple[Array]:
-            flat = dy.ravel()  # in float64, since a vanishing gradient's squares vanish sooner
-            self.squared_deltas += float(np.einsum("i,i", flat, flat, dtype=np.float64))
+            # In float64, since a vanishing gradient's squares vanish sooner.
+            self.squared_deltas += float(np.square(dy, dtype=np.float64).sum())
             return (dy,)
 
         self.outputs += y.data.size
@@ -114,8 +101,7 @@ class _Probe:
 
     def activate(self, activation: str, x: Array) -> None:
         if activation in _SATURATES_AT:
-            limit = _SATURATES_AT[activation]
-            self.saturated += int(np.count_nonzero(x > limit) + np.count_nonzero(x < -limit))
+            self.saturated += int(np.count_nonzero(np.abs(x) > _SATURATES_AT[activation]))
         elif activation == "relu":
             on = np.atleast_1d((x > 0).any(axis=tuple(range(x.ndim - 1))))
             self.alive[len(on)] = on | self.alive.get(len(on), False)

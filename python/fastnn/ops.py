@@ -62,8 +62,6 @@ def activate(x: Tensor, activation: str = "identity", dropout: Dropout | None = 
         return x
     kernels = current_backend()
     y = kernels.epilogue(x.data, activation, dropout)
-    if dropout is None:
-        return record(y, (x,), lambda dy: (kernels.activation_backward(dy, x.data, activation),))
     return record(y, (x,), lambda dy: kernels.epilogue_backward(dy, x.data, activation, dropout)[:1])
 
 
@@ -151,12 +149,7 @@ def normalize(x: Tensor) -> Tensor:
 
 def segment_max(x: Tensor, segments: Indices, count: int) -> Tensor:
     """The column maxima of each run of rows. `segments` ascends; one with no rows gives zeros."""
-    return run_max(x, segments.searchsorted(np.arange(count + 1, dtype=np.int32)).astype(np.int32))
-
-
-def run_max(x: Tensor, offsets: Indices) -> Tensor:
-    """`segment_max`, where run i is the rows `offsets[i]:offsets[i + 1]`."""
-    kernels = current_backend()
+    kernels, offsets = current_backend(), segments.searchsorted(np.arange(count + 1)).astype(np.int32)
     y = kernels.segment_max(x.data, offsets)
     return record(y, (x,), lambda dy: (kernels.segment_max_backward(dy, x.data, offsets, y),))
 

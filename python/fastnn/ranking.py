@@ -1,34 +1,23 @@
 """Similarities, and exact nearest neighbours in memory that does not grow with the number of vectors."""
 
-import math
-import operator
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn.backend import choose_precision, current_backend
+from fastnn.arguments import check_count
+from fastnn.backend import current_backend
 from fastnn.backend.kernels import METRICS, Array
 
 Ranked = tuple[Array, Array]  # indices and their scores, the best first
-Score = Callable[[Array, float], Array]
-"""From (terms, rows) cosines to each row's score, were each cosine off in the row's favour by the slack."""
 
 _FLOATS_IN_PLACE, _FLOATS_CONVERTED = 1 << 25, 1 << 22
 _QUERIES_AT_ONCE = 256
-_CACHED_FLOATS = 1 << 20
-_FEWEST_LEVELS = 10_239  # that a row of length 1 is rounded to in int16
-_GROUP = 64
-_SORTED_WHOLE = 128  # so few scores are sorted faster than their best are picked
 
 
 def best_first(scores: Array, count: int | None = None) -> Array:
     """The indices of the highest scores of a vector. Equal scores keep their order, and NaN comes last."""
     costs = -scores
-    if count is None or len(costs) <= max(_checked(count), _SORTED_WHOLE):
-        return costs.argsort(kind="stable")[:count]
+    if count is None or len(costs) <= check_count("top_k", count):
+        return costs.argsort(kind="stable")
     candidates: Array = (~(costs > np.partition(costs, count - 1)[count - 1])).nonzero()[0]
     return candidates[costs[candidates].argsort(kind="stable")[:count]]
 
@@ -57,7 +46,7 @@ def nearest(queries: Array, vectors: Array, count: int | None, metric: str = "co
             f"the vectors have shape {vectors.shape}, but (any, {queries.shape[1]}) is needed; "
             "make them with the same model"
         )
-    count = len(vectors) if count is None else _checked(count)
+    count = len(vectors) if count is None else check_count("top_k", count)
     return [
         ranked
         for first in range(0, len(queries), _QUERIES_AT_ONCE)
@@ -87,69 +76,7 @@ def _search(queries: Array, vectors: Array, count: int, metric: str) -> Ranked:
     return indices, scores
 
 
-class CosineIndex:
-    """Exact cosine search in a float32 matrix that is searched again and again.
-
-    One query is limited by reading the matrix. From the second on, a copy in int16, of half the size,
-    rules out the rows that cannot be among the best, and only the others are scored exactly.
-    """
-
-    def __init__(self, matrix: Array) -> None:
-        self._matrix, self._was_searched = matrix, False
-        self._rounded: dict[int, Any] = {}  # by backend
-
-    def nearest(self, queries: Array, count: int, rows: int) -> Sequence[Ranked]:
-        """For each query, the best of the first `rows` and their cosines."""
-        if len(queries) != 1:
-            return nearest(queries, self._matrix[:rows], count, "cosine")
-        kept = self._screened(queries, count, rows, lambda cosines, slack: cosines[0] + slack)
-        matrix = self._matrix[:rows] if kept is None else self._matrix[kept]
-        found, cosines = current_backend().nearest(queries, matrix, min(count, len(matrix)), "cosine")
-        return [(found[0] if kept is None else kept[found[0]], cosines[0])]
-
-    def best(self, terms: Array, count: int, rows: int, score: Score) -> Ranked:
-        """The best of the first `rows`, by any score of their cosines with several terms."""
-        kept = self._screened(terms, count, rows, score)
-        matrix = self._matrix[:rows] if kept is None else self._matrix[kept]
-        scores = score(current_backend().similarities(terms, matrix, "cosine"), 0)
-        found = best_first(scores, count)
-        return found if kept is None else kept[found], scores[found]
-
-    def _screened(self, terms: Array, count: int, rows: int, score: Score) -> Array | None:
-        """The rows that may be among the best, or None where ruling the others out would not pay."""
-        rows, repeated, self._was_searched = min(rows, len(self._matrix)), self._was_searched, True
-        if not (
-            repeated
-            and self._matrix.size > _CACHED_FLOATS
-            and rows > max(count * _GROUP, len(self._matrix) // 2)
-        ):
-            return None
-        kernels = current_backend()
-        if id(kernels) not in self._rounded:
-            self._rounded[id(kernels)] = kernels.pack(self._matrix, choose_precision("auto"))
-        rough = (kernels.linear(unit_rows(terms), self._rounded[id(kernels)])[0] * self._shrink)[:, :rows]
-        error = math.sqrt(terms.shape[1] + 3) / _FEWEST_LEVELS  # half a level in each value of both rows
-        # `count` groups each hold a row that is at least as good as the bar.
-        peaks = np.fmax.reduce(score(rough, -error)[: rows // _GROUP * _GROUP].reshape(_GROUP, -1))
-        bar = -np.partition(-peaks, count - 1)[count - 1]
-        return np.flatnonzero(~(score(rough, error) < bar))
-
-    @cached_property
-    def _shrink(self) -> Array:
-        return _inverse_lengths(self._matrix)
-
-
-def _inverse_lengths(rows: Array) -> Array:
-    lengths = np.sqrt(current_backend().squared_norms(rows))
-    return np.asarray(1 / np.where(lengths == 0, np.inf, lengths))
-
-
 def unit_rows(rows: Array) -> Array:
     """The rows of a float32 matrix at length one. Zero rows stay zero."""
-    return np.asarray(rows * _inverse_lengths(rows)[:, None])
-
-
-def _checked(count: int) -> int:
-    if operator.index(count) < 1:
-        raise ValueError(f"top_k must be at least 1, not {count}")
-    return operator.index(count)
+    lengths = np.sqrt(current_backend().squared_norms(rows))
+    return np.asarray(rows / np.where(lengths == 0, 1, lengths)[:, None])

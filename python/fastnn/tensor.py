@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastnn.backend import current_backend
-from fastnn.backend.arithmetic import filled, minus, over, plus, times, total, totals_along
 from fastnn.backend.kernels import Array
 from fastnn.tape import Backward, current_tape, is_followed
 
@@ -68,16 +67,16 @@ class Tensor:
         return float(np.asarray(self).item())
 
     def __add__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, plus, _unchanged, _unchanged)
+        return _binary(self, other, np.add, lambda dy, a, b: dy, lambda dy, a, b: dy)
 
     def __sub__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, minus, _unchanged, lambda dy, a, b: _negated(dy))
+        return _binary(self, other, np.subtract, lambda dy, a, b: dy, lambda dy, a, b: -dy)
 
     def __mul__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, times, lambda dy, a, b: times(dy, b), lambda dy, a, b: times(dy, a))
+        return _binary(self, other, np.multiply, lambda dy, a, b: dy * b, lambda dy, a, b: dy * a)
 
     def __truediv__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, over, lambda dy, a, b: over(dy, b), lambda dy, a, b: -dy * a / b / b)
+        return _binary(self, other, np.divide, lambda dy, a, b: dy / b, lambda dy, a, b: -dy * a / b / b)
 
     def __matmul__(self, other: TensorLike) -> "Tensor":
         right = as_tensor(other)
@@ -137,13 +136,11 @@ class Tensor:
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The sum over one axis or several; by default over all."""
-        if axis is None and not keepdims:
-            return record(total(self.data), (self,), lambda dy: (filled(self.shape, dy),))
-        kept = totals_along(self.data, axis)
+        kept = self.data.sum(axis, keepdims=True)
         return record(
             kept if keepdims else kept.squeeze(axis),
             (self,),
-            lambda dy: (filled(self.shape, dy.reshape(kept.shape)),),
+            lambda dy: (np.full(self.shape, dy.reshape(kept.shape)),),
         )
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
@@ -172,11 +169,9 @@ def _binary(
     for_left: _Gradient,
     for_right: _Gradient,
 ) -> Tensor:
-    right = other if isinstance(other, Tensor) else Tensor(other)
-    a, b, tape = left.data, right.data, current_tape()
-    if tape is None:
-        return Tensor(function(a, b))
-    needs_left, needs_right = tape.follows(left), tape.follows(right)
+    right = as_tensor(other)
+    a, b = left.data, right.data
+    needs_left, needs_right = is_followed(left), is_followed(right)
 
     def backward(dy: Array) -> tuple[Array | None, Array | None]:
         return (
@@ -187,21 +182,11 @@ def _binary(
     return record(function(a, b), (left, right), backward)
 
 
-def _unchanged(dy: Array, a: Array, b: Array) -> Array:
-    return dy
-
-
-def _negated(x: Array) -> Array:
-    return times(x, x.dtype.type(-1))
-
-
 def _unbroadcast(gradient: Array, shape: tuple[int, ...]) -> Array:
     if gradient.shape == shape:
         return gradient
     padded = (1,) * (gradient.ndim - len(shape)) + shape
-    return np.reshape(
-        totals_along(gradient, tuple(axis for axis, size in enumerate(padded) if size == 1)), shape
-    )
+    return np.reshape(gradient.sum(tuple(axis for axis, size in enumerate(padded) if size == 1)), shape)
 
 
 def _product(a: Array, b: Array) -> Array:

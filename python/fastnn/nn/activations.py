@@ -3,11 +3,10 @@
 import numpy as np
 
 from fastnn import ops
-from fastnn.backend import current_backend
 from fastnn.nn.initial import Seed
 from fastnn.nn.layers import Linear, on_rows
 from fastnn.nn.module import Module
-from fastnn.tensor import Tensor, TensorLike, as_tensor, record
+from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 class Activation(Module):
@@ -50,9 +49,8 @@ class LeakyReLU(Module):
         self.negative_slope = negative_slope
 
     def __call__(self, x: TensorLike) -> Tensor:
-        x, leak, slope = as_tensor(x), current_backend().leak, self.negative_slope
-        values = x.data
-        return record(leak(values, values, slope), (x,), lambda dy: (leak(dy, values, slope),))
+        x = as_tensor(x)
+        return x * np.where(x.data > 0, x.data.dtype.type(1), self.negative_slope)
 
 
 class Maxout(Module):
@@ -69,4 +67,4 @@ class Maxout(Module):
 
     def _largest(self, rows: Tensor) -> Tensor:
         maps = self.linear(rows).reshape(-1, len(self.linear.weight) // self.pieces)
-        return ops.run_max(maps, np.arange(0, len(maps) + 1, self.pieces, dtype=np.int32))
+        return ops.segment_max(maps, np.arange(len(maps), dtype=np.int32) // self.pieces, len(rows))

@@ -27,8 +27,7 @@ def checked_indices(values: ArrayLike, count: int, name: str) -> Indices:
     indices = np.asarray(values)
     if indices.size and indices.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers, not {indices.dtype}")
-    # A negative one wraps around. argmax has less overhead than max.
-    if indices.size and (unsigned := indices.astype(np.uint64)).item(unsigned.argmax()) >= count:
+    if indices.size and not 0 <= indices.min() <= indices.max() < count:
         raise ValueError(f"{name} must be from 0 to {count - 1}, not {indices.min()} to {indices.max()}")
     return indices.astype(np.int32)
 
@@ -73,8 +72,7 @@ class Embedding(Module):
 
     def __call__(self, ids: ArrayLike) -> Tensor:
         indices = checked_indices(ids, len(self.weight), "ids")
-        rows = ops.gather_rows(self.weight, indices.ravel())
-        return rows if indices.ndim == 1 else rows.reshape(*indices.shape, self.weight.shape[1])
+        return ops.gather_rows(self.weight, indices.ravel()).reshape(*indices.shape, self.weight.shape[1])
 
 
 class LayerNorm(Module):

@@ -4,11 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn import ops
-from fastnn.backend.arithmetic import filled, times, total
-from fastnn.backend.kernels import Array
 from fastnn.nn.activations import ReLU
 from fastnn.nn.layers import checked_indices
-from fastnn.tensor import Tensor, TensorLike, as_tensor, record
+from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 def cross_entropy(logits: TensorLike, labels: ArrayLike) -> Tensor:
@@ -18,9 +16,7 @@ def cross_entropy(logits: TensorLike, labels: ArrayLike) -> Tensor:
     if not shape or labels.shape != shape[:-1]:
         raise ValueError(f"logits of shape {shape} need one label a row, not shape {labels.shape}")
     indices = checked_indices(labels, shape[-1], "labels")
-    if len(shape) != 2:
-        logits, indices = logits.reshape(indices.size, shape[-1]), indices.ravel()
-    return _mean(ops.cross_entropy(logits, indices))
+    return _mean(ops.cross_entropy(logits.reshape(indices.size, shape[-1]), indices.ravel()))
 
 
 def max_margin(true: TensorLike, corrupt: TensorLike, margin: float = 1.0) -> Tensor:
@@ -35,8 +31,7 @@ def mean_squared_error(prediction: TensorLike, target: TensorLike) -> Tensor:
     """The mean of (prediction - target)^2 over all elements."""
     prediction = as_tensor(prediction)
     errors = prediction - _shaped_like(prediction, as_tensor(target))
-    gaps = errors.data
-    return record(_mean_of(gaps, gaps), (errors,), lambda dy: (times(gaps, 2 * dy / gaps.size),))
+    return _mean(errors**2)
 
 
 def _shaped_like(model: Tensor, x: Tensor) -> Tensor:
@@ -48,12 +43,7 @@ def _shaped_like(model: Tensor, x: Tensor) -> Tensor:
     return x.reshape(model.shape)
 
 
-def _mean_of(losses: Array, weights: Array | None = None) -> Array:
-    if losses.size == 0:
-        raise ValueError("a loss needs at least one example")
-    return total(losses, weights) / losses.size
-
-
 def _mean(losses: Tensor) -> Tensor:
-    values = losses.data
-    return record(_mean_of(values), (losses,), lambda dy: (filled(values.shape, dy / values.size),))
+    if losses.data.size == 0:
+        raise ValueError("a loss needs at least one example")
+    return losses.mean()

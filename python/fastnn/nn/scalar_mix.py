@@ -1,11 +1,9 @@
 """The learnt weighting through which a task reads the layers of an encoder."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
-from fastnn.backend.arithmetic import plus, times, total
 from fastnn.backend.kernels import Array
 from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
@@ -32,10 +30,10 @@ class ScalarMix(Module):
         needed = [is_followed(part) for part in parts]
 
         def backward(dy: Array) -> list[Array | None]:
-            dscales = np.array([total(dy, part.data) for part in parts])
+            dscales = np.array([(dy * part.data).sum() for part in parts])
             dgamma = (shares * dscales).sum(keepdims=True)
-            dparts = [times(dy, scale) if need else None for scale, need in zip(scales, needed, strict=True)]
+            dparts = [dy * scale if need else None for scale, need in zip(scales, needed, strict=True)]
             return [scales * (dscales - dgamma), dgamma, *dparts]
 
-        mixed = reduce(plus, map(times, scales, (part.data for part in parts)))
+        mixed = sum(scale * part.data for scale, part in zip(scales, parts, strict=True))
         return record(mixed, (self.weights, self.gamma, *parts), backward)

@@ -1,12 +1,12 @@
 """The transformer's layers, over (batch, steps, width) or over sequences laid end to end."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn import ops
+from fastnn.arguments import check_count
 from fastnn.backend.kernels import Array, Indices
 from fastnn.nn.dot_attention import attention_weights
 from fastnn.nn.dropout import Dropout, noise_for
@@ -137,11 +137,6 @@ class TransformerLayer(Module):
 
 def sinusoidal_positions(length: int, width: int) -> Array:
     """(length, width): sin(p / 10000^(2i / width)) at 2i, and the cosine of the same angle at 2i + 1."""
-    if min(length, width) < 0:
-        raise ValueError(f"length and width cannot be negative, but are {length} and {width}")
-    # sin(a) + i cos(a) is i exp(-ia), so a position is a product of two turns from short tables.
-    turns, step = -1j / 10000 ** (np.arange(0, width, 2) / width), math.isqrt(length) + 1
-    coarse, fine = (np.exp(np.arange(step)[:, None] * size * turns) for size in (step, 1))
-    table = np.empty((step, step, len(turns)), np.complex64)
-    np.multiply(1j * coarse[:, None], fine, out=table)
-    return np.ascontiguousarray(table.view(np.float32).reshape(step * step, 2 * len(turns))[:length, :width])
+    columns = np.arange(check_count("width", width, 0))
+    angles = np.arange(check_count("length", length, 0))[:, None] / 10000 ** (columns // 2 * 2 / width)
+    return np.where(columns % 2, np.cos(angles), np.sin(angles)).astype(np.float32)

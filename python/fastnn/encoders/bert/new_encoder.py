@@ -1,12 +1,12 @@
 """A BERT that has learnt nothing yet but its vocabulary."""
 
 import math
-import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastnn.arguments import check_count
 from fastnn.encoders.bert.encoder import FIXED_POSITIONS, BertEncoder
 from fastnn.encoders.bert.families import FAMILIES
 from fastnn.encoders.bert.network import BertNetwork
@@ -38,8 +38,7 @@ class Architecture:
 
     def __post_init__(self) -> None:
         for name, most in _LIMITS.items():
-            if not 1 <= operator.index(getattr(self, name)) <= most:
-                raise ValueError(f"{name} must be from 1 to {most}, not {getattr(self, name)}")
+            check_count(name, getattr(self, name), 1, most)
         if self.hidden_size % self.heads:
             raise ValueError(f"hidden_size, {self.hidden_size}, must divide by heads, {self.heads}")
         for name, choices in (("positions", ("learned", "sinusoidal")), ("activation", ("gelu", "relu"))):

@@ -11,11 +11,6 @@ MAX_SIZE = 65_536  # of any vector
 MAX_WORDS = 2**30
 
 
-def _check(name: str, value: object, least: int, most: int) -> None:
-    if check_count(name, value, least) > most:
-        raise ValueError(f"{name} must be at most {most}, not {value}")
-
-
 @dataclass(frozen=True, slots=True)
 class Characters:
     """Tokens come from a convolution over their bytes."""
@@ -27,17 +22,17 @@ class Characters:
     activation: str = "relu"
 
     def __post_init__(self) -> None:
-        _check("highways", self.highways, 0, MAX_LAYERS)
-        _check("the size of a character's vector", self.depth, 1, MAX_SIZE)
-        _check("max_characters_per_token", self.length, 3, MAX_WORD_LENGTH)
+        check_count("highways", self.highways, 0, MAX_LAYERS)
+        check_count("the size of a character's vector", self.depth, 1, MAX_SIZE)
+        check_count("max_characters_per_token", self.length, 3, MAX_WORD_LENGTH)
         try:
             object.__setattr__(self, "filters", tuple((width, count) for width, count in self.filters))
         except (TypeError, ValueError):
             raise TypeError(f"filters are (width, count) pairs, not {self.filters!r:.60}") from None
-        _check("the number of filter widths", len(self.filters), 1, MAX_LAYERS)
+        check_count("the number of filter widths", len(self.filters), 1, MAX_LAYERS)
         for width, count in self.filters:
-            _check("a filter's width", width, 1, self.length)
-            _check("a count of filters", count, 1, MAX_SIZE)
+            check_count("a filter's width", width, 1, self.length)
+            check_count("a count of filters", count, 1, MAX_SIZE)
         if self.activation not in ("relu", "tanh"):
             raise ValueError(f"the filters' activation must be relu or tanh, not {self.activation!r}")
 
@@ -51,8 +46,8 @@ class Words:
     projected: bool
 
     def __post_init__(self) -> None:
-        _check("the number of words", self.count, 1, MAX_WORDS)
-        _check("the width of their vectors", self.width, 1, MAX_SIZE)
+        check_count("the number of words", self.count, 1, MAX_WORDS)
+        check_count("the width of their vectors", self.width, 1, MAX_SIZE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,9 +61,9 @@ class Settings:
     skip_connections: bool = True
 
     def __post_init__(self) -> None:
-        _check("layers", self.layers, 1, MAX_LAYERS)
-        _check("cell_size", self.cell_size, 1, MAX_SIZE)
-        _check("projection_size", self.projection_size, 1, MAX_SIZE)
+        check_count("layers", self.layers, 1, MAX_LAYERS)
+        check_count("cell_size", self.cell_size, 1, MAX_SIZE)
+        check_count("projection_size", self.projection_size, 1, MAX_SIZE)
         for clip in (self.cell_clip, self.projection_clip):
             if clip is not None and not (isinstance(clip, int | float) and 0 < clip < 1e38):
                 raise ValueError(f"a clip must be a finite number above 0, or None, not {clip!r:.60}")

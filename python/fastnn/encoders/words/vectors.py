@@ -1,6 +1,5 @@
 """Words with their vectors: look-up, neighbours, evaluation and files."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
-from fastnn.ranking import CosineIndex, unit_rows
+from fastnn.ranking import best_first, nearest, similarities, unit_rows
 from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
@@ -36,8 +35,7 @@ class WordVectors:
     def __init__(self, words: Iterable[str], matrix: ArrayLike, splitter: WordSplitter | None = None) -> None:
         self._index = WordIndex(list(words), splitter)
         self._matrix = np.ascontiguousarray(matrix, np.float32).view()
-        self._matrix.flags.writeable = False  # the search keeps what it derives from it
-        self._search = CosineIndex(self._matrix)
+        self._matrix.flags.writeable = False
         if self._matrix.ndim != 2 or len(self._matrix) != len(self.words) or not self._matrix.size:
             raise ValueError(
                 f"{len(self.words)} words need a row each, but the shape is {self._matrix.shape}"
@@ -141,7 +139,7 @@ class WordVectors:
         if isinstance(words, str) or not isinstance(words, Iterable):
             vector: Matrix = self._matrix[self._index.row(words)]
             return vector.copy()
-        return self._matrix.take(np.fromiter(map(self._index.row, words), np.intp), 0)
+        return self._matrix[[self._index.row(word) for word in words]]
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} words, vector_size={self.vector_size})"
@@ -151,8 +149,7 @@ class WordVectors:
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine of two words."""
-        a, b = self._matrix[self._index.row(first)], self._matrix[self._index.row(second)]
-        return min(max(float(a.dot(b)) * _inverse_length(a) * _inverse_length(b), -1.0), 1.0)
+        return float(similarities(*self[first, second], "cosine")[0, 0])
 
     def most_similar(
         self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
@@ -184,17 +181,10 @@ class WordVectors:
     ) -> Neighbours:
         """As `most_similar`, by Levy and Goldberg's 3CosMul: cosines are multiplied and divided."""
         plus, minus, given = self._terms(positive, negative)
-
-        def score(cosines: Matrix, slack: float) -> Matrix:
-            near = (1 + cosines) / 2
-            if slack:
-                near[: len(plus)] += slack / 2
-                near[len(plus) :] -= slack / 2
-                near = np.maximum(near, 0)
-            return np.asarray(math.prod(near[: len(plus)]) / (math.prod(near[len(plus) :]) + 1e-6))
-
-        count, rows = check_count("topn", topn) + len(given), self._rows(restrict_vocab)
-        return self._neighbours(*self._search.best(np.array(plus + minus), count, rows, score), given, topn)
+        near = (1 + similarities(plus + minus, self._matrix[: self._rows(restrict_vocab)], "cosine")) / 2
+        scores = near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
+        found = best_first(scores, check_count("topn", topn) + len(given))
+        return self._neighbours(found, scores[found], given, topn)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd word out: the one farthest from the mean of them all."""
@@ -237,14 +227,10 @@ class WordVectors:
         queries, given = np.zeros((len(asked), self.vector_size), np.float32), []
         for number, pair in enumerate(asked):
             plus, minus, rows = self._terms(*pair)
-            query = queries[number]
-            for vector in plus:
-                query += vector
-            for vector in minus:
-                query -= vector
+            queries[number] = sum(plus) - sum(minus)
             given.append(rows)
         count = check_count("topn", topn) + max(map(len, given), default=0)
-        found = self._search.nearest(queries, count, self._rows(restrict_vocab))
+        found = nearest(queries, self._matrix[: self._rows(restrict_vocab)], count)
         return [self._neighbours(*ranked, rows, topn) for ranked, rows in zip(found, given, strict=True)]
 
     def _terms(self, positive: Query, negative: Query) -> tuple[list[Matrix], list[Matrix], set[int]]:
@@ -254,8 +240,7 @@ class WordVectors:
         def vector(term: Any) -> Matrix:
             if not isinstance(term, np.ndarray):
                 rows.add(row := self._index.row(term))
-                stored: Matrix = self._matrix[row]
-                return stored * _inverse_length(stored)
+                return np.asarray(unit_rows(self._matrix[[row]])[0])
             if term.shape != (self.vector_size,) or not np.isfinite(term).all():
                 raise ValueError(
                     f"a query vector is {self.vector_size} finite numbers; got shape {term.shape}"
@@ -283,13 +268,7 @@ def _holds_model(folder: PathLike) -> bool:
 
 
 def _as_list(query: Any) -> list[Any]:
-    if isinstance(query, list | tuple):
-        return list(query)
     is_vector = isinstance(query, np.ndarray) and query.ndim == 1 and query.dtype.kind in "fiu"
     if isinstance(query, str) or is_vector or not isinstance(query, Iterable):
         return [] if query is None else [query]
     return list(query)
-
-
-def _inverse_length(vector: Matrix) -> float:
-    return 1 / (math.sqrt(vector.dot(vector)) or math.inf)
