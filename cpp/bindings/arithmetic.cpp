@@ -26,7 +26,7 @@ struct Operands {
 Floats run_arithmetic(const std::string& operation, const Floats& left, const Floats& right) {
   const Operands in(left, right);
   Floats y = new_array(in.shape);
-  without_gil([&, kind = named(kOperations, operation, "operation"), out = y.mutable_data()] {
+  without_gil(in.count, [&, kind = named(kOperations, operation, "operation"), out = y.mutable_data()] {
     arithmetic(kind, in.left, in.right, in.count, out);
   });
   return y;
@@ -35,7 +35,7 @@ Floats run_arithmetic(const std::string& operation, const Floats& left, const Fl
 double run_dot(const Floats& left, const Floats& right) {
   const Operands in(left, right);
   double total;
-  without_gil([&] { total = dot(in.left, in.right, in.count); });
+  without_gil(in.count, [&] { total = dot(in.left, in.right, in.count); });
   return total;
 }
 
@@ -43,7 +43,8 @@ Floats run_leak(const Floats& x, const Floats& gate, float slope) {
   const Shape shape = shape_of(x);
   const float *values = x.data(), *gates = checked(gate, shape, "gate");
   Floats y = new_array(shape);
-  without_gil([&, count = y.size(), out = y.mutable_data()] { leak(values, gates, slope, count, out); });
+  without_gil(y.size(),
+              [&, count = y.size(), out = y.mutable_data()] { leak(values, gates, slope, count, out); });
   return y;
 }
 

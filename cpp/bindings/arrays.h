@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "bindings/gil.h"
 #include "runtime/memory.h"
 
 namespace fastnn {
@@ -122,13 +123,6 @@ Array<T> new_array(const Shape& shape) {
     return_block(std::move(*owned));
   });
   return Array<T>(shape, block->as<T>(), owner);
-}
-
-// Runs a kernel while other Python threads go on. Take every pointer first.
-template <class Kernel>
-void without_gil(Kernel kernel) {
-  py::gil_scoped_release released;
-  kernel();
 }
 
 }  // namespace fastnn

@@ -15,6 +15,7 @@ using Indices = Array<int32_t>;
 struct Checked {
   std::vector<int32_t> queries, query_offsets;
   Attention problem;
+  int64_t longest = 0;
 
   Checked(const Floats& qkv, const Indices& offsets, int64_t heads, const std::optional<Indices>& rows,
           const std::optional<Floats>& bias, const DropoutArgument& dropout) {
@@ -24,7 +25,6 @@ struct Checked {
             "the width of attention must divide by its heads");
     const int32_t* starts = checked_offsets(offsets, tokens);
     choose_queries(rows, tokens);
-    int64_t longest = 0;
     for (int64_t s = 0; s <= sequences; ++s) {
       query_offsets.push_back(std::lower_bound(queries.begin(), queries.end(), starts[s]) - queries.begin());
       if (s > 0) longest = std::max<int64_t>(longest, starts[s] - starts[s - 1]);
@@ -58,6 +58,7 @@ struct Checked {
             "rows must be strictly ascending");
   }
 
+  double work() const { return 4 * product_work(problem.offsets[problem.sequences], problem.width, longest); }
   Shape output_shape() const { return {static_cast<py::ssize_t>(queries.size()), problem.width}; }
 };
 
@@ -71,7 +72,7 @@ auto run_attention(const Floats& qkv, const Indices& offsets, int64_t heads,
   std::optional<Floats> weights;
   float* kept =
       keep ? weights.emplace(new_array({heads, out.shape(0), qkv.shape(0)})).mutable_data() : nullptr;
-  without_gil([&, target = out.mutable_data()] { attention(call.problem, target, kept); });
+  without_gil(call.work(), [&, target = out.mutable_data()] { attention(call.problem, target, kept); });
   return std::pair(out, weights);
 }
 

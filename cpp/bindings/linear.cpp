@@ -71,7 +71,8 @@ auto run_linear(AnyLayout x, const Packed& weights, const std::optional<Floats>&
   Floats y = new_array(shape);
   std::optional<Floats> pre_activation;
   if (keep) epilogue.pre_activation = pre_activation.emplace(new_array(shape)).mutable_data();
-  without_gil([&, out = y.mutable_data()] { linear(lines, weights.strips(), epilogue, out); });
+  const double work = product_work(lines.count, lines.depth, shape[1]);
+  without_gil(work, [&, out = y.mutable_data()] { linear(lines, weights.strips(), epilogue, out); });
   return std::pair(y, pre_activation);
 }
 
@@ -80,8 +81,10 @@ Floats run_stacked_products(AnyLayout left, AnyLayout right) {
   require_shape(right, {left.shape(0), kAny, left.shape(2)}, "the right stack");
   const Stack a = stack_of(left), b = stack_of(right);
   Floats y = new_array({left.shape(0), a.first.count, b.first.count});
-  without_gil(
-      [&, count = y.size() ? y.shape(0) : 0, out = y.mutable_data()] { stacked_products(a, b, count, out); });
+  const double work = y.shape(0) * product_work(a.first.count, a.first.depth, b.first.count);
+  without_gil(work, [&, count = y.size() ? y.shape(0) : 0, out = y.mutable_data()] {
+    stacked_products(a, b, count, out);
+  });
   return y;
 }
 
@@ -91,8 +94,9 @@ Floats run_similarities(AnyLayout queries, AnyLayout vectors, const std::string&
   const Lines searched = lines_of(vectors);
   Floats scores = new_array({asked.count, searched.count});
   const Metric kind = named(kMetrics, metric, "metric");
+  const double work = product_work(asked.count, asked.depth, searched.count);
   if (scores.size())
-    without_gil([&, out = scores.mutable_data()] { similarities(asked, searched, kind, out); });
+    without_gil(work, [&, out = scores.mutable_data()] { similarities(asked, searched, kind, out); });
   return scores;
 }
 
@@ -103,8 +107,9 @@ auto run_nearest(AnyLayout queries, AnyLayout vectors, int64_t count, const std:
   require(count >= 1 && count <= searched.count, "count must be from 1 to the number of vectors");
   auto indices = new_array<int64_t>({asked.count, count});
   Floats scores = new_array({asked.count, count});
-  without_gil([&, kind = named(kMetrics, metric, "metric"), at = indices.mutable_data(),
-               out = scores.mutable_data()] { nearest(asked, searched, kind, count, at, out); });
+  const double work = product_work(asked.count, asked.depth, searched.count);
+  without_gil(work, [&, kind = named(kMetrics, metric, "metric"), at = indices.mutable_data(),
+                     out = scores.mutable_data()] { nearest(asked, searched, kind, count, at, out); });
   return std::pair(indices, scores);
 }
 
@@ -114,7 +119,8 @@ Floats run_epilogue(const Floats& x, const std::string& activation, const Dropou
   const Shape shape = shape_of(x);
   const Epilogue epilogue = epilogue_of(shape, std::nullopt, activation, dropout, residual);
   Floats y = new_array(shape);
-  without_gil([&, out = y.mutable_data()] { apply_epilogue(in, epilogue, shape[0], shape[1], out); });
+  without_gil(y.size(),
+              [&, out = y.mutable_data()] { apply_epilogue(in, epilogue, shape[0], shape[1], out); });
   return y;
 }
 

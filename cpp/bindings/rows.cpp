@@ -22,7 +22,7 @@ auto run_layer_norm(const Floats& x, const Floats& gain, const Floats& bias, flo
   require(epsilon >= 0 && std::isfinite(epsilon), "a layer norm's epsilon must be finite and at least 0");
   const float *gains = checked(gain, {in.width}, "gain"), *biases = checked(bias, {in.width}, "bias");
   Floats y = new_array({in.rows, in.width}), statistics = new_array({in.rows, 2});
-  without_gil([&, out = y.mutable_data(), kept = statistics.mutable_data()] {
+  without_gil(y.size(), [&, out = y.mutable_data(), kept = statistics.mutable_data()] {
     layer_norm(in.data, gains, biases, epsilon, in.rows, in.width, out, kept);
   });
   return std::pair(y, statistics);
@@ -54,7 +54,8 @@ Floats run_gather_rows(const Floats& table, const Array<int32_t>& ids, const std
   const Shape shape{indices.count, in.width};
   const float* added = checked(base, shape, "base");
   Floats rows = new_array(shape);
-  without_gil([&, out = rows.mutable_data()] { gather_rows(in.data, indices, added, in.width, out); });
+  without_gil(ids.size() * in.width,
+              [&, out = rows.mutable_data()] { gather_rows(in.data, indices, added, in.width, out); });
   return rows;
 }
 
@@ -62,7 +63,8 @@ Floats run_scatter_rows(const Floats& rows, const Array<int32_t>& ids, py::ssize
   const Matrix in(rows, "rows");
   const RowIds indices = row_ids(ids, in.rows, count);
   Floats table = new_array({count, in.width});
-  without_gil([&, out = table.mutable_data()] { scatter_rows(in.data, indices, in.width, count, out); });
+  without_gil(rows.size() + table.size(),
+              [&, out = table.mutable_data()] { scatter_rows(in.data, indices, in.width, count, out); });
   return table;
 }
 
@@ -74,7 +76,7 @@ Runs runs_of(const Floats& rows, const Array<int32_t>& offsets) {
 Floats run_segment_max(const Floats& rows, const Array<int32_t>& offsets) {
   const Runs runs = runs_of(rows, offsets);
   Floats maxima = new_array({runs.count, runs.width});
-  without_gil([&, out = maxima.mutable_data()] { segment_max(runs, out); });
+  without_gil(rows.size(), [&, out = maxima.mutable_data()] { segment_max(runs, out); });
   return maxima;
 }
 
@@ -91,7 +93,8 @@ Floats run_segment_max_backward(const Floats& dy, const Floats& rows, const Arra
 Floats run_squared_norms(const Floats& rows) {
   const Matrix in(rows, "rows");
   Floats norms = new_array({in.rows});
-  without_gil([&, out = norms.mutable_data()] { squared_norms(in.data, in.rows, in.width, out); });
+  without_gil(rows.size(),
+              [&, out = norms.mutable_data()] { squared_norms(in.data, in.rows, in.width, out); });
   return norms;
 }
 
@@ -99,7 +102,7 @@ auto run_softmax(const Floats& x) {
   const Matrix in(x, "the input of a softmax");
   require(in.width > 0, "a softmax needs at least one column");
   Floats probabilities = new_array(shape_of(x)), log_totals = new_array({in.rows});
-  without_gil([&, out = probabilities.mutable_data(), totals = log_totals.mutable_data()] {
+  without_gil(x.size(), [&, out = probabilities.mutable_data(), totals = log_totals.mutable_data()] {
     softmax(in.data, in.rows, in.width, out, totals);
   });
   return std::pair(probabilities, log_totals);

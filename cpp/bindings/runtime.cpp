@@ -1,6 +1,6 @@
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
-#include "runtime/parallel.h"
+#include "runtime/budget.h"
 
 namespace fastnn {
 namespace {
@@ -25,10 +25,13 @@ std::vector<std::string> supported_instruction_sets() {
 void bind_runtime(py::module_& m) {
   m.def("supported_instruction_sets", supported_instruction_sets);
   m.def("release_idle_memory", release_idle_blocks);
-  m.def("set_threads", [](int count) {
-    require(count >= 1, "the number of threads must be at least 1");
-    set_thread_count(count);
+  m.def("set_threads", [](int count, bool dynamic, const std::vector<int>& places) {
+    require(count >= 1 && count <= kMaxThreads, "the number of threads is out of range");
+    set_budget(count, dynamic, places);
   });
+  m.def("available_threads", available_threads);
+  m.def("enter_serial", enter_serial);
+  m.def("leave_serial", leave_serial);
 }
 
 }  // namespace fastnn

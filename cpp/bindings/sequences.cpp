@@ -39,8 +39,10 @@ py::tuple run_lstm(Written gates, const Ids& sizes, const Packed& recurrent, con
   const Shape kept{keep || !layer.steps ? gates.shape(0) : layer.sizes[0], layer.cell_size};
   Floats out = new_array({gates.shape(0), layer.output_size}), cells = new_array(kept);
   Floats gated = projection ? new_array(kept) : out;
-  without_gil([&, z = writable(gates, "gates", {sizes}), c = cells.mutable_data(), m = gated.mutable_data(),
-               y = out.mutable_data()] { lstm(layer, keep, z, c, m, y); });
+  const double work =
+      layer.steps * product_work(layer.steps ? layer.sizes[0] : 0, layer.output_size, 5 * layer.cell_size);
+  without_gil(work, [&, z = writable(gates, "gates", {sizes}), c = cells.mutable_data(),
+                     m = gated.mutable_data(), y = out.mutable_data()] { lstm(layer, keep, z, c, m, y); });
   if (keep) return py::make_tuple(out, cells, gated);
   return py::make_tuple(out, py::none(), py::none());
 }
@@ -76,7 +78,8 @@ auto run_convolve(const Ids& characters, const Floats& table, const Packed& weig
   const float* biases = checked(bias, {c.filters}, "bias");
   Floats y = new_array({c.words, c.filters});
   Ids winners = new_array<int32_t>({c.words, c.filters});
-  without_gil([&, out = y.mutable_data(), places = winners.mutable_data()] {
+  const double work = product_work(characters.size(), weights.strips().depth, c.filters);
+  without_gil(work, [&, out = y.mutable_data(), places = winners.mutable_data()] {
     convolve(c, weights.strips(), biases, out, places);
   });
   return std::pair(y, winners);

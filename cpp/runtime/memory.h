@@ -35,20 +35,31 @@ class Block {
   size_t size_ = 0;
 };
 
-// A kernel's working space, declared `thread_local`. Its contents last until the next reserve.
+// A kernel's working space, declared `thread_local`. Its contents last until the next reserve, and at most
+// until the thread leaves the kernel.
 class Scratch {
  public:
   template <class T>
   T* reserve(int64_t count) {
-    if (kExactBlocks || count * sizeof(T) > block_.size()) block_ = Block(count * sizeof(T));
-    return block_.as<T>();
+    const size_t bytes = count * sizeof(T);
+    return static_cast<T*>(kExactBlocks || bytes > block_.size() ? grow(bytes) : block_.as<void>());
   }
 
  private:
+  void* grow(size_t bytes);
+
   Block block_;
+  struct {
+    void* data = nullptr;
+    size_t size = 0;
+    uint64_t kernel = 0;
+  } loan_;
 };
 
-// The pool behind the arrays that kernels return. Callers hold Python's lock, which guards it.
+// Large working space is borrowed from the pool, so that a thread does not keep its peak for ever.
+void return_borrowed_scratch();
+
+// The pool behind the arrays that kernels return. Blocks that lie idle go back to the system.
 Block take_block(size_t bytes);
 void return_block(Block block);
 void release_idle_blocks();

@@ -1,4 +1,4 @@
-// Threads. The count is the library's own, so other users of OpenMP keep theirs.
+// How a kernel shares its work among threads.
 #pragma once
 
 #include <algorithm>
@@ -6,8 +6,9 @@
 
 namespace fastnn {
 
+// The threads that the running kernel should plan for. It holds for the whole kernel, and is 1 inside a task.
+// It follows the machine's load, so no result may depend on it.
 int thread_count();
-void set_thread_count(int count);
 
 inline int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
@@ -16,6 +17,7 @@ void run_tasks(int64_t tasks, void (*run)(void* body, int64_t task), void* body)
 
 // Runs body(0) to body(tasks - 1). Each thread starts on its own consecutive share, so that from one kernel
 // to the next it finds the same rows in its cache, and then helps with what is left of the others'.
+// The tasks may all run on one thread, so none may wait for another.
 template <class Body>
 void parallel_for(int64_t tasks, Body body) {
   run_tasks(tasks, [](void* erased, int64_t task) { (*static_cast<Body*>(erased))(task); }, &body);

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import cast
 
 from fastnn.backend.kernels import PRECISIONS, Kernels
-from fastnn.backend.threads import MAX_THREADS, default_threads
+from fastnn.backend.threads import MAX_THREADS, default_threads, is_dynamic, openmp_places, unpinned
 
 _threads = default_threads()
 _loaded: list[ModuleType] = []
@@ -21,9 +21,13 @@ _chosen: ContextVar[Kernels | None] = ContextVar("backend", default=None)
 @cache
 def _native(name: str) -> ModuleType:
     module = importlib.import_module(f"fastnn.backend._{name}")
-    module.set_threads(_threads)
+    _configure(module)
     _loaded.append(module)
     return module
+
+
+def _configure(module: ModuleType) -> None:
+    module.set_threads(_threads, is_dynamic(), sorted(openmp_places()))
 
 
 def _supported() -> list[str]:
@@ -68,7 +72,7 @@ def use_backend(name: str) -> Iterator[None]:
 
 
 def get_threads() -> int:
-    """The number of threads that fastnn computes on."""
+    """The most threads that fastnn computes on."""
     return _threads
 
 
@@ -79,7 +83,27 @@ def set_threads(count: int) -> None:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
     _threads = operator.index(count)
     for module in _loaded:
-        module.set_threads(_threads)
+        _configure(module)
+
+
+def available_threads() -> int:
+    """How many threads a kernel would get now, given the cores, their load and the other callers."""
+    return int(_native(instruction_set()).available_threads())
+
+
+@contextmanager
+def serial() -> Iterator[None]:
+    """Runs this thread's kernels on this thread alone, which leaves one thread fewer for other callers."""
+    _native(instruction_set())
+    modules = list(_loaded)
+    for module in modules:
+        module.enter_serial()
+    try:
+        with unpinned():
+            yield
+    finally:
+        for module in modules:
+            module.leave_serial()
 
 
 def release_idle_memory() -> None:
