@@ -1,12 +1,9 @@
-import threading
-import time
-from contextlib import contextmanager
-from queue import Queue
+import io
+import sys
 
 import pytest
 
-from fastnn import progress
-from fastnn.progress import progress_bar, waiting
+from fastnn.progress import counted, progress_bar, waiting
 
 
 @pytest.mark.parametrize("total", [10, None])
@@ -28,53 +25,30 @@ def test_is_silent_outside_a_terminal(capsys, enabled):
     assert capsys.readouterr() == ("", "")
 
 
-def test_brief_waiting_shows_nothing(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_PATIENCE", 600)
+def test_waiting_leaves_nothing_in_a_log(capsys):
     with waiting("wait", True):
         pass
     assert capsys.readouterr() == ("", "")
 
 
-def test_waiting_makes_way_for_bars_and_comes_back(monkeypatch):
-    events, display, threads = Queue(), progress._display, set(threading.enumerate())
-
-    @contextmanager
-    def noted(description, *amounts):
-        with display(description, *amounts) as shown:
-            events.put(f"+{description}")
-            yield shown
-        events.put(f"-{description}")
-
-    def seen(count):
-        return [events.get(timeout=60) for _ in range(count)]
-
-    monkeypatch.setattr(progress, "_PATIENCE", 0)
-    monkeypatch.setattr(progress, "_display", noted)
-    with waiting("wait", True):
-        assert seen(1) == ["+wait"]
-        with progress_bar("work", 1, True):
-            assert seen(2) == ["-wait", "+work"]
-        assert seen(2) == ["-work", "+wait"]
-    assert seen(1) == ["-wait"]
-    for thread in set(threading.enumerate()) - threads:  # rich does not wait for its own to end
-        thread.join(60)
-        assert not thread.is_alive()
+@pytest.fixture
+def notebook():
+    return type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})()
 
 
-def test_waiting_shows_how_much_is_counted(monkeypatch):
-    displays, display = Queue(), progress._display
+def test_a_notebook_sees_the_bar_before_it_ends(notebook, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", notebook)
+    monkeypatch.setenv("TERM", "xterm-color")  # as the kernel sets it
+    with progress_bar("work", 4, None):
+        assert "work" in notebook.getvalue()
 
-    def noted(*arguments):
-        displays.put(shown := display(*arguments))
-        return shown
 
-    monkeypatch.setattr(progress, "_PATIENCE", 0)
-    monkeypatch.setattr(progress, "_REDRAWS", 100)
-    monkeypatch.setattr(progress, "_display", noted)
-    with waiting("wait", True):
-        [task] = displays.get(timeout=60).tasks
-        for done, _ in zip((0, 1000), progress.counted([[0] * 1000, [0]], 1001), strict=True):
-            deadline = time.monotonic() + 60
-            while task.fields["speed"] != f"{done:,} of 1,001" and time.monotonic() < deadline:
-                time.sleep(0.01)
-            assert (task.completed, task.total, task.fields["speed"]) == (done, 1001, f"{done:,} of 1,001")
+def test_waiting_counts_makes_way_for_bars_and_comes_back(notebook, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", notebook)
+    monkeypatch.setenv("TERM", "xterm-color")
+    with waiting("wait", None):
+        counted(2000).advance(1234)
+        with progress_bar("work", 1, None):
+            before = notebook.getvalue()
+    assert before.rindex("1,234") < before.index("work")
+    assert notebook.getvalue().rindex("work") < notebook.getvalue().rindex("wait")

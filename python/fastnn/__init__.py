@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from fastnn.diagnosis import diagnose as diagnose
     from fastnn.encoders.bert.model import Bert as Bert
     from fastnn.encoders.elmo.model import Elmo as Elmo
-    from fastnn.encoders.runner import UnreadableTextWarning as UnreadableTextWarning
     from fastnn.encoders.words.vectors import WordVectors as WordVectors
     from fastnn.encoders.words.word2vec import Word2Vec as Word2Vec
     from fastnn.gradients import check_gradients as check_gradients
     from fastnn.gradients import value_and_grad as value_and_grad
+    from fastnn.inference.preparing import UnreadableTextWarning as UnreadableTextWarning
     from fastnn.loading import load as load
     from fastnn.results import Answer as Answer
     from fastnn.results import Entity as Entity

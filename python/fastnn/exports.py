@@ -6,7 +6,7 @@ from typing import Any
 _EXPORTS = {
     "backend": ("get_threads", "set_threads", "use_backend"),
     "encoders.bert.model": ("Bert",),
-    "encoders.runner": ("UnreadableTextWarning",),
+    "inference.preparing": ("UnreadableTextWarning",),
     "encoders.words.word2vec": ("Word2Vec",),
     "encoders.words.vectors": ("WordVectors",),
     "results": ("Answer", "Entity", "Hit", "Prediction"),

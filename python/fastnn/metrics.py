@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -60,31 +60,29 @@ def _match_scores(right: int, true: int, predicted: int) -> dict[str, float]:
 
 
 def classification_scores(
-    true: ArrayLike, predicted: ArrayLike, labels: Sequence[object]
+    true: Iterable[Collection[int]], predicted: Iterable[Collection[int]], labels: Sequence[object]
 ) -> dict[str, float]:
     """Each label's "precision/LABEL", "recall/LABEL" and "f1/LABEL", then "accuracy" and "macro_f1".
 
-    Takes indices into `labels`, or for multi-label two (texts, labels) arrays of booleans, where
-    accuracy asks for all of a text's labels. Labels that neither side uses stay out of the macro mean.
+    Each side gives each text's indices into `labels`, and accuracy asks for all of them. Labels that
+    neither side uses stay out of the macro mean.
     """
-    x, y = (np.asarray(side, bool if np.ndim(side) == 2 else np.intp) for side in (true, predicted))
-    if x.shape != y.shape:
-        raise ValueError(f"true and predicted labels differ in shape: {x.shape} and {y.shape}")
-    if x.ndim == 2:
-        counts = [rows.sum(axis=0) for rows in (x & y, x, y)]
-        right = (x == y).all(axis=1)
-    else:
-        right = x == y
-        counts = [np.bincount(indices, minlength=len(labels)) for indices in (x[right], x, y)]
+    hits, actual, claimed = ([0] * len(labels) for _ in range(3))
+    right = texts = 0
+    for wanted, found in zip(map(set, true), map(set, predicted), strict=True):
+        right, texts = right + (wanted == found), texts + 1
+        for label in wanted:
+            actual[label] += 1
+            hits[label] += label in found
+        for label in found:
+            claimed[label] += 1
     scores: dict[str, float] = {}
     used = []
-    for label, hits, actual, claimed in zip(labels, *counts, strict=True):
-        scores.update(
-            {f"{name}/{label}": rate for name, rate in _match_scores(hits, actual, claimed).items()}
-        )
-        if actual or claimed:
-            used.append(scores[f"f1/{label}"])
-    return {**scores, "accuracy": _share(right.sum(), len(right)), "macro_f1": _share(sum(used), len(used))}
+    for name, *counts in zip(labels, hits, actual, claimed, strict=True):
+        scores.update({f"{metric}/{name}": rate for metric, rate in _match_scores(*counts).items()})
+        if any(counts):
+            used.append(scores[f"f1/{name}"])
+    return {**scores, "accuracy": _share(right, texts), "macro_f1": _share(sum(used), len(used))}
 
 
 def entity_scores(

@@ -145,7 +145,9 @@ def _with_texts(table: Any, name: str) -> Any:
     return table.set_column(table.column_names.index(name), name, pa.nulls(len(table), pa.string()))
 
 
-def _classify(model: Any, texts: list[Any], seconds: list[str] | None = None, threshold: float = 0.5) -> Any:
+def _classify(
+    model: Any, texts: list[Any], seconds: list[str] | None = None, threshold: float | None = None
+) -> Any:
     import pyarrow as pa
 
     results = model.predict(texts if seconds is None else zip(texts, seconds, strict=True), threshold)

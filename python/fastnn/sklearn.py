@@ -84,8 +84,9 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         network.set_precision(choose_precision(self.precision, training=True))
         validation = None
         if self.early_stopping:
+            strata = labels if len(classes) == 2 else None  # of many classes, one may be too rare to split
             X, held_X, labels, held_labels = train_test_split(
-                X, labels, test_size=self.validation_fraction, stratify=labels, random_state=recipe.seed
+                X, labels, test_size=self.validation_fraction, stratify=strata, random_state=recipe.seed
             )
             held = _Rows(network, held_X, held_labels, 0.0)
             validation = Validation(held, held.metrics)

@@ -39,9 +39,13 @@ def test_no_answer_is_learnt_and_saved(model, tmp_path):
     assert Answerer.load(tmp_path, no_answer=False).answer("in", "the mat is a park") is not None
 
 
-def test_a_published_model_abstains_only_if_its_name_says_so(tmp_path):
-    assert Answerer.load(ANSWERER.checkpoint(tmp_path / "tiny-squad2")).no_answer
-    assert not Answerer.load(ANSWERER.checkpoint(tmp_path / "tiny-squad")).no_answer
+@pytest.mark.parametrize("name", ["tiny-squad2", "model"])
+def test_abstaining_follows_the_files_and_not_the_folders_name(name, tmp_path):
+    assert not Answerer.load(ANSWERER.checkpoint(tmp_path / name)).no_answer
+    tiny_bert(tmp_path / name, heads=ANSWERER.heads, config={"finetuning_task": "squad_v2"})
+    Answerer.load(tmp_path / name).save(tmp_path / "copy")
+    (tmp_path / "copy" / "fastnn.json").unlink()  # as transformers would save it
+    assert Answerer.load(tmp_path / "copy").no_answer
 
 
 def test_batches(model):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fastnn import Classifier, Prediction
+from tests.support import data_path
 from tests.tasks.samples import CLASSIFIER, QUICK, labels_config, reviews, sentences, with_word
 from tests.tiny import tiny_bert
 
@@ -27,7 +28,77 @@ def test_a_string_gives_one_result(model):
     assert probabilities.sum() == pytest.approx(1)
     assert model.predict("a cat") == Prediction(model.labels[probabilities.argmax()], probabilities.max())
     assert model.probabilities([]).shape == (0, 2)
-    assert model.predict(("a cat", "a dog")) == [model.predict("a cat"), model.predict("a dog")]
+
+
+@pytest.mark.parametrize(
+    ("config", "meaning"),
+    [
+        (labels_config(["NEGATIVE", "POSITIVE"]), ["a cat", "a dog"]),
+        (labels_config(["entailment", "contradiction"]), "pair"),
+        ({"sbert_ce_default_activation_function": "torch.nn.modules.linear.Identity"}, "pair"),
+        ({}, None),
+    ],
+)
+def test_a_published_model_never_takes_a_pair_for_two_texts(config, meaning, tmp_path):
+    model = Classifier.load(tiny_bert(tmp_path, heads=CLASSIFIER.heads, config=config))
+    pair = ("a cat", "a dog")
+    if meaning is None:
+        with pytest.raises(ValueError, match="ambiguous"):
+            model.predict(pair)
+    else:
+        assert model.predict(pair) == (
+            model.predict([pair])[0] if meaning == "pair" else model.predict(meaning)
+        )
+
+
+def test_a_threshold_abstains(model):
+    sure, unsure = sorted(sentences(2), key=lambda text: -model.predict(text).score)
+    assert model.predict([sure, unsure], threshold=model.predict(sure).score) == [model.predict(sure), None]
+
+
+def test_a_label_of_one_window_is_a_label_of_the_text(tmp_path):
+    config = {"problem_type": "multi_label_classification"}
+    model = Classifier.load(tiny_bert(tmp_path, heads=CLASSIFIER.heads, config=config), max_length=8)
+    parts = ["good " * 6, "bad " * 6, "a cat sat on the mat "]
+    np.testing.assert_array_equal(model.logits("".join(parts)), model.logits(parts).max(axis=0))
+
+
+def topics(count, each, seed):
+    rng, frames = np.random.default_rng(seed), ["news on {}", "my {} was great", "help with the {} please"]
+    return [(rng.choice(frames).format(f"topic{at}"), at) for at in range(count) for _ in range(each)]
+
+
+@pytest.mark.parametrize("count", [2, 30, 1000])
+@pytest.mark.parametrize("multi", [False, True])
+def test_heads_learn_on_their_defaults(count, multi):
+    train, held = (
+        [(text, [label] if multi else label) for text, label in topics(count, each, each)] for each in (5, 1)
+    )
+    assert Classifier.train(train).evaluate(held)["macro_f1"] > 0.95
+
+
+def test_a_new_multi_label_head_starts_at_its_labels_odds(base):
+    data = [
+        (text, ["common", "rare"] if at < 4 else ["common"] * (at % 2))
+        for at, text in enumerate(sentences(80))
+    ]
+    model = Classifier.train(data, base=base, max_steps=1, learning_rate=0)
+    assert model.head.sequence.bias.data == pytest.approx(np.log([42 / 38, 4 / 76]), abs=1e-5)
+
+
+def test_balancing_helps_a_rare_label_without_a_base():
+    def rows(name):
+        return [
+            line.split("\t")
+            for line in data_path(f"sentence-polarity/{name}.tsv").read_text().splitlines()[1:]
+        ]
+
+    data = [row for at, row in enumerate(rows("train")) if row[1] == "1" or at % 15 == 0]
+    plain, balanced = (
+        Classifier.train(data, class_weight=weight).evaluate(rows("test"))["macro_f1"]
+        for weight in (None, "balanced")
+    )
+    assert balanced > max(plain + 0.1, 0.6)
 
 
 def test_windows_are_averaged_by_their_tokens(model):

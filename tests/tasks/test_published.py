@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import fastnn
-from fastnn.encoders import runner
 from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import read_labelled, read_pairs
@@ -127,7 +126,7 @@ def test_the_tagger():
     theirs = peer_outputs(transformers.AutoModelForTokenClassification, NER, [(text,) for text in texts])
 
     def logits(model, count):
-        for tokens in runner.tokenize(model.encoder.tokenizer, texts[:count]):
+        for tokens in model.encoder.tokenizer.tokenize(texts[:count]):
             yield model.head(model.encoder, Batch(model.windowing.single(tokens.ids)), None).data
 
     model = fastnn.load(NER)

@@ -43,7 +43,7 @@ def _pair(line: str, place: str) -> tuple[str, str]:
 
 def _classified(model: "fastnn.Classifier", result: Any) -> Record:
     if model.problem == "single":
-        return dict(result._asdict())
+        return dict(result._asdict()) if result else dict.fromkeys(Prediction._fields)
     if model.problem == "multi":
         return {"labels": _records(result)}
     if isinstance(result, list):  # a regression with several outputs

@@ -1,38 +1,38 @@
 """All that a task may know about an encoder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fastnn.backend.kernels import Indices
+from fastnn.inference.streams import Batching
 from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
-from fastnn.text.tokens import Template, Tokens
+from fastnn.text.tokens import Tokenizer
 
 
-class Tokenizer(Protocol):
-    @property
-    def template(self) -> Template: ...
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """How an encoder reads."""
 
-    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]: ...
+    batching: Batching
+    contextual: bool = True  # a token's state depends on the tokens around it
+    summarises: bool = False  # it reads a text or a pair into a first token, such as [CLS]
 
-    def tokenize_words(
-        self, sentences: Sequence[Sequence[str]]
-    ) -> Sequence[tuple[Tokens, NDArray[np.int64] | None]]:
-        """The tokens of each list of words, and each token's word: None if words are never cut.
 
-        Every word has a token.
-        """
+TRANSFORMER = Traits(Batching(512, streams=True), summarises=True)  # so many tokens' states fit the cache
+RECURRENT = Traits(Batching(1024))
+WORD_TABLE = Traits(Batching(1024), contextual=False)
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        """Asked of many texts, then of each alone. An optional `suspects(tokens)` narrows those down."""
+
+def traits_of(encoder: "Encoder") -> Traits:
+    return (
+        TRANSFORMER if encoder.tokenizer.template.middle else RECURRENT if encoder.max_length else WORD_TABLE
+    )
 
 
 @dataclass(frozen=True, slots=True)

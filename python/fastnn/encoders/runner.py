@@ -7,10 +7,11 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 
 from fastnn.backend import get_threads
-from fastnn.encoders.protocol import Encoder, Tokenizer
-from fastnn.progress import counted, is_waiting
+from fastnn.encoders.protocol import Encoder
+from fastnn.inference.preparing import UnreadableTextWarning
+from fastnn.progress import counted
 from fastnn.text.batch import Batch, in_groups
-from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokens
+from fastnn.text.tokens import UNREADABLE_THRESHOLD, Tokenizer, Tokens
 from fastnn.text.windows import Window, Windowing
 
 T = TypeVar("T")
@@ -21,10 +22,6 @@ _TOKENS_PER_THREAD = 512
 _CHUNK_CHARACTERS = 200_000
 _ITEM_CHARACTERS = 50  # what an item costs beside its text
 _ENDED = object()
-
-
-class UnreadableTextWarning(UserWarning):
-    """Most of a text is outside the model's vocabulary, so its result means little."""
 
 
 def windowing_for(encoder: Encoder, max_length: int | None, long_text: str) -> Windowing:
@@ -85,7 +82,10 @@ def chunks(items: Iterable[T], texts_only: bool = False, limit: int = _CHUNK_CHA
 
 def counted_chunks(items: Iterable[T], total: int) -> Iterator[list[T]]:
     """`chunks` that a progress bar counts. If there is one they are smaller, so that it moves often."""
-    return counted(chunks(items, limit=_CHUNK_CHARACTERS // (4 if is_waiting() else 1)), total)
+    bar = counted(total)
+    for chunk in chunks(items):
+        yield chunk
+        bar.advance(len(chunk))
 
 
 def text_chunks(texts: Any) -> Iterator[list[str]]:

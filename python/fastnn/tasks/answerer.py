@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -10,22 +12,25 @@ from typing_extensions import Unpack
 
 from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
+from fastnn.encoders.protocol import traits_of
 from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.squad import Question, read_questions
+from fastnn.inference.inputs import as_pairs
+from fastnn.inference.naming import Single
+from fastnn.inference.preparing import Prepared, for_training, tokenize
+from fastnn.inference.runner import Outputs, Pipeline, run, run_each
+from fastnn.inference.stitching import best_tokens
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.results import Answer
 from fastnn.tasks import heads
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
 from fastnn.tasks.source import Source
-from fastnn.tasks.spans import best_answers, own_rows, stitch
+from fastnn.tasks.spans import best_answers
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch, split_like
-from fastnn.text.tokens import Tokens
-from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
 
 # Published models learnt on these windows, and know little of later positions.
@@ -47,7 +52,10 @@ class Answerer(Task):
     head: heads.SpanHead
 
     def __init__(self, source: Source, head: heads.SpanHead, no_answer: bool) -> None:
-        super().__init__(source, head, {}, min(_WINDOW, source.encoder.max_length or _WINDOW))
+        super().__init__(
+            source, head, {"no_answer": no_answer}, min(_WINDOW, source.encoder.max_length or _WINDOW)
+        )
+        self.windowing.require_offsets()
         self.no_answer = no_answer
         self.longest_answer: int = source.saved.get("longest_answer", _LONGEST_ANSWER)
 
@@ -59,14 +67,16 @@ class Answerer(Task):
         """Opens a hub name or a folder that has a head for answers.
 
         Published checkpoints do not say whether they learnt "no answer", so `no_answer=None` takes
-        that to hold for those whose name, or whose model card's list of data sets, mentions SQuAD 2.
+        that to hold for those whose config.json, or whose model card's list of data sets, mentions SQuAD 2.
         """
         source = Source.open(name_or_path, cls.kind, options)
         heads.stored_outputs(source, "span", "question answering")
         head = heads.SpanHead(source.encoder)
         heads.fill(head, source)
         if no_answer is None:
-            no_answer = source.saved["no_answer"] if "no_answer" in source.saved else _learnt_squad_2(source)
+            no_answer = (
+                source.saved["no_answer"] if "no_answer" in source.saved else _learnt_no_answer(source)
+            )
         return cls(source, head, bool(no_answer))._prepared()
 
     @classmethod
@@ -95,71 +105,75 @@ class Answerer(Task):
         return model
 
     def answer(
-        self, question: str | Iterable[str], context: str | Iterable[str], top_k: int | None = None
+        self,
+        question: str | Iterable[str],
+        context: str | Iterable[str],
+        top_k: int | None = None,
+        *,
+        progress: bool = False,
     ) -> Any:
         """An Answer of whole words, or None. With `top_k`, a list of the best, which is empty for no answer.
 
         Lists of questions and of contexts give a list of results, and a string goes with every item.
         """
-        found = self._answers(runner.as_pairs(question, context), 1 if top_k is None else top_k)
+        pairs = as_pairs(question, context)
+        found = run_each(self._pipeline(1 if top_k is None else top_k), pairs, progress)
         results = [next(iter(answers), None) if top_k is None else answers for answers in found]
-        return results[0] if isinstance(question, str) and isinstance(context, str) else results
+        return results[0] if isinstance(pairs, Single) else results
 
     def evaluate(self, data: Any, encoding: str = "utf-8", progress: bool | None = None) -> dict[str, float]:
         """SQuAD's "exact_match" and "f1"."""
         with waiting("Scoring", progress):
             return self._scores(read_questions(data, encoding))
 
-    def _read(
-        self, pairs: Sequence[tuple[str, str]], training: bool = False
-    ) -> tuple[list[Tokens], list[list[Window]]]:
-        """The tokens of each context, and its windows with the question in front."""
-        questions = self._tokenize([question for question, _ in pairs], training=training)
-        contexts = self._tokenize([context for _, context in pairs], spans=True, training=training)
+    def _pipeline(self, count: int) -> Pipeline[list[list[Answer]]]:
+        decode = partial(self._decode, count)
+        return Pipeline(self._prepare, self._forward, decode, traits_of(self.encoder).batching, compound=True)
+
+    def _prepare(self, pairs: Sequence[tuple[str, str]]) -> Prepared:
+        """Each context's tokens, and its windows with the question in front."""
+        questions, lost = tokenize(self.encoder.tokenizer, [question for question, _ in pairs])
+        contexts, also_lost = tokenize(self.encoder.tokenizer, [context for _, context in pairs], spans=True)
         overlap = min(_OVERLAP, (self.windowing.room(pair=True) - 1) // 3)
-        return contexts, [
+        windows = [
             self.windowing.pair(question.ids, context.ids, overlap)
             for question, context in zip(questions, contexts, strict=True)
         ]
+        return Prepared(pairs, windows, list(map(or_, lost, also_lost)), contexts)
 
-    def _answers(self, pairs: Iterable[tuple[str, str]], count: int) -> Iterator[list[Answer]]:
-        for chunk in runner.chunks(pairs):
-            contexts, windows = self._read(chunk)
-            for (_, text), tokens, own, parts in zip(
-                chunk, contexts, windows, runner.run(windows, self._window_logits), strict=True
-            ):
-                # The window that holds the answer is the one that believes least in none.
-                nothing = min((part[0] for part in parts), key=lambda ends: ends[0] + ends[1])
-                logits = stitch(own, [part[1:] for part in parts])
-                yield best_answers(text, tokens, logits, nothing, self.no_answer, self.longest_answer, count)
-
-    def _window_logits(self, batch: Batch) -> list[Array]:
+    def _forward(self, batch: Batch) -> list[Array]:
         """For each window, the logits of its first token and then of its own part of the context."""
-        parts = [
-            np.concatenate([[offset], own_rows(window) + offset], dtype=np.int32)
-            for window, offset in zip(batch.windows, batch.offsets.tolist(), strict=False)
-        ]
-        logits = self.head(self.encoder, batch, np.concatenate(parts)).data
-        return split_like(logits, parts)
+        places = [np.concatenate([[0], np.arange(*window.own_places)]) for window in batch.windows]
+        return split_like(self.head(self.encoder, batch, batch.rows(places)).data, places)
+
+    def _decode(self, count: int, prepared: Prepared, outputs: Outputs) -> list[list[Answer]]:
+        results = []
+        for (_, text), tokens, windows in zip(prepared.items, prepared.tokens, prepared.windows, strict=True):
+            parts = outputs.values(len(windows))
+            # The window that holds the answer is the one that believes least in none.
+            nothing = min((part[0] for part in parts), key=lambda ends: ends[0] + ends[1])
+            logits = best_tokens(windows, [part[1:] for part in parts])
+            results.append(
+                best_answers(text, tokens, logits, nothing, self.no_answer, self.longest_answer, count)
+            )
+        return results
 
     def _scores(self, questions: Sequence[Question]) -> dict[str, float]:
-        found = (answers for chunk in _chunks(questions) for answers in self._answers(chunk, 1))
+        found = chain.from_iterable(run(self._pipeline(1), _pairs(questions), total=len(questions)))
         return metrics.answer_scores(
             ([answer.text for answer in question.answers] for question in questions),
             (answers[0].text if answers else None for answers in found),
         )
 
     def _job(self, questions: Sequence[Question]) -> tuple[TaskJob, list[int]]:
-        """With the lengths of the answers, in words."""
-        self._require_readable((each.question for each in questions), len(questions))
-        self._require_readable((each.context for each in questions), len(questions))
+        """The examples to train on, and the length of each answer in words."""
         lengths: list[int] = []
         return TaskJob(self._examples(questions, lengths), self._summed_loss), lengths
 
     def _examples(self, questions: Sequence[Question], lengths: list[int]) -> Iterator[Example]:
         """One for each window. An end outside a window points at [CLS]. Adds to the answers' `lengths`."""
-        blocks = (self._read(chunk, training=True) for chunk in _chunks(questions))
-        read = (row for block in blocks for row in zip(*block, strict=True))
+        chunks = for_training(self._prepare, _pairs(questions), len(questions))
+        read = (row for chunk in chunks for row in zip(chunk.tokens, chunk.windows, strict=True))
         for question, (tokens, own) in zip(questions, read, strict=True):
             ends = (-1, -1)
             if question.answers:
@@ -189,14 +203,16 @@ class Answerer(Task):
         return {"no_answer": self.no_answer, "longest_answer": self.longest_answer}
 
 
-def _chunks(questions: Sequence[Question]) -> Iterator[list[tuple[str, str]]]:
-    return runner.counted_chunks(((each.question, each.context) for each in questions), len(questions))
+def _pairs(questions: Sequence[Question]) -> Iterator[tuple[str, str]]:
+    return ((each.question, each.context) for each in questions)
 
 
-def _learnt_squad_2(source: Source) -> bool:
-    files = source.files
-    names = [source.encoder.config.get(key) for key in ("_name_or_path", "finetuning_task")]
-    if _SQUAD_2.search(str([*names, files and files.name.rstrip("/").rpartition("/")[2]])):
+def _learnt_no_answer(source: Source) -> bool:
+    """From the model's files alone, so that a copy under another name answers alike."""
+    config, files = source.encoder.config, source.files
+    if isinstance(stated := config.get("no_answer"), bool):
+        return stated
+    if _SQUAD_2.search(str([config.get(key) for key in ("_name_or_path", "finetuning_task")])):
         return True
     if not (card := files.find("README.md") if files else None):
         return False

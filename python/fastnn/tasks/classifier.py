@@ -1,6 +1,6 @@
 """A label, several labels or a number for each text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -9,14 +9,18 @@ import numpy as np
 from typing_extensions import Unpack
 
 from fastnn import metrics, ops
+from fastnn.arguments import check_number
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.tables import Labelled, read_labelled
+from fastnn.inference.inputs import as_batch
+from fastnn.inference.naming import Single
+from fastnn.inference.runner import run, run_each
+from fastnn.inference.stitching import average_windows, best_windows
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
@@ -25,17 +29,16 @@ from fastnn.tasks import heads
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
 from fastnn.tasks.labels import (
     ClassWeight,
-    class_weights,
     label_config,
-    number_labels,
+    logit_margins,
     require_several,
     stored_labels,
     stored_rows,
 )
 from fastnn.tasks.losses import binary_losses, sigmoid
-from fastnn.tasks.pooling import average_windows
 from fastnn.tasks.sequence import SequenceTask, Text, each_text
 from fastnn.tasks.source import Source
+from fastnn.tasks.targets import Targets
 from fastnn.tensor import Tensor
 from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
@@ -45,7 +48,10 @@ _PROBLEM_TYPES = {
     "multi": "multi_label_classification",
     "regression": "regression",
 }
+CROSS_ENCODER_KEYS = {"sentence_transformers", "sbert_ce_default_activation_function"}  # in config.json
 _THRESHOLD = 0.5
+# A sigmoid has to travel from its label's odds past 0, where a softmax only has to get ahead of the others.
+_MULTI_LABEL_SPEED = 4.0
 
 
 class Classifier(SequenceTask):
@@ -104,54 +110,50 @@ class Classifier(SequenceTask):
             )
             model = cls(source, head, labels, rows.problem, pairs)
 
-        if rows.problem == "regression":  # it learns in standard units, whatever those of the targets
-            units = float(np.mean(rows.labels)), float(np.std(rows.labels))
-            if tuned:
-                head.restate(*units)
-            head.mean, head.deviation = units
-        targets = model._targets(rows)[0]
-        weights = model._class_weights(class_weight, targets)
+        targets = Targets.read(rows.labels, rows.problem, labels)
+        weights = targets.class_weights(class_weight)
+        model._start_head(targets, weights, tuned)
         job, validation = model._job(rows.texts, targets, weights), None
         if (given := options.get("validation")) is not None:
             held = read_labelled(given, text_column, label_column, encoding, rows.problem, name="validation")
-            truth = model._targets(held)
+            truth = Targets.read(held.labels, rows.problem, labels)
             validation = Validation(
-                model._job(held.texts, truth[0], weights), partial(model._scores, held.texts, *truth)
+                model._job(held.texts, truth, weights), partial(model._scores, held.texts, truth)
             )
-        fit_task(model, job, validation, options, freeze, tuned, len(labels))
+        fit_task(model, job, validation, options, freeze, tuned, len(labels), class_weight is not None)
         head.restate(0.0, 1.0)
         return model
 
-    def predict(self, texts: Text | Iterable[Text], threshold: float = _THRESHOLD) -> Any:
-        """A Prediction a text. Multi-label: those above `threshold`, best first. Regression: a float."""
-        if not 0 <= threshold <= 1:
-            raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
-        items, alone = self._items(texts)
-        scores, labels = self._activate(self._logits(items)), self.labels
-        results: list[Any]
-        if self.problem == "regression":
-            results = (scores[:, 0] if len(labels) == 1 else scores).tolist()
-        elif self.problem == "multi":
-            results = [
-                [Prediction(labels[at], float(row[at])) for at in best_first(row) if row[at] > threshold]
-                for row in scores
-            ]
-        else:
-            best = [labels[at] for at in scores.argmax(axis=1).tolist()]
-            results = list(map(Prediction, best, scores.max(axis=1).tolist()))
-        return results[0] if alone else results
+    def predict(
+        self, texts: Text | Iterable[Text], threshold: float | None = None, *, progress: bool = False
+    ) -> Any:
+        """The label of a text as a `Prediction`, or a list of them for several texts.
 
-    def probabilities(self, texts: Text | Iterable[Text]) -> Array:
+        With a `threshold`, a text whose best score is under it gets None. A multi-label model gives each text
+        a list of the labels above the threshold, by default 0.5, the best first. A regression gives a float.
+        """
+        if threshold is not None and self.problem == "regression":
+            raise ValueError("a regression has no scores to hold against a threshold; leave threshold= out")
+        if threshold is not None:
+            check_number("threshold", threshold, 0, 1)
+        items = self._items(texts)
+        results = run_each(self._pipeline(partial(self._predictions, threshold)), items, progress)
+        return results[0] if isinstance(items, Single) else results
+
+    def probabilities(self, texts: Text | Iterable[Text], *, progress: bool = False) -> Array:
         """float32 (texts, labels), in the order of `labels`."""
         if self.problem == "regression":
             raise ValueError("a regression has no probabilities; call predict")
-        return self._activate(self.logits(texts))
+        return self._activate(self.logits(texts, progress=progress))
 
-    def logits(self, texts: Text | Iterable[Text]) -> Array:
-        """The scores before the softmax or sigmoid. A long text's windows are averaged by their tokens."""
-        items, alone = self._items(texts)
-        logits = self._logits(items)
-        return logits[0] if alone else logits
+    def logits(self, texts: Text | Iterable[Text], *, progress: bool = False) -> Array:
+        """The scores before the softmax or sigmoid.
+
+        A long text gets the mean of its windows or, under multi-label, each label's best.
+        """
+        items = self._items(texts)
+        logits = self._logits(items, progress)
+        return logits[0] if isinstance(items, Single) else logits
 
     def evaluate(
         self,
@@ -173,20 +175,23 @@ class Classifier(SequenceTask):
             )
         with waiting("Scoring", progress):
             rows = read_labelled(data, text_column, label_column, encoding, self.problem)
-            return self._scores(rows.texts, *self._targets(rows))
+            return self._scores(rows.texts, Targets.read(rows.labels, self.problem, self.labels))
 
-    def _items(self, texts: Any) -> tuple[Iterable[Any], bool]:
-        """The items of a call, and whether it is for one alone."""
-        if (
-            self.pairs
-            and isinstance(texts, tuple)
-            and [isinstance(text, str) for text in texts] == [True, True]
-        ):
-            return [texts], True
-        return runner.as_batch(texts), isinstance(texts, str)
+    def _items(self, texts: Any) -> Iterable[Any]:
+        """The items of a call. To a model of pairs, a tuple of two strings is one."""
+        if isinstance(texts, tuple) and [isinstance(text, str) for text in texts] == [True, True]:
+            pairs = _is_for_pairs(self.encoder.config, self.labels) if self.pairs is None else self.pairs
+            if pairs is None:
+                raise ValueError(
+                    "this checkpoint does not say whether it reads pairs, so a tuple of two strings is "
+                    "ambiguous; pass [(a, b)] for one pair, or [a, b] for two texts"
+                )
+            if pairs:
+                return Single([texts])
+        return as_batch(texts)
 
     def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
-        return average_windows(logits, windows)
+        return (best_windows if self.problem == "multi" else average_windows)(logits, windows)
 
     def _activate(self, logits: Array) -> Array:
         if self.problem == "regression" or not logits.size:
@@ -195,63 +200,88 @@ class Classifier(SequenceTask):
         exclusive = self.problem == "single" and len(self.labels) > 1
         return (current_backend().softmax(rows)[0] if exclusive else sigmoid(rows)).reshape(logits.shape)
 
-    def _targets(self, rows: Labelled) -> tuple[Array, list[Any]]:
-        """Numbers, label positions or rows of flags; and the labels after the model's own that they use."""
+    def _predictions(self, threshold: float | None, logits: Array) -> list[Any]:
+        scores, labels = self._activate(logits), self.labels
         if self.problem == "regression":
-            return np.array(rows.labels), []
-        if self.problem == "single":
-            positions, unknown = number_labels(rows.labels, self.labels)
-            return np.array([positions[label] for label in rows.labels]), unknown
-        positions, unknown = number_labels(chain.from_iterable(rows.labels), self.labels)
-        flags = np.zeros((len(rows), len(self.labels) + len(unknown)), bool)
-        for row, labels in zip(flags, rows.labels, strict=True):
-            row[[positions[label] for label in labels]] = True
-        return flags, unknown
-
-    def _scores(self, texts: Sequence[Text], targets: Array, unknown: list[Any]) -> dict[str, float]:
-        blocks = map(self._activate, self._counted_logits(texts))
-        if self.problem == "regression":
-            return metrics.regression_scores(targets, np.concatenate(list(blocks))[:, 0])
+            return list((scores[:, 0] if len(labels) == 1 else scores).tolist())
         if self.problem == "multi":
-            flags = np.concatenate([scores > _THRESHOLD for scores in blocks])
-            predicted = np.pad(flags, [(0, 0), (0, len(unknown))])
-        else:
-            predicted = np.concatenate([scores.argmax(axis=1) for scores in blocks])
-        return metrics.classification_scores(targets, predicted, self.labels + unknown)
+            hits = _above(scores, _THRESHOLD if threshold is None else threshold)
+            return [
+                [Prediction(labels[at], float(row[at])) for at in own[best_first(row[own])].tolist()]
+                for row, own in zip(scores, hits, strict=True)
+            ]
+        best = zip(scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist(), strict=True)
+        return [None if score < (threshold or 0) else Prediction(labels[at], score) for at, score in best]
 
-    def _class_weights(self, choice: ClassWeight, targets: Array) -> Array:
+    def _scores(self, texts: Sequence[Text], targets: Targets) -> dict[str, float]:
+        blocks = run(self._pipeline(self._activate), texts)
         if self.problem == "regression":
-            if choice is not None:
-                raise ValueError("a regression has no classes; leave class_weight out")
-            return np.ones(1)
-        if self.problem == "single":
-            return class_weights(choice, self.labels, len(targets) / len(self.labels) / np.bincount(targets))
-        counts = targets.sum(axis=0)
-        return class_weights(choice, self.labels, np.maximum(len(targets) - counts, 1) / counts)
+            return metrics.regression_scores(targets.values, np.concatenate(list(blocks))[:, 0])
+        if self.problem == "multi":
+            found = (hits.tolist() for scores in blocks for hits in _above(scores, _THRESHOLD))
+        else:
+            found = (best for scores in blocks for best in scores.argmax(axis=1)[:, None].tolist())
+        return metrics.classification_scores(targets, found, self.labels + targets.unknown)
 
-    def _job(self, texts: Sequence[Text], targets: Array, weights: Array) -> TaskJob:
+    def _start_head(self, targets: Targets, weights: Array, tuned: bool) -> None:
+        """Starts a new head at the best guess that ignores the text, and sets the units that it learns in.
+
+        Otherwise the whole network spends its first steps on that guess, and may collapse into it.
+        """
+        head = self.head
+        if self.problem == "regression":
+            units = float(targets.values.mean()), float(targets.values.std())
+            if tuned:
+                head.restate(*units)
+            head.offset, head.scale = units
+            return
+        if not tuned:
+            head.sequence.parameters()["bias"].assign(targets.prior_logits() + logit_margins(weights))
+        if self.problem == "multi":
+            head.restate(0.0, _MULTI_LABEL_SPEED)
+
+    def _job(self, texts: Sequence[Text], targets: Targets, weights: Array) -> TaskJob:
+        """Held-out labels that the model lacks take no part in the loss."""
         count = len(self.labels)
         rows = zip(self._training_windows(texts), targets, strict=True)
         if self.problem == "single":
-            examples = (Example(windows, int(at), float(weights[at])) for windows, at in rows if at < count)
+            examples = (Example(windows, at, float(weights[at] > 0)) for windows, (at,) in rows if at < count)
+        elif self.problem == "multi":
+            examples = (Example(windows, [at for at in row if at < count], count) for windows, row in rows)
         else:
-            examples = (Example(windows, np.atleast_1d(row)[:count].tolist(), count) for windows, row in rows)
+            examples = (Example(windows, row) for windows, row in rows)
         return TaskJob(
             examples, partial(self._summed_loss, weights), [self._settings(), self.problem, weights]
         )
 
     def _summed_loss(self, weights: Array, examples: Sequence[Example], noise: Noise | None) -> Tensor:
-        logits = self._training_logits(examples, noise)
-        targets = np.array([example.target for example in examples])
+        logits, targets = self._training_logits(examples, noise), [example.target for example in examples]
         if self.problem == "regression":
-            return (((logits - targets) / self.head.deviation) ** 2).sum()
+            return (((logits - np.array(targets)) / self.head.scale) ** 2).sum()
+        logits = logits - logit_margins(weights)
         if self.problem == "multi":
-            return binary_losses(logits, targets.astype(np.float32), weights).sum()
-        weighted: Tensor = ops.cross_entropy(logits, targets) * weights[targets]
-        return weighted.sum()
+            flags = np.zeros(logits.shape, np.float32)
+            for row, own in zip(flags, targets, strict=True):
+                row[own] = 1
+            return binary_losses(logits, flags, weights > 0).sum()
+        losses: Tensor = ops.cross_entropy(logits, np.array(targets)) * (weights[targets] > 0)
+        return losses.sum()
 
     def _settings(self) -> dict[str, Any]:
         return {"labels": self.labels, "pairs": self.pairs}
+
+
+def _above(scores: Array, threshold: float) -> Iterator[Array]:
+    """For each row, its columns that are above the threshold."""
+    return map(np.flatnonzero, scores > threshold)
+
+
+def _is_for_pairs(config: Mapping[str, Any], labels: Sequence[Any]) -> bool | None:
+    """What a published checkpoint's files tell: cross-encoders and NLI read pairs, and sentiment does not."""
+    names = {str(label).lower() for label in labels}
+    if "entailment" in names or config.keys() & CROSS_ENCODER_KEYS:
+        return True
+    return False if names >= {"positive", "negative"} else None
 
 
 def _stored_problem(source: Source) -> str:

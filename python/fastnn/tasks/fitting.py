@@ -111,10 +111,11 @@ def fit_task(
     freeze: bool | None,
     tuned: bool,
     labels: int = 2,
+    weighted: bool = False,
 ) -> None:
-    """`tuned` says that the base does this task already, and should not forget how."""
+    """`tuned` says that the base does this task already, and `weighted` that some labels are favoured."""
     fixed = task.encoder.frozen_parameters(freeze)
-    defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels)
+    defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels, weighted)
     recipe = Recipe.choose(options, **defaults)
     if isinstance(task.encoder, BertEncoder):
         fixed += task.encoder.constants
@@ -123,12 +124,19 @@ def fit_task(
 
 
 def _defaults(
-    task: Task, examples: int, options: TrainingOptions, frozen: bool, tuned: bool, labels: int
+    task: Task,
+    examples: int,
+    options: TrainingOptions,
+    frozen: bool,
+    tuned: bool,
+    labels: int,
+    weighted: bool,
 ) -> Mapping[str, Any]:
     batch_size = 16 if examples < _SMALL_DATA else 32
     per_epoch = math.ceil(examples / Recipe.choose(options, batch_size=batch_size).step_size)
     if frozen or not is_bert(task.encoder):
-        rate, steps, epochs = 2e-3, 1500, 5
+        # A rare label's few examples are soon learnt by heart, and then no weight helps it.
+        rate, steps, epochs = (2e-3, min(100 * labels, 1500), 2) if weighted else (2e-3, 1500, 5)
     else:
         # Narrow models want higher rates, and a new head needs steps in proportion to its labels.
         rate = min(5e-5 * (768 / task.encoder.width) ** 2, 1e-3) * (0.4 if tuned else 1)

@@ -12,7 +12,7 @@ from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise, draw_dropout
 from fastnn.parameter import Parameter
-from fastnn.tasks.pooling import mean_rows
+from fastnn.tasks.reduction import reduce_states
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -68,36 +68,39 @@ class SequenceHead(Module):
             inputs, hidden = encoder.width * (8 if pairs else 2), _POOLED_SUMMARY_SIZE
         self.summary = Linear(inputs, hidden, rng=rng, deviation=self.style.deviation)
         self.sequence = Linear(hidden, outputs, rng=rng, deviation=self.style.deviation)
-        self.mean, self.deviation = 0.0, 1.0  # of a regression's targets, while it trains
+        self.offset, self.scale = 0.0, 1.0  # of the last layer's units, while it trains
 
     def __call__(self, encoder: Encoder, batch: Batch, noise: Noise | None = None) -> Tensor:
         if is_bert(encoder):
             x = encoder.states(batch, batch.offsets[:-1], noise)
         else:
-            x = self._pooled(encoder.states(batch, None, noise), batch)
+            x = self._pooled(encoder, batch, noise)
         x = ops.activate(x, dropout=draw_dropout(noise, self.style.input_dropout))
         dropout = draw_dropout(noise, self.style.sequence_dropout)
         y = self.sequence(self.summary(x, activation=self.style.activation, dropout=dropout))
-        return y if (self.mean, self.deviation) == (0, 1) else y * self.deviation + self.mean
+        return y if (self.offset, self.scale) == (0, 1) else y * self.scale + self.offset
 
-    def _pooled(self, states: Tensor, batch: Batch) -> Tensor:
+    def _pooled(self, encoder: Encoder, batch: Batch, noise: Noise | None) -> Tensor:
         owners, count = batch.owners, len(batch)
         if self.pairs:
             second_at = np.array([window.text_at for window in batch.windows])
             owners, count = (2 * owners + (batch.positions >= second_at[owners])).astype(np.int32), 2 * count
-        mean = mean_rows(states, owners, np.bincount(owners, minlength=count))
-        pooled = ops.concatenate([mean, ops.segment_max(states, owners, count)], axis=1)
+        sums, maxima = reduce_states(
+            encoder, batch, owners, count, [ops.scatter_rows, ops.segment_max], noise
+        )
+        means = sums / np.maximum(np.bincount(owners, minlength=count), 1)[:, None]
+        pooled = ops.concatenate([means, maxima], axis=1)
         if not self.pairs:
             return pooled
         first, second = pooled[::2], pooled[1::2]
         return ops.concatenate([first, second, first * second, (first - second) ** 2], axis=1)
 
-    def restate(self, mean: float, deviation: float) -> None:
+    def restate(self, offset: float, scale: float) -> None:
         """Makes the last layer count in other units, and leaves the head's results as they are."""
         weight, bias = self.sequence.parameters().values()
-        weight.assign(weight.data * (self.deviation / deviation))
-        bias.assign((bias.data.astype(np.float64) * self.deviation + self.mean - mean) / deviation)
-        self.mean, self.deviation = mean, deviation
+        weight.assign(weight.data * (self.scale / scale))
+        bias.assign((bias.data.astype(np.float64) * self.scale + self.offset - offset) / scale)
+        self.offset, self.scale = offset, scale
 
 
 def _dropped_states(

@@ -2,13 +2,13 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.caller import warn
 from fastnn.tasks.source import Source
 
 ClassWeight = str | Mapping[Any, float] | None
@@ -64,7 +64,7 @@ def number_labels(used: Iterable[Any], labels: Sequence[Any]) -> tuple[dict[Any,
             f"the data's labels are {listed(unknown)}, but the model's are {listed(labels)}; rename them"
         )
     if unknown:
-        warnings.warn(f"the model lacks the labels {listed(unknown)}, so it gets them wrong", stacklevel=3)
+        warn(f"the model lacks the labels {listed(unknown)}, so it gets them wrong")
     return rows | {label: len(labels) + row for row, label in enumerate(unknown)}, unknown
 
 
@@ -90,3 +90,12 @@ def class_weights(choice: ClassWeight, labels: Sequence[Any], balanced: Array) -
     if not weights.any():
         raise ValueError("class_weight gives every label the weight 0; raise one")
     return weights
+
+
+def logit_margins(weights: Array) -> Array:
+    """What training takes off each label's logit, so that the model learns to favour it by its weight.
+
+    Weighting the loss has the same optimum, but does nothing once a model fits all of its examples. A label
+    of weight 0 has no margin: its examples are left out of the loss.
+    """
+    return np.log(np.where(weights > 0, weights, 1)).astype(np.float32)

@@ -1,20 +1,25 @@
 """What the classifier and the reranker share: a row of logits for each text, or pair of texts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
+from fastnn.encoders.protocol import traits_of
+from fastnn.inference.preparing import Prepared, for_training, tokenize
+from fastnn.inference.runner import Outputs, Pipeline, run
+from fastnn.inference.stitching import window_count
 from fastnn.nn.noise import Noise
 from fastnn.tasks.fitting import Example, over_windows
 from fastnn.tasks.heads import SequenceHead
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
 from fastnn.text.windows import Window
 
+R = TypeVar("R")
 Text = str | tuple[str, str]
 
 
@@ -32,38 +37,48 @@ class SequenceTask(Task):
         """(windows, outputs) -> (items, outputs)."""
         raise NotImplementedError
 
-    def _windows(self, items: Sequence[Any], training: bool = False) -> list[list[Window]]:
+    def _prepare(self, items: Sequence[Any]) -> Prepared:
         for item in items:
             is_pair = not isinstance(item, str)
             if (is_pair and len(item) != 2) or self.pairs not in (None, is_pair):
                 wanted = {True: "pairs of texts", False: "single texts", None: "texts or pairs"}[self.pairs]
                 raise ValueError(f"this model reads {wanted}, not {item!r:.60}; pass a list of them")
-        ids = (tokens.ids for tokens in self._tokenize(list(each_text(items)), training=training))
-        return [
-            self.windowing.single(next(ids))
-            if isinstance(item, str)
-            else self.windowing.pair(next(ids), next(ids))
-            for item in items
-        ]
+        texts = zip(*tokenize(self.encoder.tokenizer, list(each_text(items))), strict=True)
+        windows, unreadable = [], []
+        for item in items:
+            tokens, lost = next(texts)
+            if isinstance(item, str):
+                windows.append(self.windowing.single(tokens.ids))
+            else:
+                second, also_lost = next(texts)
+                windows.append(self.windowing.pair(tokens.ids, second.ids))
+                lost |= also_lost
+            unreadable.append(lost)
+        return Prepared(items, windows, unreadable)
 
-    def _training_windows(self, items: Sequence[Text]) -> Iterator[list[Window]]:
-        self._require_readable(each_text(items), len(items))
-        for chunk in runner.counted_chunks(items, len(items)):
-            yield from self._windows(chunk, training=True)
+    def _forward(self, batch: Batch) -> Array:
+        return self.head(self.encoder, batch).data
 
-    def _logits(self, items: Iterable[Any]) -> Array:
-        blocks = [np.empty((0, len(self.head.sequence.weight)), np.float32)]
-        for chunk in runner.chunks(item.tolist() if isinstance(item, np.ndarray) else item for item in items):
-            windows = self._windows(chunk)
-            logits = np.concatenate(
-                [self.head(self.encoder, batch).data for batch in runner.batches(windows)]
-            )
-            blocks.append(self._merge(Tensor(logits), windows).data)
-        return np.concatenate(blocks)
+    def _pipeline(self, decode: Callable[[Array], R]) -> Pipeline[R]:
+        """`decode` makes the results of some items from their logits."""
+
+        def merged(prepared: Prepared, outputs: Outputs) -> R:
+            logits = Tensor(outputs.rows(window_count(prepared.windows)))
+            return decode(self._merge(logits, prepared.windows).data)
+
+        return Pipeline(self._prepare, self._forward, merged, traits_of(self.encoder).batching, compound=True)
+
+    def _logits(self, items: Iterable[Any], progress: bool | None = False) -> Array:
+        """(items, outputs)."""
+        empty = np.empty((0, len(self.head.sequence.weight)), np.float32)
+        return np.concatenate([empty, *run(self._pipeline(np.asarray), items, progress)])
+
+    def _training_windows(self, items: Sequence[Text]) -> Iterator[Sequence[Window]]:
+        for prepared in for_training(self._prepare, items, len(items)):
+            yield from prepared.windows
 
     def _counted_logits(self, items: Sequence[Text]) -> Iterator[Array]:
-        """`_logits` in consecutive blocks of rows."""
-        return map(self._logits, runner.counted_chunks(items, len(items)))
+        return run(self._pipeline(np.asarray), items)
 
     def _training_logits(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         windows = [example.windows for example in examples]

@@ -1,30 +1,11 @@
 """From the scores of tokens in overlapping windows to stretches of the caller's text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from fastnn.backend.kernels import Array, Indices
+from fastnn.backend.kernels import Array
 from fastnn.ranking import best_first
 from fastnn.results import Answer
 from fastnn.text.tokens import Tokens
-from fastnn.text.windows import Window
-
-
-def own_rows(window: Window) -> Indices:
-    """The places in a window of the tokens that it speaks for."""
-    return np.arange(*window.own, dtype=np.int32) + (window.text_at - window.start)
-
-
-def stitch(windows: Sequence[Window], parts: Sequence[Array]) -> Array:
-    """Joins the scores of each window's `own_rows`. Under a question in parts, a token keeps its best."""
-    if len(parts) == 1:
-        return parts[0]
-    scores = np.full((windows[-1].stop, parts[0].shape[1]), -np.inf, np.float32)
-    for window, part in zip(windows, parts, strict=True):
-        own = scores[slice(*window.own)]
-        np.maximum(own, part, out=own)
-    return scores
 
 
 def words_of(tokens: Tokens) -> tuple[Array, Array, Array]:

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
-from fastnn.encoders.protocol import Tokenizer
 from fastnn.formats.conll import Tagged
 from fastnn.formats.spool import Spool, restore_array
+from fastnn.inference.preparing import Prepared, find_unreadable, for_training
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
-from fastnn.text.tokens import Tokens
+from fastnn.text.tokens import Tokenizer, Tokens
 from fastnn.text.words import has_chinese
+
+_WORDS_AT_ONCE = 10_000
 
 
 class Aligned(NamedTuple):
@@ -59,6 +61,15 @@ def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Alig
     return results
 
 
+def read_words(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> Prepared:
+    """Lists of words with their `Aligned` tokens, and no windows yet."""
+    if any(isinstance(words, str) for words in sentences):
+        raise TypeError("tag_sentences takes lists of words; for strings, call predict")
+    read = align(tokenizer, sentences)
+    unreadable = find_unreadable(tokenizer, list(map(" ".join, sentences)), [row.tokens for row in read])
+    return Prepared(sentences, [], unreadable, read)
+
+
 def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[Taught]:
     """Gives each part of a given word its tag."""
     return Spool(
@@ -69,8 +80,8 @@ def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[T
 
 def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taught]:
     entities = schemes.marks_entities(tag_set(sentences))
-    chunks = runner.counted_chunks((words for words, _ in sentences), len(sentences))
-    aligned = chain.from_iterable(align(tokenizer, chunk) for chunk in chunks)
+    chunks = for_training(partial(read_words, tokenizer), (words for words, _ in sentences), len(sentences))
+    aligned = chain.from_iterable(chunk.tokens for chunk in chunks)
     for (_, tags), (tokens, firsts, owners, deciding) in zip(sentences, aligned, strict=True):
         spread = [
             schemes.inside_tag(tags[word]) if entities and word == before else tags[word]
@@ -83,17 +94,17 @@ def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taugh
 
 def by_character(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> list[Tokens]:
     """The tokens of an encoder of whole words, with its Chinese words taken apart."""
-    places = list(map(_character_spans, texts, tokens))
-    words = [[text[start:end] for start, end in spans] for text, spans in zip(texts, places, strict=True)]
-    return [
-        replace(apart, spans=np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2))
-        for (apart, _), spans in zip(tokenizer.tokenize_words(words), places, strict=True)
-    ]
+    return list(map(partial(_taken_apart, tokenizer), texts, tokens))
 
 
-def _character_spans(text: str, tokens: Tokens) -> list[tuple[int, int]]:
+def _taken_apart(tokenizer: Tokenizer, text: str, tokens: Tokens) -> Tokens:
     assert tokens.spans is not None
-    spans: list[tuple[int, int]] = []
-    for start, end in tokens.spans.tolist():
-        spans += pairwise(range(start, end + 1)) if has_chinese(text, start, end) else [(start, end)]
-    return spans
+    ids, spans = [tokens.ids[:0]], [tokens.spans[:0]]
+    for first in range(0, len(tokens), _WORDS_AT_ONCE):
+        places: list[tuple[int, int]] = []
+        for start, end in tokens.spans[first : first + _WORDS_AT_ONCE].tolist():
+            places += pairwise(range(start, end + 1)) if has_chinese(text, start, end) else [(start, end)]
+        [(apart, _)] = tokenizer.tokenize_words([[text[start:end] for start, end in places]])
+        ids.append(apart.ids)
+        spans.append(np.array(places))
+    return replace(Tokens.of_words(np.concatenate(ids)), spans=np.concatenate(spans))

@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from typing_extensions import Unpack
 
 from fastnn import metrics, ops
-from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
+from fastnn.encoders.protocol import traits_of
 from fastnn.formats.conll import Tagged, read_tagged
 from fastnn.formats.load_errors import names_its_model, naming_model
 from fastnn.formats.spool import Spool
+from fastnn.inference.inputs import as_batch
+from fastnn.inference.naming import Single
+from fastnn.inference.preparing import Prepared, tokenize
+from fastnn.inference.runner import Outputs, Pipeline, run, run_each
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.results import Entity
@@ -28,6 +31,7 @@ from fastnn.tasks.labels import (
     class_weights,
     label_config,
     listed,
+    logit_margins,
     require_several,
     stored_labels,
     stored_rows,
@@ -35,18 +39,20 @@ from fastnn.tasks.labels import (
 from fastnn.tasks.losses import margin_losses
 from fastnn.tasks.source import Source
 from fastnn.tasks.spans import words_of
-from fastnn.tasks.tagged_words import Taught, align, by_character, in_bio, spread_tags, tag_set
+from fastnn.tasks.tag_paths import best_paths
+from fastnn.tasks.tagged_words import Taught, by_character, in_bio, read_words, spread_tags, tag_set
 from fastnn.tasks.task import Task
 from fastnn.tasks.window_head import TagHead, tag_head
 from fastnn.tensor import Tensor
 from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
-from fastnn.text.tokens import Tokens
-from fastnn.text.windows import Window
+from fastnn.text.windows import Window, Windowing
 from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}
+# For encoders with no limit. Windows overlap by more than the window network's reach, so they change no tag.
+_UNSEEN_WINDOW = 2048
 
 
 class Tagger(Task):
@@ -57,9 +63,13 @@ class Tagger(Task):
 
     def __init__(self, source: Source, head: TagHead, labels: list[str], inside_opens: bool) -> None:
         super().__init__(source, head, label_config(labels))
+        self.windowing.require_offsets()
         self.labels, self._inside_opens = labels, inside_opens
         self._decoder = schemes.TagDecoder(labels, inside_opens)
         self._by_character: bool = source.saved.get("by_character", False)
+        self._cutting = (
+            self.windowing if self.max_length else Windowing(self.windowing.template, _UNSEEN_WINDOW)
+        )
 
     @classmethod
     @names_its_model
@@ -118,54 +128,33 @@ class Tagger(Task):
 
         counts = np.array([taught[label] for label in labels])
         weights = class_weights(class_weight, labels, counts.mean() / counts)
-        job, validation = model._job(sentences, read, loss, weights), None
+        job, validation = model._job(read, loss, weights), None
         if (given := options.get("validation")) is not None:
             held = model._comparable(read_tagged(given, tag_column, encoding, name="validation"))
-            held_job = model._job(held, spread_tags(model.encoder.tokenizer, held), loss, weights)
+            held_job = model._job(spread_tags(model.encoder.tokenizer, held), loss, weights)
             validation = Validation(held_job, partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned, len(labels))
         return model
 
-    def predict(self, texts: str | Iterable[str]) -> Any:
+    def predict(self, texts: str | Iterable[str], *, progress: bool = False) -> Any:
         """The entities of each text. Where tags are plain, such as parts of speech, each word is one.
 
         An entity's score is the mean probability of its words' tags.
         """
-        results: list[list[Entity]] = []
-        for chunk in runner.text_chunks(texts):
-            tokens = self._tokenize(chunk, spans=True)
-            if self._by_character:  # as its training data was
-                tokens = by_character(self.encoder.tokenizer, chunk, tokens)
-            words = list(map(words_of, tokens))
-            decoded = self._decode(tokens, [firsts for firsts, _, _ in words])
-            for text, (_, starts, ends), (tags, scores) in zip(chunk, words, decoded, strict=True):
-                results.append(self._entities(text, starts.data, ends.data, tags, scores))
+        batching = traits_of(self.encoder).batching
+        pipeline = Pipeline(self._prepare_texts, self._forward, self._decode_entities, batching)
+        results = run_each(pipeline, as_batch(texts), progress)
         return results[0] if isinstance(texts, str) else results
 
     def tag(self, words: Iterable[str]) -> list[str]:
         """One tag for each word of one sentence. Entities come in BIO."""
         if isinstance(words, str):
             raise TypeError("tag takes a list of words; for a string, call predict")
-        return self.tag_sentences([list(runner.as_batch(words))])[0]
+        return self.tag_sentences(Single([list(as_batch(words))]))[0]
 
-    def tag_sentences(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
+    def tag_sentences(self, sentences: Iterable[Sequence[str]], *, progress: bool = False) -> list[list[str]]:
         """`tag` for many lists of words, which is faster than one at a time."""
-        results = []
-        for chunk in runner.chunks(sentences):
-            if any(isinstance(words, str) for words in chunk):
-                raise TypeError("tag_sentences takes lists of words; for strings, call predict")
-            read = align(self.encoder.tokenizer, chunk)
-            tokens = [row.tokens for row in read]
-            runner.warn_if_unreadable(self.encoder.tokenizer, list(map(" ".join, chunk)), tokens)
-            firsts = [row.firsts[row.deciding] for row in read]
-            decoded = self._decode(tokens, firsts)
-            for words, row, starts, (tags, _) in zip(chunk, read, firsts, decoded, strict=True):
-                tags += [schemes.OUTSIDE] * (len(starts) - len(tags))  # of truncated text
-                if len(tags) > len(words):  # a word takes the tag of its first part
-                    owners = row.owners[row.deciding]
-                    tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
-                results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
-        return results
+        return run_each(self._word_pipeline(), sentences, progress)
 
     def evaluate(
         self,
@@ -178,37 +167,58 @@ class Tagger(Task):
         with waiting("Scoring", progress):
             return self._scores(self._comparable(read_tagged(data, tag_column, encoding)))
 
-    def _windows(self, ids: Array, firsts: Array) -> list[tuple[Window, Array, slice]]:
-        """Each window, the places in it of the words that it speaks for, and which of `firsts` those are."""
-        windows = []
-        for window in self.windowing.single(ids, overlap=self.windowing.room() // 4):
-            if len(firsts) and window.own == (0, len(ids)):  # the usual case needs no search
-                return [(window, firsts + window.text_at if window.text_at else firsts, slice(None))]
-            words = slice(*firsts.searchsorted(window.own).tolist())
-            if words.start < words.stop:
-                windows.append((window, firsts[words] + (window.text_at - window.start), words))
-        return windows
+    def _word_pipeline(self) -> Pipeline[list[list[str]]]:
+        batching = traits_of(self.encoder).batching
+        return Pipeline(self._prepare_words, self._forward, self._decode_tags, batching, compound=True)
 
-    def _logits(self, batch: Batch, places: Sequence[Array], noise: Noise | None = None) -> Tensor:
-        rows = np.concatenate(places) + batch.offsets[:-1].repeat(list(map(len, places)))
-        return self.head(self.encoder, batch, rows.astype(np.int32), noise)
+    def _prepare_texts(self, texts: Sequence[str]) -> Prepared:
+        tokens, unreadable = tokenize(self.encoder.tokenizer, texts, spans=True)
+        if self._by_character:  # as its training data was
+            tokens = by_character(self.encoder.tokenizer, texts, tokens)
+        words = list(map(words_of, tokens))
+        windows = [self._windows(row.ids, firsts) for row, (firsts, _, _) in zip(tokens, words, strict=True)]
+        return Prepared(texts, windows, unreadable, words)
 
-    def _decode(
-        self, tokens: Sequence[Tokens], firsts: Sequence[Array]
-    ) -> Iterator[tuple[list[str], Sequence[float]]]:
-        """For each text, the tags and their probabilities of the words that start at the tokens `firsts`."""
-        texts = list(map(self._windows, (row.ids for row in tokens), firsts))
-        places = (own for text in texts for _, own, _ in text)
-        blocks = [np.empty((0, len(self.labels)), np.float32)]
-        for batch in runner.batches([[window for window, _, _ in text] for text in texts]):
-            blocks.append(self._logits(batch, [next(places) for _ in batch.windows]).data)
-        logits = np.concatenate(blocks)
-        counts = [sum(len(own) for _, own, _ in text) for text in texts]
-        path = self._decoder.decode(logits, counts)
-        tags = [self.labels[at] for at in path.data]
-        scores = current_backend().softmax(logits)[0][np.arange(len(path)), path].data
-        for start, end in pairwise(accumulate(counts, initial=0)):
-            yield tags[start:end], scores[start:end]
+    def _prepare_words(self, sentences: Sequence[Sequence[str]]) -> Prepared:
+        prepared = read_words(self.encoder.tokenizer, sentences)
+        prepared.windows = [
+            self._windows(row.tokens.ids, row.firsts[row.deciding]) for row in prepared.tokens
+        ]
+        return prepared
+
+    def _windows(self, ids: Array, firsts: Array) -> list[Window]:
+        """The windows that speak for some of the words, which start at the tokens `firsts`."""
+        windows = self._cutting.single(ids, overlap=self._cutting.room() // 4)
+        for window in windows:
+            own = firsts if window.own == (0, len(ids)) else firsts[slice(*firsts.searchsorted(window.own))]
+            window.places = own + (window.text_at - window.start)
+        return [window for window in windows if _word_count(window)]
+
+    def _forward(self, batch: Batch) -> Array:
+        return self.head(self.encoder, batch, batch.rows()).data
+
+    def _paths(self, prepared: Prepared, outputs: Outputs) -> Iterator[tuple[list[str], Sequence[float]]]:
+        """For each text, its words' tags and their probabilities."""
+        counts = [sum(map(_word_count, windows)) for windows in prepared.windows]
+        for path, scores in best_paths(self._decoder, outputs, counts):
+            yield [self.labels[at] for at in path.data], scores.data
+
+    def _decode_entities(self, prepared: Prepared, outputs: Outputs) -> list[list[Entity]]:
+        texts = zip(prepared.items, prepared.tokens, self._paths(prepared, outputs), strict=True)
+        return [
+            self._entities(text, starts.data, ends.data, *path) for text, (_, starts, ends), path in texts
+        ]
+
+    def _decode_tags(self, prepared: Prepared, outputs: Outputs) -> list[list[str]]:
+        results = []
+        sentences = zip(prepared.items, prepared.tokens, self._paths(prepared, outputs), strict=True)
+        for words, row, (tags, _) in sentences:
+            owners = row.owners[row.deciding]
+            tags += [schemes.OUTSIDE] * (len(owners) - len(tags))  # of truncated text
+            if len(tags) > len(words):  # a word takes the tag of its first part
+                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
+            results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
+        return results
 
     def _entities(
         self, text: str, starts: Sequence[int], ends: Sequence[int], tags: list[str], scores: Sequence[float]
@@ -236,8 +246,8 @@ class Tagger(Task):
         return in_bio(sentences) if entities else sentences
 
     def _scores(self, sentences: Sequence[Tagged]) -> dict[str, float]:
-        chunks = runner.counted_chunks((words for words, _ in sentences), len(sentences))
-        found: Spool[list[str]] = Spool(chain.from_iterable(map(self.tag_sentences, chunks)))
+        chunks = run(self._word_pipeline(), (words for words, _ in sentences), total=len(sentences))
+        found: Spool[list[str]] = Spool(chain.from_iterable(chunks))
         right = Counter(
             map(str.__eq__, chain.from_iterable(tags for _, tags in sentences), chain.from_iterable(found))
         )
@@ -247,8 +257,7 @@ class Tagger(Task):
             scores |= metrics.entity_scores(true, map(schemes.entity_spans, found))
         return scores
 
-    def _job(self, sentences: Sequence[Tagged], read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
-        self._require_readable((" ".join(words) for words, _ in sentences), len(sentences))
+    def _job(self, read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
         return TaskJob(
             self._examples(read, weights),
             partial(self._summed_loss, loss, weights),
@@ -261,18 +270,19 @@ class Tagger(Task):
         for ids, firsts, tags in read:
             targets = np.array([numbers.get(tag, -1) for tag in tags])
             firsts, targets = firsts[targets >= 0], targets[targets >= 0]
-            for window, places, words in self._windows(ids, firsts):
-                own = targets[words]
-                yield Example([window], (places.tolist(), own.tolist()), float(weights[own].sum()))
+            for window in self._windows(ids, firsts):
+                own = targets[slice(*firsts.searchsorted(window.own))]
+                places = np.asarray(window.places).tolist()
+                yield Example([window], (places, own.tolist()), int(np.count_nonzero(weights[own])))
 
     def _summed_loss(
         self, loss: str, weights: Array, examples: Sequence[Example], noise: Noise | None
     ) -> Tensor:
         places, parts = zip(*(example.target for example in examples), strict=True)
-        logits = self._logits(Batch([example.windows[0] for example in examples]), places, noise)
-        targets = np.concatenate(parts)
-        weighted: Tensor = _LOSSES[loss](logits, targets) * weights[targets]
-        return weighted.sum()
+        batch, targets = Batch([example.windows[0] for example in examples]), np.concatenate(parts)
+        logits = self.head(self.encoder, batch, batch.rows(places), noise) - logit_margins(weights)
+        losses: Tensor = _LOSSES[loss](logits, targets) * (weights[targets] > 0)
+        return losses.sum()
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -280,3 +290,7 @@ class Tagger(Task):
             "by_character": self._by_character,
             **getattr(self.head, "shape", {}),
         }
+
+
+def _word_count(window: Window) -> int:
+    return 0 if window.places is None else len(window.places)

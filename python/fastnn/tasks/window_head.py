@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastnn import ops
+from fastnn.arguments import check_count
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.protocol import Encoder
 from fastnn.nn.activations import Maxout
@@ -20,7 +21,6 @@ from fastnn.text.batch import Batch
 
 _DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
 _ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "maxout")
-_LIMITS = {"window_size": 201, "hidden_size": 16_384}
 _DROPOUT = 0.25
 
 
@@ -28,11 +28,8 @@ class WindowHead(Module):
     def __init__(
         self, encoder: Encoder, outputs: int, window_size: int, hidden_size: int, activation: str, rng: Seed
     ) -> None:
-        for name, size in (("window_size", window_size), ("hidden_size", hidden_size)):
-            if not isinstance(size, int | np.integer):
-                raise TypeError(f"{name} must be a whole number, not {size!r}")
-            if not 1 <= size <= _LIMITS[name]:
-                raise ValueError(f"{name} must be from 1 to {_LIMITS[name]:,}, not {size}")
+        check_count("window_size", window_size, 1, 201)
+        check_count("hidden_size", hidden_size, 1, 16_384)
         if window_size % 2 != 1:
             raise ValueError(f"window_size counts a word and both its sides, so it is odd, not {window_size}")
         if activation not in _ACTIVATIONS:

@@ -36,6 +36,12 @@ class Batch:
         """The place of each token in its window."""
         return np.arange(len(self.ids), dtype=np.int32) - self.offsets[:-1].repeat(self.lengths)
 
+    def rows(self, places: Sequence[Any] | None = None) -> Ids:
+        """The rows of some places in each window: by default, the windows' own `places`."""
+        chosen: Sequence[Any] = places or [window.places for window in self.windows]
+        rows: Ids = np.concatenate(chosen) + self.offsets[:-1].repeat(list(map(len, chosen)))
+        return rows.astype(np.int32)
+
     @cached_property
     def segments(self) -> Ids:
         """1 for the tokens of a pair's second text, else 0."""

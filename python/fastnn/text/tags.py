@@ -83,33 +83,43 @@ class TagDecoder:
         extends = is_open[:, None] & continues & (types[:, None] == types)
         self._may_start, self._may_end = ~continues, ~must_go_on
         self._may_follow = extends | (self._may_end[:, None] & self._may_start)  # [previous, next]
+        # The few tags that each continuing tag may follow. Any other follows whichever tag ends best.
+        most = max(extends.sum(axis=0).max(), 1)
+        self._openers = np.array([np.resize(column.nonzero()[0], most) for column in extends.T])
 
-    def decode(self, scores: NDArray[np.floating], lengths: Sequence[int]) -> NDArray[np.intp]:
-        """The index of each word's label, from the (words, labels) logits of sentences laid end to end."""
+    def decode(
+        self, scores: NDArray[np.floating], lengths: Sequence[int], after: int | None = None
+    ) -> NDArray[np.intp]:
+        """The index of each word's label, from the (words, labels) logits of sentences laid end to end.
+
+        A sentence that is decoded in stretches goes on `after` the last label of the stretch before.
+        """
+        may_start = self._may_start if after is None else self._may_follow[after]
         path: NDArray[np.intp] = scores.argmax(axis=1)
         limits = np.array([0, *accumulate(filter(None, lengths))])
         firsts, lasts = limits[:-1], limits[1:] - 1
         valid = np.empty(len(path), np.bool_)
         valid[1:] = self._may_follow[path[:-1], path[1:]]
-        valid[firsts] = self._may_start[path[firsts]]
+        valid[firsts] = may_start[path[firsts]]
         valid[lasts] &= self._may_end[path[lasts]]
         for sentence in set(limits.searchsorted((~valid).nonzero()[0], side="right").tolist()):
             words = slice(limits[sentence - 1], limits[sentence])
             # The floor keeps an impossible tag ahead of a forbidden one.
-            path[words] = self._viterbi(np.maximum(scores[words], -1e9, dtype=np.float64))
+            path[words] = self._viterbi(np.maximum(scores[words], -1e9, dtype=np.float64), may_start)
         return path
 
-    def _viterbi(self, scores: NDArray[np.float64]) -> NDArray[np.intp]:
-        penalties = np.where(self._may_follow.T, 0.0, -np.inf)
+    def _viterbi(self, scores: NDArray[np.float64], may_start: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """A word costs time in proportion to the labels, and not to their square."""
         previous = np.zeros(scores.shape, np.int32)
-        totals = np.where(self._may_start, scores[0], -np.inf)
-        every = np.arange(len(self.labels))
+        totals = np.where(may_start, scores[0], -np.inf)
+        every, options = np.arange(len(self.labels)), self._openers.copy()
+        ending = np.where(self._may_end, 0, -np.inf)
         for position in range(1, len(scores)):
-            options = totals + penalties
-            previous[position] = options.argmax(axis=1)
-            totals = options[every, previous[position]] + scores[position]
+            options[self._may_start] = (totals + ending).argmax()
+            previous[position] = options[every, totals[options].argmax(axis=1)]
+            totals = totals[previous[position]] + scores[position]
         path = np.empty(len(scores), np.intp)
-        path[-1] = np.where(self._may_end, totals, -np.inf).argmax()
+        path[-1] = (totals + ending).argmax()
         for position in range(len(scores) - 1, 0, -1):
             path[position - 1] = previous[position, path[position]]
         return path

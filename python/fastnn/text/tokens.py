@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 UNREADABLE_THRESHOLD = 0.35
-"""Above this `unreadable_share`, the text is in a language that the model does not know."""
+"""Above this share of unreadable letters, a text is in a language that the model does not know."""
+
+UNREADABLE_ROWS = 0.1
+"""Training stops where this share of its examples are such texts."""
 
 Span = tuple[str, int, int]  # a word, and where it starts and ends in the caller's string
 
@@ -40,3 +44,24 @@ class Template:
     middle: tuple[int, ...] = ()
     suffix: tuple[int, ...] = ()
     second_segment: int = 0  # the segment id of B and of the suffix after it
+    truncates_left: bool = False  # text that is cut short keeps its end
+
+
+class Tokenizer(Protocol):
+    """From texts to the ids that an encoder reads."""
+
+    @property
+    def template(self) -> Template: ...
+
+    def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]: ...
+
+    def tokenize_words(
+        self, sentences: Sequence[Sequence[str]]
+    ) -> Sequence[tuple[Tokens, NDArray[np.int64] | None]]:
+        """The tokens of each list of words, and each token's word: None if words are never cut.
+
+        Every word has a token.
+        """
+
+    def unreadable_shares(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> NDArray[np.floating]:
+        """For each text, about what share of it the vocabulary cannot read, from 0 to 1."""

@@ -23,9 +23,16 @@ class Window:
     stop: int
     own: tuple[int, int]  # the tokens for which no other window has more context
     weight: int  # its tokens of text, for averages over windows
+    places: Ids | None = None  # in ids, of the tokens that a head for tokens reads
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def own_places(self) -> tuple[int, int]:
+        """Where the tokens of `own` start and stop in ids."""
+        shift = self.text_at - self.start
+        return self.own[0] + shift, self.own[1] + shift
 
 
 def cover(length: int, room: int, overlap: int = 0) -> list[tuple[int, int]]:
@@ -64,24 +71,21 @@ class Windowing:
         room = self.room() - lead
         if room < 1:
             raise ValueError(f"the prompt's {lead} tokens fill the window; shorten it or raise max_length")
+        if len(ids) > self.room() and self.cuts_short(len(ids)):
+            ids = self._truncated(ids, self.room())
         head, text = self.template.prefix, ids
         if lead:
             head, text = (*head, *ids[:lead].tolist()), ids[lead:]
-        if len(text) > room and self.cuts_short(len(ids)):
-            text = text[:room]
         ranges = cover(len(text), room, overlap)
-        if len(ranges) == 1:  # the usual case, in which a loop would take a third of the time
-            return [self._window(head, 0, text, ranges, 0)]
         return [self._window(head, 0, text, ranges, index) for index in range(len(ranges))]
 
     def around(self, ids: Ids, position: int) -> Window:
-        """The one window with the most context for a token. It is a prefix where text is truncated."""
+        """The one window with the most context for a token. Truncated text has only one to offer."""
         room = self.room()
-        start = (
-            0
-            if len(ids) <= room or self.cuts_short(len(ids))
-            else min(max(position - room // 2, 0), len(ids) - room)
-        )
+        start = position - room // 2
+        if len(ids) > room and self.cuts_short(len(ids)):
+            start = len(ids) if self.template.truncates_left else 0
+        start = max(min(start, len(ids) - room), 0)
         return self._window(self.template.prefix, 0, ids, [(start, min(start + room, len(ids)))], 0)
 
     def pair(self, first: Ids, second: Ids, overlap: int = 0) -> list[Window]:
@@ -94,7 +98,7 @@ class Windowing:
             len(first), max(room - len(second), room // 2 + (room % 2 and len(first) > len(second)))
         )
         if len(first) + len(second) > room and self.cuts_short(len(first) + len(second)):
-            first, second = first[:first_room], second[: room - first_room]
+            first, second = self._truncated(first, first_room), self._truncated(second, room - first_room)
         firsts = cover(len(first), max(first_room, 1))
         seconds = (
             cover(len(second), room - first_room, overlap)
@@ -119,6 +123,17 @@ class Windowing:
                 'pass long_text="windows" to read it in parts, or "truncate"'
             )
         return self.long_text == "truncate"
+
+    def require_offsets(self) -> None:
+        """For tasks that point into the text, whose windows must count its tokens from the first."""
+        if self.long_text == "truncate" and self.template.truncates_left:
+            raise ValueError(
+                'this tokenizer sets truncation_side to "left", which fastnn does not follow for entities '
+                'and answers; leave long_text="truncate" out'
+            )
+
+    def _truncated(self, ids: Ids, length: int) -> Ids:
+        return ids[max(len(ids) - length, 0) :] if self.template.truncates_left else ids[:length]
 
     def _window(
         self,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn.backend.kernels import Array, Indices
-from fastnn.encoders import runner
+from fastnn.backend import get_threads
+from fastnn.backend.kernels import Array
 from fastnn.encoders.elmo.checkpoint import OPTIONS
 from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
@@ -18,14 +18,19 @@ from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.textio import PathLike, is_path
+from fastnn.inference.inputs import as_batch
+from fastnn.inference.preparing import Prepared, find_unreadable
+from fastnn.inference.runner import Pipeline, run_each
+from fastnn.inference.stitching import join_each
+from fastnn.inference.streams import Batching
 from fastnn.text.batch import Batch, in_groups, split_like
 from fastnn.text.id_corpus import Corpus
-from fastnn.text.tokens import Tokens
 
 if TYPE_CHECKING:
     from fastnn.encoders.elmo.pretraining import ElmoOptions
 
-_TOKENS_AT_ONCE = 2048
+_BATCHING = Batching(16_384)  # a batch computes each different word's vector once, so large ones pay
+_LSTM_TOKENS = 1024  # at once, for each thread
 
 
 class Elmo(Model):
@@ -48,7 +53,7 @@ class Elmo(Model):
         _refuse_lowercase(options)
         path = Path(name_or_path).expanduser() if is_path(name_or_path) else Path()
         named = path.name if path.name.endswith(OPTIONS) and path.is_file() else None
-        files = ModelFiles(path.parent if named else name_or_path)
+        files = ModelFiles(path.parent if named else name_or_path, options.get("revision"))
         encoder = ElmoEncoder.read(files, named)
         is_ours = files.manifest and named in (None, OPTIONS)
         softmax = Softmax.read(files, encoder.width // 2) if is_ours else None
@@ -93,38 +98,37 @@ class Elmo(Model):
         words = self.encoder.tokenizer.splitter.words(text)
         return words[: self.max_length] if self.windowing.long_text == "truncate" else words
 
-    def hidden_states(self, text: str | Iterable[str | Sequence[str]]) -> Any:
+    def hidden_states(self, text: str | Iterable[str | Sequence[str]], *, progress: bool = False) -> Any:
         """(layers + 1, words, 2 * projection_size) for a string, or for each string or list of words.
 
         Layer 0 is the word's own vector twice; the others are forwards, then backwards. In a text past
         `max_length`, each word's states come from the window that gives it the most context.
         """
-        tokenizer, results = self.encoder.tokenizer, []
-        for chunk in runner.chunks(runner.as_batch(text)):
-            words = [tokenizer.splitter.words(item) if isinstance(item, str) else item for item in chunk]
-            ids = tokenizer.each_ids(words)
-            runner.warn_if_unreadable(tokenizer, list(map("".join, chunk)), list(map(Tokens, ids)))
-            results += self._states(ids)
+        pipeline = Pipeline(self._prepare, self._forward, join_each, _BATCHING, compound=True)
+        results = run_each(pipeline, as_batch(text), progress)
         return results[0] if isinstance(text, str) else results
 
-    def _states(self, texts: list[Indices]) -> list[Array]:
-        network, overlap = self.encoder.network, self.windowing.room() // 4
-        vectors, rows = self.encoder.vectors(texts)
-        results, windows = [], []
-        for tokens in split_like(rows, texts):
-            parts = self.windowing.single(tokens, overlap)
-            results.append(
-                np.empty((len(network.mix.weights), parts[-1].stop, self.encoder.width), np.float32)
-            )
-            windows += [(window, results[-1]) for window in parts]
+    def _prepare(self, items: Sequence[Any]) -> Prepared:
+        tokenizer, overlap = self.encoder.tokenizer, self.windowing.room() // 4
+        texts = iter(tokenizer.tokenize([item for item in items if isinstance(item, str)]))
+        lists = iter(tokenizer.tokenize_words([item for item in items if not isinstance(item, str)]))
+        tokens = [next(texts) if isinstance(item, str) else next(lists)[0] for item in items]
+        windows = [self.windowing.single(row.ids, overlap) for row in tokens]
+        return Prepared(items, windows, find_unreadable(tokenizer, list(map("".join, items)), tokens))
+
+    def _forward(self, batch: Batch) -> list[Array]:
+        """(layers + 1, words, width) for each window."""
+        network = self.encoder.network
+        vectors, rows = self.encoder.vectors([batch.ids])
+        words, depth = split_like(rows, batch.windows), len(network.mix.weights)
+        results = [np.empty((depth, len(own), self.encoder.width), np.float32) for own in words]
         # Each step reads all the weights, so it pays when sequences end together.
-        windows.sort(key=lambda pair: len(pair[0]))
-        for group in in_groups(windows, lambda pair: len(pair[0]) + 1, _TOKENS_AT_ONCE):
-            batch = Batch([window for window, _ in group])
-            for index, layer in enumerate(network.layers(vectors, batch.ids, batch.lengths)):
-                for (window, result), offset in zip(group, batch.offsets.tolist(), strict=False):
-                    (start, stop), shift = window.own, offset - window.start
-                    result[index, start:stop] = layer.data[start + shift : stop + shift]
+        order = batch.lengths.argsort(kind="stable").tolist()
+        for group in in_groups(order, lambda at: len(words[at]) + 1, _LSTM_TOKENS * max(get_threads(), 2)):
+            own = [words[at] for at in group]
+            for index, layer in enumerate(network.layers(vectors, np.concatenate(own), batch.lengths[group])):
+                for at, states in zip(group, split_like(layer.data, own), strict=True):
+                    results[at][index] = states
         return results
 
     def _write(self, folder: Path) -> None:

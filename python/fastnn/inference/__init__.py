@@ -1,0 +1,1 @@
+"""The one way from a caller's texts to results."""

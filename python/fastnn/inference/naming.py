@@ -1,0 +1,31 @@
+"""How errors and warnings name the items of a batch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_NAMED_ITEMS = 5
+_numbering: ContextVar[tuple[str, Sequence[int]]] = ContextVar("numbering", default=("item", range(1 << 62)))
+
+
+class Single(list[Any]):
+    """The batch of a call that was given one text or pair, which needs no index."""
+
+
+@contextmanager
+def numbered(noun: str, numbers: Sequence[int]) -> Iterator[None]:
+    """Within the block, messages call item i of a batch `noun numbers[i]`, such as "line 1201"."""
+    token = _numbering.set((noun, numbers))
+    try:
+        yield
+    finally:
+        _numbering.reset(token)
+
+
+def item_name(indices: Sequence[int]) -> str:
+    """Such as "item 3" or "items 3, 7". Beyond the first few, it says how many more there are."""
+    noun, numbers = _numbering.get()
+    named = ", ".join(str(numbers[index]) for index in indices[:_NAMED_ITEMS])
+    more = f" and {len(indices) - _NAMED_ITEMS:,} more" if len(indices) > _NAMED_ITEMS else ""
+    return f"{noun}{'s' * (len(indices) > 1)} {named}{more}"
