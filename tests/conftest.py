@@ -1,4 +1,9 @@
+import time
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.mock_hub import MockHub
 
 settings.register_profile(
     "seeded",
@@ -9,3 +14,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """An empty hub and an empty cache, with no pauses between retries."""
+    server = MockHub()
+    server.use(tmp_path, monkeypatch)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    yield server
+    server.stop()

@@ -26,7 +26,7 @@ def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any)
 
     `revision` is a branch, a tag or a commit of a hub model.
     BERT, ELMo and the tasks take `precision`, `long_text` and `max_length`, and on BERT `lowercase`. An
-    Embedder also takes `query_prompt` and `document_prompt`, and an Answerer `no_answer`.
+    Embedder also takes `query_prompt`, `document_prompt` and `truncate_dim`, and an Answerer `no_answer`.
     Word vectors take `limit` and `encoding`.
     """
     if not is_path(name_or_path):
@@ -60,8 +60,10 @@ def _published_class(files: ModelFiles) -> str:
     _, _, config, heads = read_network(files)
     if "sequence.weight" in heads:
         says_so = config.keys() & {"sentence_transformers", "sbert_ce_default_activation_function"}
-        ranks = says_so or files.find("modules.json") or not config.get("problem_type")
-        return "Reranker" if len(heads["sequence.weight"]) == 1 and ranks else "Classifier"
+        if len(heads["sequence.weight"]) > 1:
+            return "Classifier"
+        ranks = says_so or not config.get("problem_type") or files.find("modules.json")
+        return "Reranker" if ranks else "Classifier"
     if "token.weight" in heads:
         return "Tagger"
     if "span.weight" in heads:
