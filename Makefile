@@ -1,6 +1,7 @@
 # Each target sets up what it needs in $(VENV), and rebuilds only what has changed.
 
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
 VENV ?= .venv
 # What the targets install: this folder, or a wheel of it.
 PACKAGE ?= .
@@ -14,8 +15,9 @@ PYTEST := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest
 # Folders are listed too, since deleting a file changes nothing else.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o ! -name '*.so' -print)
 SANITIZED := build/sanitized
+MINIMUMS := build/minimums
 
-.PHONY: demo test test-peers test-ray test-all test-sanitized test-package lint clean
+.PHONY: demo test test-minimums test-peers test-ray test-all test-sanitized test-package lint clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.package
@@ -23,6 +25,10 @@ demo: $(VENV)/.package
 
 test: $(VENV)/.package $(VENV)/.test
 	$(PYTEST) -m "not large"
+
+# The pins go in last, since the build tools bring newer versions of some of them.
+test-minimums:
+	$(MAKE) VENV=$(MINIMUMS) PYTHON=$(OLDEST_PYTHON) $(MINIMUMS)/.minimums test
 
 test-peers: $(VENV)/.package $(VENV)/.test $(VENV)/.peers
 	$(PYTEST) -m "peer and not large"
@@ -74,6 +80,10 @@ $(VENV)/.package: $(VENV)/.tools $(SOURCES)
 
 $(VENV)/.test $(VENV)/.ray $(VENV)/.lint: $(VENV)/.%: $(VENV)/.tools
 	$(INSTALL) "$(PACKAGE)[$*]"
+	@touch $@
+
+$(VENV)/.minimums: $(VENV)/.package $(VENV)/.test
+	$(BIN)/python .ci/minimums.py | xargs $(PIP)
 	@touch $@
 
 # PyTorch goes first, so that no other package chooses a build of it.
