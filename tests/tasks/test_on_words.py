@@ -108,9 +108,9 @@ def test_training_goes_on_with_new_words_and_repeats_by_seed(sample):
         != weights(sample.train(None, epochs=2, seed=1))
     )
     row = ("splendid", "pos") if sample is CLASSIFIER else (["splendid"], ["O"])
-    second = sample.train(first, [*sample.data(), row], max_steps=1, learning_rate=0)
+    second = sample.train(first, [*sample.data(), *[row] * 3], max_steps=1, learning_rate=0)
     assert sample.run(second, sentences(5)) == sample.run(first, sentences(5))
-    assert "splendid" in second.encoder.tokenizer.words.keys() - first.encoder.tokenizer.words.keys()
+    assert "splendid" in second.encoder.tokenizer.words.entries.keys() - first.encoder.tokenizer.words.entries
 
 
 def test_text_in_another_script_is_not_passed_over(vectors):

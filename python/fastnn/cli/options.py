@@ -116,7 +116,7 @@ LOOP: Options = {name: _of_loop(name) for name in OPTIONS if name not in GENERAL
 }
 VOCABULARY: Options = {
     "tokenize": choice("words whitespace characters", "how text is split (default: words)"),
-    "min_count": whole("rarer words are left out"),
+    "min_count": whole("rarer words are left out (default: 5, in at least three lines)"),
     "max_vocab_size": count("keep only this many of the most frequent words"),
 }
 BASE: Options = {

@@ -9,12 +9,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.text.chinese import has_chinese
 from fastnn.text.tokens import Tokens
-
-# The ideographs that BERT reads one at a time.
-CHINESE = (
-    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ceaf\U0002f800-\U0002fa1f"
-)
 
 PIECE_LENGTH = 10_000
 CONTEXT_LENGTH = 256
@@ -31,7 +27,7 @@ def _kind(character: str) -> int:
     if character in string.punctuation or unicodedata.category(character)[0] == "P":
         return PUNCTUATION
     if character.isalpha():
-        return IDEOGRAPH if character >= "\u3400" and re.match(f"[{CHINESE}]", character) else LETTER
+        return IDEOGRAPH if has_chinese(character) else LETTER
     return OTHER
 
 

@@ -1,12 +1,14 @@
 """Finding pairs of words that belong together, and merging each into one token."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.word_kernels import SENTENCE_END, Ids
 from fastnn.text.id_corpus import IdCorpus
+from fastnn.text.rarity import NumberCounter, placed_blocks
 from fastnn.text.words import PHRASE_JOINER
 
 Phrases = frozenset[tuple[str, str]]
@@ -31,26 +33,52 @@ def find_phrases(corpus: IdCorpus, min_count: int, threshold: float) -> Phrases:
     return frozenset((words[a], words[b]) for a, b in zip(first[chosen], second[chosen], strict=True))
 
 
+def common_phrases(corpus: IdCorpus, phrases: Phrases, stretch: int | None) -> Phrases:
+    """Those of the phrases that enough examples have: sentences, or stretches of that many words."""
+    if not phrases:
+        return phrases
+    finder, counter = _Finder(corpus, phrases), NumberCounter(np.ones(len(phrases), bool))
+    last = np.empty(0, np.int32)  # the last word of a block may start a phrase
+    for block in placed_blocks(corpus.blocks()):
+        at, numbers = finder.find(np.concatenate([last, block.ids]))
+        counter.add(numbers, block.examples(at + 1 - len(last), stretch))
+        last = block.ids[-1:]
+    return frozenset(compress(finder.phrases, ~counter.pending))
+
+
+class _Finder:
+    """Finds phrases among the word numbers of a corpus, whose table gains their `joined` forms."""
+
+    def __init__(self, corpus: IdCorpus, phrases: Phrases) -> None:
+        self.phrases = sorted(phrases)
+        rows = [(a, b, a + PHRASE_JOINER + b) for a, b in self.phrases]
+        numbers = corpus.table.scan_sentences(rows).reshape(-1, 4)
+        self.joined = numbers[:, 2]
+        keys = _keys(numbers[:, 0], numbers[:, 1])
+        self._order = np.argsort(keys)
+        self._keys = keys[self._order]
+        self._opens = np.zeros(len(corpus.table), bool)
+        self._opens[numbers[:, 0]] = True
+
+    def find(self, ids: Ids) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Where phrases start, and their numbers. They may overlap."""
+        at = np.flatnonzero(self._opens[ids[:-1]])
+        wanted = _keys(ids[at], ids[at + 1])
+        nearest = np.searchsorted(self._keys[:-1], wanted)
+        found = self._keys[nearest] == wanted
+        return at[found], self._order[nearest[found]]
+
+
 def merge_phrases(corpus: IdCorpus, phrases: Phrases, merged: IdCorpus) -> None:
     """Copies `corpus` to `merged`, which shares its table. Of overlapping phrases the first wins."""
-    rows = [(a, b, a + PHRASE_JOINER + b) for a, b in sorted(phrases)]
-    numbers = corpus.table.scan_sentences(rows).reshape(-1, 4)
-    keys = _keys(numbers[:, 0], numbers[:, 1])
-    order = np.argsort(keys)
-    keys, joined = keys[order], numbers[order, 2]
-    opens = np.zeros(len(corpus.table), bool)
-    opens[numbers[:, 0]] = True
+    finder = _Finder(corpus, phrases)
     waiting = np.empty(0, np.int32)  # the last word of a block may start a phrase
     for block in corpus.blocks():
         ids = np.concatenate([waiting, block])
-        at = np.flatnonzero(opens[ids[:-1]])
-        wanted = _keys(ids[at], ids[at + 1])
-        phrase = np.searchsorted(keys[:-1], wanted)
-        found = keys[phrase] == wanted
-        at, phrase = at[found], phrase[found]
+        at, phrase = finder.find(ids)
         free = _every_other_in_runs(at)
         at, phrase = at[free], phrase[free]
-        ids[at] = joined[phrase]
+        ids[at] = finder.joined[phrase]
         whole = ids[-1] == SENTENCE_END or (len(at) and at[-1] == len(ids) - 2)
         done, waiting = np.split(ids, [len(ids) if whole else -1])
         merged.append(np.delete(done, at + 1))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from fastnn.backend.word_kernels import NO_ROW, SENTENCE_END, Ids
 from fastnn.formats.textio import is_path
 from fastnn.progress import progress_bar
 from fastnn.text.id_corpus import Corpus, IdCorpus, IdFile
-from fastnn.text.phrases import find_phrases, merge_phrases
+from fastnn.text.phrases import common_phrases, find_phrases, merge_phrases
+from fastnn.text.rarity import BLOCK_SIZE, Flags, common_words, nothing_common
 from fastnn.text.words import WordSplitter
 
 _DROPPED = -2
@@ -54,12 +56,16 @@ def read_corpus(
     known_rows: Mapping[str, int],
     *,
     min_count: int,
+    hide_rare: bool = False,
     max_size: int | None = None,
     phrase_threshold: float | None = None,
     encoding: str = "utf-8",
     progress: bool | None = None,
 ) -> RowCorpus:
-    """Reads a corpus once. Its frequent new words follow the known ones, the most frequent first."""
+    """Reads a corpus once. Its frequent new words follow the known ones, the most frequent first.
+
+    With `hide_rare`, a new word or phrase must also occur in enough examples.
+    """
     name = str(corpus) if is_path(corpus) else "the corpus"
     with ExitStack() as stack, progress_bar("vocabulary", None, progress, "words") as bar:
         ids = stack.enter_context(closing(IdCorpus()))
@@ -67,21 +73,27 @@ def read_corpus(
         if not ids.counts.any():
             raise ValueError(f"{name} is empty: it holds no words")
         if phrase_threshold is not None:
-            splitter = replace(
-                splitter, phrases=splitter.phrases | find_phrases(ids, min_count, phrase_threshold)
-            )
+            phrases = find_phrases(ids, min_count, phrase_threshold)
+            if hide_rare:
+                phrases = common_phrases(ids, phrases, _common(ids, ids.counts >= min_count, known)[1])
+            splitter = replace(splitter, phrases=splitter.phrases | phrases)
         has_text = ids.has_text
         if splitter.phrases:
             with closing(ids) as apart:
                 ids = stack.enter_context(closing(IdCorpus(apart.table)))
                 merge_phrases(apart, splitter.phrases, ids)
-        vocabulary, rows = _grow(known, known_rows, ids, max(min_count, 1), max_size)
+        eligible = ids.counts >= max(min_count, 1)
+        if hide_rare and eligible.any():
+            eligible, _ = _common(ids, eligible, known)
+        vocabulary, rows = _grow(known, known_rows, ids, eligible, max_size)
         if not (rows[ids.counts > 0] >= 0).any():
             if max_size is not None and len(known.words) >= max_size:
                 raise ValueError(
                     f"no word of {name} is among the model's {len(known.words):,}, and none can join them; "
                     "use other text, or train a new model"
                 )
+            if hide_rare and ids.counts.max() >= min_count:
+                raise nothing_common(name)
             raise ValueError(
                 f"no word of {name} is known or reaches min_count={min_count}: the highest count is "
                 f"{ids.counts.max()}; lower min_count or add text"
@@ -93,12 +105,17 @@ def read_corpus(
         raise ValueError(
             f"no sentence of {name} has two words that reach min_count={min_count}, so there is nothing to "
             "learn from; a line or an item should be a whole sentence, not one word"
+            + (", and a given min_count also keeps words that are in only one or two" if hide_rare else "")
         )
     return result
 
 
+def _common(corpus: IdCorpus, wanted: Flags, known: Vocabulary) -> tuple[Flags, int | None]:
+    return common_words(partial(corpus.blocks, BLOCK_SIZE), corpus.counts, wanted, bool(known.words))
+
+
 def _grow(
-    known: Vocabulary, known_rows: Mapping[str, int], corpus: IdCorpus, min_count: int, max_size: int | None
+    known: Vocabulary, known_rows: Mapping[str, int], corpus: IdCorpus, eligible: Flags, max_size: int | None
 ) -> tuple[Vocabulary, Ids]:
     """The vocabulary with this corpus added, and the row of each of the corpus's word numbers."""
     tokens, seen = corpus.table.tokens(0), corpus.counts
@@ -106,7 +123,7 @@ def _grow(
     if known.words:
         rows[:] = list(map(known_rows.get, tokens, repeat(_DROPPED)))
     rows[SENTENCE_END] = NO_ROW
-    new = np.flatnonzero((rows == _DROPPED) & (seen >= min_count))
+    new = np.flatnonzero((rows == _DROPPED) & eligible)
     room = None if max_size is None else max(max_size - len(known.words), 0)
     new = new[np.argsort(-seen[new], kind="stable")][:room]
     rows[new] = len(known.words) + np.arange(len(new))

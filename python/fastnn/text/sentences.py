@@ -7,6 +7,7 @@ from typing import Any
 
 from fastnn.formats.records import python_items
 from fastnn.formats.textio import corpus_files, is_path, read_lines
+from fastnn.text.chinese import CHINESE
 
 MAX_PART_LENGTH = 100_000  # characters
 MAX_SENTENCE_LENGTH = 2_000
@@ -15,7 +16,7 @@ _CLOSERS = "\"'”’)\\]）」』》"
 _END = re.compile(
     rf"[。！？]+[”’）」』》]*"
     rf"|(?<![.!?…])(?P<mark>[.!?…]+)[{_CLOSERS}]*(?=\s+[\"'“‘(\[]?(?P<next>\w))"
-    r"|(?<=[\u4e00-\u9fff])[!?]+(?=[\u4e00-\u9fff])"
+    rf"|(?<=[{CHINESE}])[!?]+(?=[{CHINESE}])"
 )
 _ABBREVIATION = re.compile(
     r"(?<!\w)(?:[^\W\d]|Mrs?|Ms|Dr|Prof|Sr|Jr|St|Mt|Gen|Col|Lt|Capt|Gov|Sen|Rev|No|Fig|Vol|vs|cf|ca|pp|al"

@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import filterfalse
 from types import MappingProxyType
 
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.text.chinese import has_chinese
+from fastnn.text.folding import fold
 from fastnn.text.spelling import Speller
 from fastnn.text.tokens import Span
-from fastnn.text.words import PHRASE_JOINER, WordSplitter, has_chinese
+from fastnn.text.words import PHRASE_JOINER, WordSplitter
 
 
 def is_uncased(words: list[str]) -> bool:
@@ -44,6 +50,27 @@ class WordIndex:
             row = self._rows.get(PHRASE_JOINER.join(self._rules.normalize(word).split()))
         return self.find(word.lower()) if row is None and or_lower and word != word.lower() else row
 
+    def find_folded(self, word: str) -> int | None:
+        """As `find` with `or_lower`, for a word from `fold`, however the vocabulary spells it."""
+        row = self.find(word)
+        if row is None:
+            row = self.unfolded.get(word)
+        return self.find_folded(word.lower()) if row is None and word != word.lower() else row
+
+    @cached_property
+    def unfolded(self) -> dict[str, int]:
+        """The rows of the words with curly quotes or decomposed accents, by their folded spelling."""
+        rows: dict[str, int] = {}
+        for word in filterfalse(str.isascii, self.words):
+            if (folded := fold(word)) != word:
+                rows.setdefault(folded, self._rows[word])
+        return rows
+
+    @cached_property
+    def letters(self) -> NDArray[np.uint8]:
+        """By row, the length of each word that does not start as a number or a mark does."""
+        return np.fromiter((min(len(word), 255) * word[:1].isalpha() for word in self.words), np.uint8)
+
     def row(self, word: str) -> int:
         """As `find`, but an unknown word raises."""
         try:
@@ -56,10 +83,12 @@ class WordIndex:
             raise KeyError(f"{word!r:.80} is not in the vocabulary of {len(self.words):,} words{hint}")
         return row
 
-    def known_rows(self, text: str) -> list[int]:
+    def known_rows(self, text: str, folds: bool = True) -> list[int]:
         """The rows of a text's words, or of their lower-case forms. Unknown words are left out."""
+        find = self.find_folded if folds else partial(self.find, or_lower=True)
+        text = fold(text) if folds else text
         words = self.splitter.words(text) if self.splitter else self.as_written(text)
-        rows = (self._rows[word] if word in self._rows else self.find(word, or_lower=True) for word in words)
+        rows = (self._rows[word] if word in self._rows else find(word) for word in words)
         return [row for row in rows if row is not None]
 
     def as_written(self, text: str) -> list[str]:
@@ -85,7 +114,7 @@ class WordIndex:
     def _rules(self) -> WordSplitter:
         if self.splitter is not None:
             return self.splitter
-        return WordSplitter("words", lowercase=is_uncased(self.words))
+        return WordSplitter("words", lowercase=is_uncased(self.words), straightens=False)
 
     def _fit(self, chunk: str, at: int) -> list[Span]:
         """Cuts a run without spaces as far as it takes to reach words of this vocabulary."""

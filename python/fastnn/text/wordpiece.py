@@ -1,46 +1,93 @@
 """Learning a WordPiece vocabulary from plain text."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from fastnn.formats.tokenizer_settings import BERT_TOKENS
-from fastnn.text import boundaries
-from fastnn.text.subword import SubwordTokenizer, start_pool, text_groups
+from fastnn.text.rarity import MIN_COUNT, ExampleCounter, stretch_length
+from fastnn.text.sentences import Document
+from fastnn.text.subword import SubwordTokenizer, start_pool
 
 _MAX_DISTINCT_WORDS = 2_000_000
 _MAX_WORD_LENGTH = 100  # WordPiece reads a longer word as unknown
 _MAX_REPEATS = 5_000_000  # the trainer counts the words again, so larger counts are scaled down
 _COVERAGE = 0.9999  # the rarest characters would take the places of useful pieces
+_PUNCTUATION = pre_tokenizers.BertPreTokenizer()
+
+Numbered = tuple[int, list[str]]  # an example's number, and text of it
 
 
-def train_wordpiece(texts: Iterable[str], vocab_size: int, lowercase: bool) -> SubwordTokenizer:
-    """Learns at most `vocab_size` entries in one pass over the texts. Chinese is read by character.
+def train_wordpiece(documents: Sequence[Document], vocab_size: int, lowercase: bool) -> SubwordTokenizer:
+    """Learns at most `vocab_size` entries. Chinese is read by character.
 
+    Pieces come only from words that enough documents have, so that none is private to one or two.
     The same texts give the same vocabulary on any number of threads.
     """
     if vocab_size < len(BERT_TOKENS) + 2:
         raise ValueError(
             f"vocab_size={vocab_size} leaves no room beside the {len(BERT_TOKENS)} special tokens"
         )
-    counts = _count_words(texts, lowercase)
+    counts, common = _words(documents, lowercase)
     if not counts:
         raise ValueError("the corpus holds no words to learn a vocabulary from")
     alphabet = _alphabet(counts, vocab_size - len(BERT_TOKENS))
     # Ties between merges go by id, so every character needs its id before the trainer starts.
     first_entries = [*BERT_TOKENS.values(), *sorted(alphabet)]
-    vocabulary = _learn_pieces(_repeated(counts, alphabet), first_entries, vocab_size)
+    shared = Counter({word: count for word, count in counts.items() if word in common})
+    vocabulary = _learn_pieces(_repeated(shared, alphabet), first_entries, vocab_size)
     return SubwordTokenizer.from_vocabulary(vocabulary, lowercase)
 
 
-def _count_words(texts: Iterable[str], lowercase: bool) -> Counter[str]:
+def _words(documents: Sequence[Document], lowercase: bool) -> tuple[Counter[str], set[str]]:
+    """The count of each word, and the words that enough examples have."""
+    counts, common, examples = _count_words(_chunks(documents, lowercase))
+    frequent = {word for word, count in counts.items() if count >= MIN_COUNT}
+    if stretch := stretch_length(examples, counts.total(), len(frequent), len(frequent & common)):
+        counts, common, _ = _count_words(_stretches(_chunks(documents, lowercase), stretch))
+    return counts, common
+
+
+def _count_words(examples: Iterable[Numbered]) -> tuple[Counter[str], set[str], int]:
+    """As `_words`, and the number of examples."""
     counts: Counter[str] = Counter()
-    for words in _bert_words(texts, lowercase):
-        counts.update(word for word in words if len(word) <= _MAX_WORD_LENGTH)
+    seen, last = ExampleCounter(), -1
+    for last, chunks in examples:
+        counts.update(chunks)
+        seen.add(chunks, last)
         if len(counts) > _MAX_DISTINCT_WORDS:
             counts = Counter(dict(counts.most_common(_MAX_DISTINCT_WORDS // 2)))
-    return counts
+            seen.keep(counts.keys())
+    words: Counter[str] = Counter()
+    for chunk, count in counts.items():
+        for word in _words_of(chunk):
+            words[word] += count
+    return words, seen.common_parts(_words_of), last + 1
+
+
+def _chunks(documents: Iterable[Document], lowercase: bool) -> Iterator[Numbered]:
+    """The normalised, space-separated chunks of each part of a document, with the document's number."""
+    normalizer = normalizers.BertNormalizer(lowercase=lowercase)
+    return ((part.number, normalizer.normalize_str(" ".join(part)).split()) for part in documents)
+
+
+def _stretches(parts: Iterable[Numbered], length: int) -> Iterator[Numbered]:
+    """The same chunks, with a number for each run of `length` within a document."""
+    number = 0
+    for _, document in groupby(parts, itemgetter(0)):
+        chunks = chain.from_iterable(map(itemgetter(1), document))
+        while stretch := list(islice(chunks, length)):
+            yield number, stretch
+            number += 1
+
+
+def _words_of(chunk: str) -> list[str]:
+    """BERT splits a chunk at punctuation."""
+    words = [chunk] if chunk.isalnum() else [word for word, _ in _PUNCTUATION.pre_tokenize_str(chunk)]
+    return [word for word in words if len(word) <= _MAX_WORD_LENGTH]
 
 
 def _alphabet(counts: Counter[str], room: int) -> set[str]:
@@ -61,7 +108,7 @@ def _alphabet(counts: Counter[str], room: int) -> set[str]:
 
 
 def _repeated(counts: Counter[str], alphabet: set[str]) -> Iterator[str]:
-    scale = min(1.0, _MAX_REPEATS / counts.total())
+    scale = min(1.0, _MAX_REPEATS / max(counts.total(), 1))
     for word, count in counts.items():
         if len(word) > 1 and alphabet.issuperset(word):
             repeats = max(round(count * scale), 1)
@@ -69,19 +116,10 @@ def _repeated(counts: Counter[str], alphabet: set[str]) -> Iterator[str]:
                 yield (word + " ") * min(repeats - done, 1000)
 
 
-def _bert_words(texts: Iterable[str], lowercase: bool) -> Iterator[list[str]]:
-    """Batches of the normalised, space-separated stretches that BERT goes on to split at punctuation."""
-    normalizer = normalizers.BertNormalizer(lowercase=lowercase)
-    for group in text_groups(texts):
-        joined = " ".join(group)
-        for start, end in boundaries.cut_points(joined):
-            yield normalizer.normalize_str(joined[start:end]).split()
-
-
 def _continues_words(character: str) -> bool:
     """Whether BERT leaves a character inside a word, unlike punctuation and Chinese."""
     spaced = normalizers.BertNormalizer(lowercase=False).normalize_str("a" + character)
-    return len(pre_tokenizers.BertPreTokenizer().pre_tokenize_str(spaced)) == 1
+    return len(_PUNCTUATION.pre_tokenize_str(spaced)) == 1
 
 
 def _learn_pieces(texts: Iterable[str], first_entries: list[str], size: int) -> list[str]:

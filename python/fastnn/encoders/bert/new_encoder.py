@@ -1,7 +1,7 @@
 """A BERT that has learnt nothing yet but its vocabulary."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from fastnn.encoders.bert.families import FAMILIES
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import MAX_LAYERS, Settings
 from fastnn.nn.transformer import sinusoidal_positions
+from fastnn.text.sentences import Document
 from fastnn.text.wordpiece import train_wordpiece
 
 _LIMITS = {
@@ -46,8 +47,8 @@ class Architecture:
                 raise ValueError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
 
 
-def new_encoder(shape: Architecture, sentences: Iterable[str], rng: np.random.Generator) -> BertEncoder:
-    tokenizer = train_wordpiece(sentences, shape.vocab_size, shape.lowercase)
+def new_encoder(shape: Architecture, documents: Sequence[Document], rng: np.random.Generator) -> BertEncoder:
+    tokenizer = train_wordpiece(documents, shape.vocab_size, shape.lowercase)
     width, family = int(shape.hidden_size), FAMILIES["bert"]
     settings = Settings(
         tokenizer.size, width, int(shape.layers), int(shape.heads), 4 * width, int(shape.max_length)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,7 +122,7 @@ def _from_scratch(
     kept = Spool(((document.number, document) for document in documents), _restored)
     if not kept:
         raise ValueError("the corpus has no text")
-    return new_encoder(shape, chain.from_iterable(kept), rng), iter(kept)
+    return new_encoder(shape, kept, rng), iter(kept)
 
 
 def _restored(values: list[Any]) -> Document:

@@ -1,5 +1,6 @@
 """A corpus as one run of word numbers, and the pieces of it that a language model reads."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,9 @@ from fastnn.backend.kernels import Array, Indices
 from fastnn.backend.word_kernels import SENTENCE_END
 from fastnn.formats.textio import is_path
 from fastnn.progress import progress_bar
+from fastnn.text.folding import fold
 from fastnn.text.id_corpus import Corpus, IdCorpus
+from fastnn.text.rarity import BLOCK_SIZE, MIN_COUNT, common_words, nothing_common
 from fastnn.text.words import WordSplitter
 
 
@@ -27,23 +30,35 @@ class Text:
             source.read(corpus, splitter, encoding, bar)
             if not source.counts.any():
                 raise ValueError(f"{name} is empty: it holds no words")
+            words, numbers = _merged(source.table.tokens(0), splitter.straightens)
             ids, size = np.full(source.size + 2, SENTENCE_END, np.int32), 1
             for block in source.blocks():  # one at a time, so that the corpus is never held twice
                 is_word = np.append(ids[size - 1], block) != SENTENCE_END
                 kept = block[is_word[1:] | is_word[:-1]]
-                ids[size : size + len(kept)] = kept
+                ids[size : size + len(kept)] = numbers[kept]
                 size += len(kept)
-        return cls(name, ids[: size + (ids[size - 1] != SENTENCE_END)], source.table.tokens(0), source.counts)
+        counts = np.bincount(numbers, source.counts).astype(np.int64)
+        return cls(name, ids[: size + (ids[size - 1] != SENTENCE_END)], words, counts)
 
-    def frequent_words(self, min_count: int, limit: int) -> list[str]:
-        """The most frequent first."""
-        order = np.argsort(-self.counts, kind="stable")[: min(limit, (self.counts >= min_count).sum())]
+    def frequent_words(self, min_count: int | None, limit: int) -> list[str]:
+        """The most frequent first. With no `min_count`, a word must also occur in enough examples."""
+        least = min_count or MIN_COUNT
+        eligible = self.counts >= least
+        if min_count is None and eligible.any():
+            eligible, _ = common_words(self._blocks, self.counts, eligible)
+            if not eligible.any():
+                raise nothing_common(self.name)
+        order = np.argsort(-self.counts, kind="stable")
+        order = order[eligible[order]][:limit]
         if not len(order):
             raise ValueError(
-                f"no word of {self.name} reaches min_count={min_count}: the highest count is "
+                f"no word of {self.name} reaches min_count={least}: the highest count is "
                 f"{self.counts.max()}; lower min_count or add text"
             )
         return [self.words[number] for number in order.tolist()]
+
+    def _blocks(self) -> Iterator[Indices]:
+        return (self.ids[at : at + BLOCK_SIZE] for at in range(0, len(self.ids), BLOCK_SIZE))
 
     def longest_sentence(self) -> int:
         return int(np.diff(np.flatnonzero(self.ids == SENTENCE_END)).max()) - 1
@@ -67,3 +82,10 @@ class Text:
         sentence = np.repeat(np.arange(len(steps)), parts)
         part = np.arange(len(sentence)) - (np.cumsum(parts) - parts)[sentence]
         return np.append(boundaries[sentence] + steps[sentence] * part // parts[sentence], boundaries[-1])
+
+
+def _merged(words: list[str], folds: bool) -> tuple[list[str], Indices]:
+    """The different words, after `fold` if asked, and the number among them of each given one."""
+    numbers: dict[str, int] = {}
+    which = [numbers.setdefault(word, len(numbers)) for word in (map(fold, words) if folds else words)]
+    return list(numbers), np.array(which, np.int32)

@@ -12,7 +12,14 @@ from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo import checkpoint
 from fastnn.encoders.elmo.network import ElmoNetwork
 from fastnn.encoders.elmo.settings import Settings, Words
-from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, ElmoTokenizer, WordTokenizer, distinct
+from fastnn.encoders.elmo.tokenizer import (
+    COMPOSED,
+    VERBATIM,
+    CharacterTokenizer,
+    ElmoTokenizer,
+    WordTokenizer,
+    distinct,
+)
 from fastnn.encoders.elmo.vocabulary import read_vocabulary, write_vocabulary
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
@@ -47,14 +54,16 @@ class ElmoEncoder:
         options = files.json(name)
         settings = Settings.from_options(options, str(files.folder / name))
         network, tokens, mode = ElmoNetwork(settings), settings.tokens, options.get("tokenize", "words")
+        is_published = "tokenize" not in options  # only our own saves have it
+        spelling = options.get("spelling", VERBATIM if is_published else COMPOSED)
         tokenizer: ElmoTokenizer
         if isinstance(tokens, Words):
-            tokenizer = WordTokenizer(mode, read_vocabulary(files, _INPUT_WORDS))
+            tokenizer = WordTokenizer(mode, read_vocabulary(files, _INPUT_WORDS), spelling)
             if len(tokenizer.vocabulary.words) != tokens.count:
                 raise ValueError(f"{files.folder / _INPUT_WORDS} is of another model; save this one again")
         else:
-            tokenizer = CharacterTokenizer(mode, tokens.length)
-            if "tokenize" not in options:  # only our own saves have it
+            tokenizer = CharacterTokenizer(mode, tokens.length, spelling)
+            if is_published:
                 checkpoint.read_published(files, name, network)
                 return cls(network, tokenizer)
         checkpoint.read_weights(files.require(WEIGHTS), network)
@@ -87,7 +96,8 @@ class ElmoEncoder:
     def write(
         self, folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any], max_length: int | None
     ) -> None:
-        options = self.network.settings.options() | {"tokenize": self.tokenizer.splitter.mode}
+        reading = {"tokenize": self.tokenizer.splitter.mode, "spelling": self.tokenizer.spelling}
+        options = self.network.settings.options() | reading
         write_json(folder / checkpoint.OPTIONS, options)
         checkpoint.write_weights(folder / WEIGHTS, self.network)
         if isinstance(self.tokenizer, WordTokenizer):

@@ -36,7 +36,7 @@ class LanguageModelJob(Job[Piece]):
         self.encoder, self.softmax, self.text, self.samples = encoder, softmax, text, samples
         self.cuts = text.cuts(length)
         self.sampler = Sampler(len(softmax.weight), samples)
-        self.rows = rows_of(softmax.vocabulary, text.words)  # in the softmax, by word number
+        self.rows = rows_of(map(softmax.vocabulary.find, text.words))  # in the softmax, by word number
         self.rows[SENTENCE_END] = END
 
     def __len__(self) -> int:

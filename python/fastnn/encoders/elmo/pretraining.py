@@ -48,7 +48,7 @@ class ElmoOptions(TrainingOptions, total=False):
     sequence_length: int | None
 
 
-_COUNTS = {"min_count": 5, "max_vocab_size": 100_000, "samples": SAMPLES, "sequence_length": 48}
+_COUNTS = {"max_vocab_size": 100_000, "samples": SAMPLES, "sequence_length": 48}
 _RECIPE = {"learning_rate": 5e-3, "warmup": 0.05, "epochs": 1}
 
 
@@ -77,6 +77,7 @@ def prepare(
     check_options(options, ElmoOptions)
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     counts = {key: check_count(key, given.get(key, default)) for key, default in _COUNTS.items()}
+    min_count = check_count("min_count", given["min_count"]) if "min_count" in given else None
     recipe = Recipe.choose(options, **_RECIPE)
     choose_precision(given.get("precision", "auto"), training=True)
     spelling = {key: given[key] for key in ("filters", "highways") if key in given}
@@ -90,7 +91,7 @@ def prepare(
     text = Text.read(corpus, splitter, given.get("encoding", "utf-8"), recipe.progress)
     if isinstance(embeddings, WordVectors):
         require_readable(embeddings, zip(text.words, text.counts.tolist(), strict=True), "embeddings=")
-    vocabulary = WordIndex(text.frequent_words(counts["min_count"], counts["max_vocab_size"]), splitter)
+    vocabulary = WordIndex(text.frequent_words(min_count, counts["max_vocab_size"]), splitter)
     rng = np.random.default_rng(recipe.seed)
     encoder = _encoder(settings, embeddings, vocabulary, splitter.mode, rng)
     softmax = Softmax(vocabulary, settings.projection_size, rng)

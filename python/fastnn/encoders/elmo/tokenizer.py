@@ -1,19 +1,26 @@
 """From text to what ELMo reads: for each word, a row of character ids or its row in a table."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
-from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
+from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, UNKNOWN, rows_of
 from fastnn.text.batch import split_like
+from fastnn.text.folding import fold
 from fastnn.text.tokens import Template, Tokens
 from fastnn.text.word_index import WordIndex
+from fastnn.text.word_tokens import tokenize_in_pieces, unknown_letter_shares
 from fastnn.text.words import WordSplitter
 
 # The ids after the 256 bytes, as the published weights number them.
 _SENTENCE_BEGIN, _SENTENCE_END, _WORD_BEGIN, _WORD_END, _FILLER = range(256, ALPHABET := 261)
+
+# How given words are read: through `fold`, as in format version 1, or as AllenNLP reads them.
+SPELLINGS = FOLDED, COMPOSED, VERBATIM = "folded", "composed", "verbatim"
 
 
 class ElmoTokenizer:
@@ -22,8 +29,11 @@ class ElmoTokenizer:
     template = Template()
     boundaries: Indices  # the ids of a sentence's beginning and end
 
-    def __init__(self, tokenize: str) -> None:
-        self.splitter = WordSplitter(tokenize, lowercase=False)
+    def __init__(self, tokenize: str, spelling: str) -> None:
+        if spelling not in SPELLINGS:
+            raise ValueError(f"unknown spelling {spelling!r:.60} in ELMo's options; save the model again")
+        self.spelling = spelling
+        self.splitter = WordSplitter(tokenize, lowercase=False, straightens=spelling == FOLDED)
 
     def ids(self, words: Sequence[str]) -> Indices:
         raise NotImplementedError
@@ -32,6 +42,9 @@ class ElmoTokenizer:
         return split_like(self.ids(list(chain.from_iterable(sentences))), sentences)
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
+        return tokenize_in_pieces(self._tokenize, self.splitter, texts, spans)
+
+    def _tokenize(self, texts: Sequence[str], spans: bool) -> list[Tokens]:
         if not spans:
             return list(map(Tokens, self.each_ids(list(map(self.splitter.words, texts)))))
         places = list(map(self.splitter.split, texts))
@@ -42,6 +55,10 @@ class ElmoTokenizer:
     def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, None]]:
         return [(Tokens.of_words(ids), None) for ids in self.each_ids(sentences)]
 
+    def unreadable_shares(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> NDArray[np.float64]:
+        """Zeros, since any word has bytes."""
+        return np.zeros(len(texts))
+
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         return 0.0
 
@@ -49,15 +66,17 @@ class ElmoTokenizer:
 class CharacterTokenizer(ElmoTokenizer):
     """A word is its first UTF-8 bytes between two marks, and then filler up to `length`."""
 
-    def __init__(self, tokenize: str, length: int) -> None:
-        super().__init__(tokenize)
+    def __init__(self, tokenize: str, length: int, spelling: str = FOLDED) -> None:
+        super().__init__(tokenize, spelling)
         self.length = length
         self.boundaries = self.ids(["^", "$"])
         self.boundaries[:, 1] = _SENTENCE_BEGIN, _SENTENCE_END
 
     def ids(self, words: Sequence[str]) -> Indices:
-        normal = (word if word.isascii() else self.splitter.normalize(word) for word in words)
-        spelt = [word.encode(errors="ignore")[: self.length - 2] for word in normal]
+        if self.spelling != VERBATIM:
+            respell = fold if self.spelling == FOLDED else self.splitter.normalize
+            words = [word if word.isascii() else respell(word) for word in words]
+        spelt = [word.encode(errors="ignore")[: self.length - 2] for word in words]
         sizes = np.fromiter(map(len, spelt), np.int64, len(spelt))
         ids = np.full((len(spelt), self.length), _FILLER, np.int32)
         ids[:, 0] = _WORD_BEGIN
@@ -71,12 +90,22 @@ class WordTokenizer(ElmoTokenizer):
 
     boundaries = np.array([BEGIN, END], np.int32)
 
-    def __init__(self, tokenize: str, vocabulary: WordIndex) -> None:
-        super().__init__(tokenize)
+    def __init__(self, tokenize: str, vocabulary: WordIndex, spelling: str = FOLDED) -> None:
+        super().__init__(tokenize, spelling)
         self.vocabulary = vocabulary
 
     def ids(self, words: Sequence[str]) -> Indices:
-        return rows_of(self.vocabulary, words, or_lower=True)
+        if self.spelling == FOLDED:
+            return rows_of(map(self.vocabulary.find_folded, map(fold, words)))
+        return rows_of(self.vocabulary.find(word, or_lower=True) for word in words)
+
+    def unreadable_shares(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> NDArray[np.float64]:
+        """The share of each text's letters that lie in unknown words, where that is most of them."""
+        return unknown_letter_shares(texts, tokens, self._letters)
+
+    @cached_property
+    def _letters(self) -> NDArray[np.uint8]:
+        return np.pad(self.vocabulary.letters, (MARKERS, 0))
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the texts that have letters but no known word."""

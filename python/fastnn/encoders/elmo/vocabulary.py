@@ -15,8 +15,8 @@ from fastnn.text.words import WordSplitter
 BEGIN, END, UNKNOWN = range(MARKERS := 3)
 
 
-def rows_of(vocabulary: WordIndex, words: Iterable[str], or_lower: bool = False) -> Indices:
-    rows = (vocabulary.find(word, or_lower) for word in words)
+def rows_of(rows: Iterable[int | None]) -> Indices:
+    """The rows in a table of what a `WordIndex` found, or did not."""
     return np.array([UNKNOWN if row is None else MARKERS + row for row in rows], np.int32)
 
 

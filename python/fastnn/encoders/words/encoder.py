@@ -13,23 +13,28 @@ from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.store import write_json
+from fastnn.formats.word_folders import KIND
 from fastnn.nn.layers import Embedding
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
+from fastnn.text.folding import fold
 from fastnn.text.tokens import Template, Tokens
+from fastnn.text.word_tokens import MOSTLY_UNKNOWN, tokenize_in_pieces, unknown_letter_shares
+from fastnn.text.words import WordSplitter
 
-_MOSTLY_UNKNOWN = 0.75
+_SPELLING = "spelling.json"
 _NO_LABELS = "word vectors alone cannot label every word; use a BERT base"
 
 
 def require_readable(vectors: WordVectors, counts: Iterable[tuple[str, int]], name: str) -> None:
     """Refuses to train on words, given with their counts, of which the vectors know few."""
     letters = [(word, count) for word, count in counts if word.isalpha()]
-    unknown = sum(count for word, count in letters if vectors.find(word, or_lower=True) is None)
+    unknown = sum(count for word, count in letters if vectors.index.find_folded(fold(word)) is None)
     share = unknown / max(sum(count for _, count in letters), 1)
-    if share > _MOSTLY_UNKNOWN:
+    if share > MOSTLY_UNKNOWN:
         raise ValueError(f"{name} has no vector for {share:.0%} of the words; choose one for their language")
 
 
@@ -40,14 +45,22 @@ class KnownWords:
 
     def __init__(self, vectors: WordVectors) -> None:
         self.vectors = vectors
+        self.folds = True
 
     def tokenize(self, texts: Sequence[str], spans: bool = False) -> list[Tokens]:
         if spans:
             raise ValueError(_NO_LABELS)
-        return [Tokens(np.array(self.vectors.known_rows(text), np.int32)) for text in texts]
+        return tokenize_in_pieces(self._tokenize, self.vectors.splitter or WordSplitter(), texts, spans)
+
+    def _tokenize(self, texts: Sequence[str], spans: bool) -> list[Tokens]:
+        return [Tokens(np.array(self.vectors.index.known_rows(text, self.folds), np.int32)) for text in texts]
 
     def tokenize_words(self, sentences: Sequence[Sequence[str]]) -> list[tuple[Tokens, NDArray[np.int64]]]:
         raise ValueError(_NO_LABELS)
+
+    def unreadable_shares(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> NDArray[np.float64]:
+        """The share of each text's letters that lie in words with no vector, where that is most of them."""
+        return unknown_letter_shares(texts, tokens, self.vectors.index.letters)
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """The share of the texts that have letters but no known word."""
@@ -76,6 +89,10 @@ class WordEncoder:
     def read(cls, files: ModelFiles) -> "WordEncoder":
         encoder = cls(WordVectors.read_from(files.folder))
         encoder.heads, encoder.config = read_heads(files)
+        is_task = files.manifest is not None and files.manifest.kind != KIND
+        if is_task and not (files.find(_SPELLING) and files.json(_SPELLING).get("folds")):
+            # Version 1 read words as written. Folding takes nothing from a model that knows only plain forms.
+            encoder.tokenizer.folds = not encoder.tokenizer.vectors.index.unfolded
         return encoder
 
     def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
@@ -89,4 +106,5 @@ class WordEncoder:
     ) -> None:
         vectors = self.tokenizer.vectors
         WordVectors(vectors.words, self.network.weight.read(), vectors.splitter).write_into(folder)
+        write_json(folder / _SPELLING, {"folds": self.tokenizer.folds})
         write_heads(folder, heads, config)

@@ -1,6 +1,6 @@
 """Words as a task learns them: a given vector, a correction to it, and the word's spelling."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.protocol import HeadStyle
-from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, WordFeatures
+from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, Example, WordFeatures
 from fastnn.encoders.words.vectors import WordVectors
+from fastnn.encoders.words.vocabulary import HashedVocabulary
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
 from fastnn.formats.tensors import TensorFile, write_tensors
@@ -22,6 +23,7 @@ from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor, record
 from fastnn.text.batch import Batch
+from fastnn.text.folding import fold
 
 VOCABULARY = "learnt_words.json"
 _WEIGHTS = "learnt_words.safetensors"
@@ -70,21 +72,23 @@ class LearntWords:
         self.heads: Mapping[str, Parameter] = {}
         self.config: Mapping[str, Any] = {}
 
-    def extend(self, texts: Iterable[str | Sequence[str]], freeze: bool, seed: int) -> None:
+    def extend(self, examples: Iterable[Example], freeze: bool, seed: int) -> None:
         """Makes room for what the training data holds. Frozen vectors get no corrections."""
         tokenizer, network, rng = self.tokenizer, self.network, np.random.default_rng([seed, 2])
         if freeze and tokenizer.vectors is None and not tokenizer.words:
             raise ValueError(
                 "freeze=True keeps a base fixed, but there is none; pass base=, or leave freeze out"
             )
-        tokenizer.extend(texts, not freeze)
+        word_sources, feature_sources = tokenizer.extend(examples, not freeze)
 
-        def grown(table: Parameter, entries: int) -> Parameter:
-            new = rng.standard_normal((entries + 1 - len(table), table.shape[1]), np.float32)
-            return Parameter(np.concatenate([table.data, new * _NEW_DEVIATION]))
+        def grown(table: Parameter, sources: list[int]) -> Parameter:
+            new = rng.standard_normal((len(sources), table.shape[1]), np.float32) * _NEW_DEVIATION
+            heirs = np.flatnonzero(sources)  # tokens that leave a bucket keep what it has learnt
+            new[heirs] = table.data[np.array(sources, np.intp)[heirs]]
+            return Parameter(np.concatenate([table.data, new]))
 
-        network.words = grown(network.words, len(tokenizer.words))
-        network.features = grown(network.features, len(tokenizer.features))
+        network.words = grown(network.words, word_sources)
+        network.features = grown(network.features, feature_sources)
 
     @property
     def identity(self) -> Any:
@@ -119,8 +123,11 @@ class LearntWords:
             tokenizer.vectors.write_into(folder)
         vocabulary = {
             "vectors": tokenizer.vectors is not None,
-            "words": dict(zip(tokenizer.words, tokenizer.counts[1:], strict=True)),
-            "features": list(tokenizer.features),
+            "words": dict(zip(tokenizer.words.entries, tokenizer.counts[1:], strict=True)),
+            "features": list(tokenizer.features.entries),
+            "word_buckets": tokenizer.words.bucket_counts,
+            "feature_buckets": tokenizer.features.bucket_counts,
+            "folds": tokenizer.folds,
         }
         write_json(folder / VOCABULARY, vocabulary, indent=None)
         write_tensors(folder / _WEIGHTS, {name: p.read() for name, p in self.network.parameters().items()})
@@ -128,19 +135,27 @@ class LearntWords:
 
     @classmethod
     def read(cls, files: ModelFiles) -> "LearntWords":
-        match files.json(VOCABULARY):
+        saved = {"word_buckets": [], "feature_buckets": [], **files.json(VOCABULARY)}  # version 1 has none
+        match saved:
             case {
                 "vectors": bool(given),
                 "words": dict(words),
                 "features": list(features),
-            }:
+                "word_buckets": list(word_buckets),
+                "feature_buckets": list(feature_buckets),
+            } if _all_are(str, features) and _all_are(
+                int, [*words.values(), *word_buckets, *feature_buckets]
+            ):
                 encoder = cls(WordVectors.read_from(files.folder) if given else None)
             case _:
                 raise ValueError(f"{VOCABULARY} of {files.name} is damaged; save the model again")
         tokenizer, network, stored = encoder.tokenizer, encoder.network, TensorFile(files.require(_WEIGHTS))
-        tokenizer.words, tokenizer.features = (
-            {entry: at for at, entry in enumerate(entries, 1)} for entries in (words, features)
-        )
+        tokenizer.words = HashedVocabulary(words, word_buckets)
+        tokenizer.features = HashedVocabulary(features, feature_buckets)
+        if not saved.get("folds"):
+            # Version 1 read words as written. Folding takes nothing from a model that knows only plain forms.
+            plain = all(fold(entry) == entry for entry in [*words, *features])
+            tokenizer.choose_spelling(plain and not (tokenizer.vectors and tokenizer.vectors.index.unfolded))
         tokenizer.counts = [0, *words.values()]
         network.words = constant((len(words) + 1, len(network.gain)), 0)
         network.features = constant((len(features) + 1, _SPELLING_SIZE), 0)
@@ -148,3 +163,7 @@ class LearntWords:
             raise ValueError(f"{_WEIGHTS} of {files.name} lacks {missing[0]}; save the model again")
         encoder.heads, encoder.config = read_heads(files)
         return encoder
+
+
+def _all_are(kind: type, values: Iterable[object]) -> bool:
+    return set(map(type, values)) <= {kind}

@@ -24,6 +24,7 @@ class Settings:
     phrase_threshold: float | None
     frozen: int  # this many leading words keep their vectors
     seed: int | None
+    hide_rare: bool = False  # whether a new word must also be in three examples, as it must by default
 
     def __post_init__(self) -> None:
         choices = {"architecture": ("skipgram", "cbow"), "objective": ("negative", "hierarchical")}

@@ -14,7 +14,7 @@ from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
-from fastnn.formats.word_folders import KIND, read_word_folder, write_word_folder
+from fastnn.formats.word_folders import KIND, local_path, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
 from fastnn.ranking import best_first, nearest, similarities, unit_rows
 from fastnn.text.tokens import Span
@@ -33,7 +33,7 @@ class WordVectors:
     """
 
     def __init__(self, words: Iterable[str], matrix: ArrayLike, splitter: WordSplitter | None = None) -> None:
-        self._index = WordIndex(list(words), splitter)
+        self.index = WordIndex(list(words), splitter)
         self._matrix = np.ascontiguousarray(matrix, np.float32).view()
         self._matrix.flags.writeable = False
         if self._matrix.ndim != 2 or len(self._matrix) != len(self.words) or not self._matrix.size:
@@ -43,12 +43,17 @@ class WordVectors:
 
     @classmethod
     @names_its_model
-    def load(cls, path: PathLike, limit: int | None = None, encoding: str = "utf-8") -> "WordVectors":
-        """Reads word2vec text or binary, GloVe, fastText .vec or a saved folder, up to `limit` rows."""
+    def load(
+        cls, path: PathLike, limit: int | None = None, encoding: str = "utf-8", *, revision: str | None = None
+    ) -> "WordVectors":
+        """Reads word2vec text or binary, GloVe, fastText .vec or a saved folder, up to `limit` rows.
+
+        A saved folder may be on the hub, where `revision` is a branch, a tag or a commit.
+        """
         limit = None if limit is None else check_count("limit", limit)
-        if not Path(path).expanduser().is_dir():
+        if not (local := local_path(path, revision)).is_dir():
             return cls(*read_vectors(path, limit, encoding))
-        vectors = cls.read_from(Path(path).expanduser())
+        vectors = cls.read_from(local)
         if limit is None:
             return vectors
         return cls(vectors.words[:limit], vectors.matrix[:limit].copy(), vectors.splitter)
@@ -84,12 +89,12 @@ class WordVectors:
     @property
     def words(self) -> list[str]:
         """The vocabulary, in the order of the rows of `matrix`."""
-        return self._index.words
+        return self.index.words
 
     @property
     def key_to_index(self) -> Mapping[str, int]:
         """The row of each word, exactly as the vocabulary spells it. Read-only."""
-        return self._index.rows
+        return self.index.rows
 
     @property
     def matrix(self) -> Matrix:
@@ -104,26 +109,26 @@ class WordVectors:
     @property
     def splitter(self) -> WordSplitter | None:
         """The rules by which the corpus became words, or None where they are not known."""
-        return self._index.splitter
+        return self.index.splitter
 
     def find(self, word: str, or_lower: bool = False) -> int | None:
         """The row of a word as it is written, or else as the corpus would have spelt it.
 
         With `or_lower`, its lower-case form stands in for a word that a cased vocabulary lacks.
         """
-        return self._index.find(word, or_lower)
+        return self.index.find(word, or_lower)
 
     def split(self, text: str) -> list[Span]:
         """A text's words, known or not, normalised as the corpus was, with their start and end."""
-        return self._index.split(text)
+        return self.index.split(text)
 
     def as_written(self, text: str) -> list[str]:
         """The words of `split`, in the text's own spelling."""
-        return self._index.as_written(text)
+        return self.index.as_written(text)
 
     def known_rows(self, text: str) -> list[int]:
         """The rows of those of a text's words that have a vector, as written or in lower case."""
-        return self._index.known_rows(text)
+        return self.index.known_rows(text)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -137,9 +142,9 @@ class WordVectors:
     def __getitem__(self, words: str | Iterable[str]) -> Matrix:
         """A copy of a word's vector, or a matrix for several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
-            vector: Matrix = self._matrix[self._index.row(words)]
+            vector: Matrix = self._matrix[self.index.row(words)]
             return vector.copy()
-        return self._matrix[[self._index.row(word) for word in words]]
+        return self._matrix[[self.index.row(word) for word in words]]
 
     def __repr__(self) -> str:
         return f"WordVectors({len(self):,} words, vector_size={self.vector_size})"
@@ -239,7 +244,7 @@ class WordVectors:
 
         def vector(term: Any) -> Matrix:
             if not isinstance(term, np.ndarray):
-                rows.add(row := self._index.row(term))
+                rows.add(row := self.index.row(term))
                 return np.asarray(unit_rows(self._matrix[[row]])[0])
             if term.shape != (self.vector_size,) or not np.isfinite(term).all():
                 raise ValueError(

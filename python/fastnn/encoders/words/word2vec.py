@@ -3,7 +3,6 @@
 from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,14 @@ from fastnn.encoders.words.evaluation import first_rows
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
+from fastnn.formats.hub_names import refuse_revision
 from fastnn.formats.load_errors import names_its_model
 from fastnn.formats.store import read_manifest, staged_folder
 from fastnn.formats.textio import PathLike, is_path
-from fastnn.formats.word_folders import KIND, read_training_state, write_training_state
+from fastnn.formats.word_folders import KIND, local_path, read_training_state, write_training_state
 from fastnn.formats.word_questions import SAMPLED_ROWS, kind_of_questions
 from fastnn.text.id_corpus import Corpus
+from fastnn.text.rarity import MIN_COUNT
 from fastnn.text.row_corpus import RowCorpus, Vocabulary, read_corpus
 from fastnn.text.word_index import is_uncased
 from fastnn.text.words import WordSplitter
@@ -47,7 +48,7 @@ class Word2Vec:
         window: int = 5,
         negative: int = 5,
         noise_exponent: float = 0.75,
-        min_count: int = 5,
+        min_count: int | None = None,
         max_vocab_size: int | None = None,
         sample: float = 1e-3,
         epochs: int = 5,
@@ -57,6 +58,7 @@ class Word2Vec:
         phrases: bool = False,
         phrase_threshold: float = 0.5,
         base: "WordVectors | Word2Vec | PathLike | None" = None,
+        revision: str | None = None,
         freeze: bool = False,
         encoding: str = "utf-8",
         seed: int | None = None,
@@ -68,18 +70,22 @@ class Word2Vec:
         vector_size: 100, or that of `base`.
         window: the most context words on each side.
         negative, noise_exponent: noise words a prediction, drawn in proportion to count ** exponent.
-        min_count, max_vocab_size: rarer words are ignored.
+        min_count, max_vocab_size: rarer words are ignored. By default a word must occur 5 times, and in
+            three lines, so that the model holds no word that is private to one or two.
         sample: words with a larger share of the corpus are thinned out; 0 keeps all.
         tokenize: "words", "whitespace" or "characters". Token lists are taken as they are.
         lowercase: by default true, except with "whitespace".
         phrases, phrase_threshold: merge pairs such as "new york" into "new_york"; higher merges fewer.
         base, freeze: vectors, or their model or file, to start from, and whether they stay as they are.
+        revision: the branch, tag or commit of a base on the hub.
         seed: gives the same bytes every time, by training on one thread.
         """
+        if not is_path(base):
+            refuse_revision(revision)
         if isinstance(base, Word2Vec):
             base = base.vectors
         elif base is not None and not isinstance(base, WordVectors):
-            base = WordVectors.load(base)
+            base = WordVectors.load(base, revision=revision)
         if freeze and base is None:
             raise ValueError("freeze=True keeps the vectors of base= as they are, but no base was given")
         width = 100 if base is None else base.vector_size
@@ -92,7 +98,7 @@ class Word2Vec:
             window=window,
             negative=negative,
             noise_exponent=noise_exponent,
-            min_count=min_count,
+            min_count=MIN_COUNT if min_count is None else min_count,
             max_vocab_size=max_vocab_size,
             sample=sample,
             learning_rate=learning_rate,
@@ -101,6 +107,7 @@ class Word2Vec:
             phrase_threshold=phrase_threshold if phrases else None,
             frozen=len(base) if base is not None and freeze else 0,
             seed=seed,
+            hide_rare=min_count is None,
         )
         state = State.untrained(0 if base is None else len(base))
         vectors, state, history = _fit(settings, base, state, [], corpus, epochs, encoding, progress)
@@ -125,7 +132,8 @@ class Word2Vec:
         """
         given: dict[str, Any] = {"learning_rate": learning_rate, "min_count": min_count}
         changes = {name: value for name, value in given.items() if value is not None}
-        settings = replace(self.settings, phrase_threshold=None, **changes)
+        hide_rare = self.settings.hide_rare and min_count is None
+        settings = replace(self.settings, phrase_threshold=None, hide_rare=hide_rare, **changes)
         self.vectors, self._state, self.history = _fit(
             settings, self.vectors, self._state, self.history, corpus, epochs, encoding, progress
         )
@@ -149,7 +157,9 @@ class Word2Vec:
             case "pairs":
                 return self.vectors.evaluate_pairs(data, encoding=encoding)
         # Subsampling could leave nothing of a short text, which would then score a perfect 0.
-        settings = replace(self.settings, phrase_threshold=None, max_vocab_size=len(self.vectors), sample=0)
+        settings = replace(
+            self.settings, phrase_threshold=None, max_vocab_size=len(self.vectors), sample=0, hide_rare=False
+        )
         with closing(_read(data, settings, self.vectors, self._state, encoding, False)) as text:
             trainer = Trainer(settings, self.vectors.matrix, self._state, self._state.counts)
             return {"loss": trainer.loss(text)}
@@ -164,9 +174,9 @@ class Word2Vec:
 
     @classmethod
     @names_its_model
-    def load(cls, folder: PathLike) -> "Word2Vec":
-        """Reads what `save` wrote."""
-        path = Path(folder).expanduser()
+    def load(cls, folder: PathLike, *, revision: str | None = None) -> "Word2Vec":
+        """Reads what `save` wrote, from a folder or the hub. `revision` is a branch, a tag or a commit."""
+        path = local_path(folder, revision, training=True)
         if not path.exists():
             raise FileNotFoundError(f"{folder} does not exist; check the path")
         manifest = read_manifest(path)
@@ -229,13 +239,14 @@ def _read(
     encoding: str,
     progress: bool | None,
 ) -> RowCorpus:
-    phrases = start.splitter.phrases if start is not None and start.splitter else frozenset()
+    rules = (start and start.splitter) or WordSplitter()  # the vocabulary's own spelling goes on
     return read_corpus(
         corpus,
-        WordSplitter(settings.tokenize, settings.lowercase, phrases),
+        replace(rules, mode=settings.tokenize, lowercase=settings.lowercase),
         Vocabulary([] if start is None else start.words, state.counts),
         {} if start is None else start.key_to_index,
         min_count=settings.min_count,
+        hide_rare=settings.hide_rare,
         max_size=settings.max_vocab_size,
         phrase_threshold=settings.phrase_threshold,
         encoding=encoding,
