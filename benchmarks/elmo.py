@@ -85,11 +85,6 @@ class Training:
         return self.peer.perplexity(job) if self.peer else job.scores()["perplexity"]
 
 
-def scoring(library):
-    training = Training(1, library)
-    return lambda _: training.perplexity()
-
-
 def held_out():
     return read_lines(data_path("wikitext-2/valid.txt.gz"))
 

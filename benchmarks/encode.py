@@ -110,6 +110,7 @@ def judge_speed(results, errors, case, options):
         float32.remove(UNCAPPED)
         print_speedup(results, DEFAULT, [UNCAPPED], None, case="AVX2, where it still runs partly on AVX-512")
     print_speedup(results, DEFAULT, float32, target, "the fastest float32 peer")
+    print_speedup(results, FLOAT32, float32, None, "the fastest float32 peer")
     print_speedup(results, DEFAULT, [BF16], None if "amx_bf16" in features else 1)
     vnni = "avx512_vnni" in features
     int8 = [name for name in peers if name.endswith("int8")]

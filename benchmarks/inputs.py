@@ -13,6 +13,7 @@ from benchmarks.worker import Worker, deferred
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BERT_BASE = "google-bert/bert-base-uncased"
 BERT_CHINESE = "google-bert/bert-base-chinese"
+SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SQUAD_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 QUERY = "How do I move money from my savings account to my card?"
 

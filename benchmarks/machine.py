@@ -23,6 +23,8 @@ PRIVATE_AND_QUIET = {
     "HF_HUB_VERBOSITY": "error",
     "TRANSFORMERS_VERBOSITY": "error",
 }
+# Without huge pages, PyTorch spends much of its time on the page faults of each large tensor.
+HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
 AVX2_CAP = {
     "FASTNN_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -45,7 +47,7 @@ def configure(threads, isa):
         sys.exit("openvino-telemetry would report on this run; remove it: pip uninstall openvino-telemetry")
     for name in HANDICAPS:
         os.environ.pop(name, None)
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), **PRIVATE_AND_QUIET)
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), **PRIVATE_AND_QUIET, **HUGE_PAGES)
     if isa:
         os.environ.update(AVX2_CAP)
 

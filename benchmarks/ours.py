@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 import fastnn
-from benchmarks.inputs import QUERY, random_vectors
+from benchmarks.inputs import random_vectors
 from benchmarks.wide.job import into_scratch
 
 # The peers cut long text short.
@@ -41,73 +41,22 @@ def fill_mask(model):
     return lambda texts: [masks[0][0].label for masks in bert.fill_mask(texts, top_k=5)]
 
 
-def hidden_states(model):
-    return fastnn.Bert.load(model, **LIKE_THE_PEERS).hidden_states
+def loading(model):
+    return lambda texts: embedding(model)(texts)
 
 
-def attentions(model):
-    return fastnn.Bert.load(model, **LIKE_THE_PEERS).attentions
-
-
-def next_sentence(model):
-    bert = fastnn.Bert.load(model, **LIKE_THE_PEERS)
-    return lambda pairs: bert.next_sentence(*zip(*pairs, strict=True))
-
-
-def loading(model, function):
-    return lambda items: globals()[function](model)(items)
-
-
-def loading_any(model):
-    return lambda texts: fastnn.load(model).encode(texts)
-
-
-def saving(model, _architecture=None):
-    return into_scratch(fastnn.load(model).save, "model")
-
-
-def method(model, name):
-    return getattr(fastnn.load(model, **LIKE_THE_PEERS), name)
-
-
-def prompted(model, name, prompt):
-    embedder = fastnn.Embedder.load(model, query_prompt=prompt, document_prompt=prompt, **LIKE_THE_PEERS)
-    return getattr(embedder, name)
-
-
-def streaming(model):
-    stream = method(model, "encode_stream")
-    return lambda texts: list(stream(texts))
-
-
-def tokens(model):
-    split = fastnn.Bert.load(model).tokens
-    return lambda texts: list(map(split, texts))
-
-
-def similarity(model, name, rows):
-    embedder = fastnn.Embedder.load(model)
-    embedder.layout.settings["similarity_fn_name"] = name
-    return partial(embedder.similarity, second=random_vectors(rows))
-
-
-def ray_batch(model):
-    import pyarrow as pa
-
-    from fastnn.ray import Predict
-
-    predict = Predict(model)
-    return lambda texts: predict(pa.table({"text": texts}))
+def saving(model):
+    return into_scratch(fastnn.Embedder.load(model).save, "model")
 
 
 def pretraining(**recipe):
     return partial(fastnn.Bert.train, epochs=1, next_sentence=False, **recipe)
 
 
-def searching(model, rows, metric="cosine"):
+def searching(model, rows):
     embedder = fastnn.Embedder.load(model)
     vectors = random_vectors(rows)
-    return lambda queries: embedder.search(queries, vectors, metric=metric)
+    return lambda queries: embedder.search(queries, vectors)
 
 
 def _as_values(rows):
@@ -117,21 +66,3 @@ def _as_values(rows):
 
 def training(task, recipe):
     return lambda rows: getattr(fastnn, task).train(_as_values(rows), progress=False, **asdict(recipe))
-
-
-def evaluation(model, task):
-    evaluate = getattr(fastnn, task).load(model).evaluate
-    return lambda rows: evaluate(_as_values(rows))
-
-
-def word_tagging(model):
-    return fastnn.Tagger.load(model).tag_sentences
-
-
-def sentence_tagging(model):
-    tag = fastnn.Tagger.load(model).tag
-    return lambda sentences: list(map(tag, sentences))
-
-
-def ranking(model):
-    return partial(fastnn.Reranker.load(model, **LIKE_THE_PEERS).rank, QUERY)

@@ -7,20 +7,41 @@ import time
 from functools import partial
 
 from benchmarks import inputs
+from benchmarks.cache import exported
 from benchmarks.harness import interleave, print_speedup, print_table, print_target, race, start
 from benchmarks.worker import Measurement, deferred
 
-PEER = "sentence-transformers"
-LOADERS = {
-    "fastnn": "import fastnn; model = fastnn.Embedder.load({!r})",
-    PEER: "from sentence_transformers import SentenceTransformer as Model; model = Model({!r}, device='cpu')",
+PEER, RUNTIME = "sentence-transformers", "ONNX Runtime"
+# Each program leaves the vector of `text` in `vector`.
+PROGRAMS = {
+    "fastnn": "import fastnn; vector = fastnn.Embedder.load(model).encode(text)",
+    PEER: """from sentence_transformers import SentenceTransformer
+vector = SentenceTransformer(model, device="cpu").encode(text)""",
+    RUNTIME: """import json, os, numpy as np, onnxruntime, tokenizers
+fields = json.load(open(description))
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
+session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+ids = np.array([tokenizers.Tokenizer.from_str(fields["tokenizer"]).encode(text).ids])
+states = session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids)})[0][0]
+vector = states[0] if fields["pooling"] == "cls" else states.mean(axis=0)
+vector /= np.linalg.norm(vector) if fields["unit"] else 1""",
 }
 MEMORY_LIMIT = 600
 
 
+def program(library, model):
+    """ONNX Runtime gets a model that is already exported."""
+    names = {"model": model, "text": inputs.QUERY}
+    if library == RUNTIME:
+        names |= {"graph": str(exported("onnx", model)), "description": str(exported("description", model))}
+    assignments = [f"{name} = {value!r}" for name, value in names.items()]
+    return "\n".join([*assignments, PROGRAMS[library], "print(len(vector), flush=True)"])
+
+
 def first_vector(library, model, offline):
     """Times a new interpreter until it has printed a vector's width; its exit is not counted."""
-    code = f"{LOADERS[library].format(model)}; print(len(model.encode({inputs.QUERY!r})), flush=True)"
+    code = program(library, model)
     environment = os.environ | ({"HF_HUB_OFFLINE": "1"} if offline else {})
     began = time.perf_counter()
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, env=environment) as process:
@@ -32,7 +53,7 @@ def first_vector(library, model, offline):
 
 
 def time_start(model, options):
-    libraries = [library for library in LOADERS if options.includes(library)]
+    libraries = [library for library in PROGRAMS if options.includes(library)]
     for library in libraries:
         first_vector(library, model, offline=False)
     # Offline, the peer is spared its visits to the hub. fastnn runs as it would for anybody.
@@ -41,6 +62,7 @@ def time_start(model, options):
     rows = [{"library": name, "seconds": f"{result.seconds:.3f}"} for name, result in results.items()]
     print_table(f"Process start to the first vector of {model}", rows)
     print_speedup(results, "fastnn", [PEER], 10)
+    print_speedup(results, "fastnn", [RUNTIME], None)
 
 
 def measure_memory(model, options):

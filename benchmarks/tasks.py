@@ -71,12 +71,11 @@ class Task:
     read: Callable
     agreement: Callable
     peer: str = "transformers"
+    on_openvino: bool = False  # whether the peer also runs with its network compiled
 
 
 TASKS = {
-    "classification": Task(
-        "distilbert/distilbert-base-uncased-finetuned-sst-2-english", inputs.sentences, same_labels
-    ),
+    "classification": Task(inputs.SENTIMENT_MODEL, inputs.sentences, same_labels, on_openvino=True),
     "tagging": Task("dslim/bert-base-NER", web_sentences, same_tags),
     "answering": Task(inputs.SQUAD_MODEL, questions_with_excerpts, same_labels),
     "reranking": Task(
@@ -91,14 +90,14 @@ def time_many(workers, items, name, model, options):
     """Each side runs long enough for one round to be steady, so one is the default."""
     # Neighbours in length, as the batches of the whole sorted input will be.
     sample = items[len(items) // 2 :][:TUNING_ITEMS]
-    calls, setting = {}, {}
+    calls, settings = {}, {}
     for library, worker in workers.items():
         axes = {} if library == "fastnn" else tuning.BATCH_SIZES
         values = tuning.best_setting(worker, sample, axes, (library, model, name), options)
         worker.call(sample, **values)
         calls[library] = partial(worker.call, inputs.shuffled(items), **values)
-        setting |= values
-    return interleave(calls, options.repeats or 1), tuning.describe(setting)
+        settings[library] = tuning.describe(values)
+    return interleave(calls, options.repeats or 1), settings
 
 
 def measure(name, model, options):
@@ -109,26 +108,30 @@ def measure(name, model, options):
         "fastnn": deferred(f"ours:{function}", model),
         task.peer: deferred(f"peers.pipelines:{function}", model),
     }
+    compiled = f"OpenVINO {machine.openvino_precision(options.isa)}"
+    if task.on_openvino:
+        builds[compiled] = deferred(f"peers.pipelines:{function}", model, "OpenVINO")
     with start(builds, options) as workers:
         one = race(workers, typical, repeats=options.repeats or 3, times=CALLS_A_ROUND)
-        many, setting = time_many(workers, short, name, model, options)
+        many, settings = time_many(workers, short, name, model, options)
     rows = {
         library: {
             "library": library,
             "ms for one": f"{1000 * one[library].seconds:.2f}",
             f"items/s for {len(short):,}": f"{len(short) / many[library].seconds:,.1f}",
-            "setting": "" if library == "fastnn" else setting,
+            "setting": settings[library],
         }
         for library in many
     }
-    if len(many) == len(builds):
+    if many.keys() >= {"fastnn", task.peer}:
         rows["fastnn"]["agreement"] = task.agreement(
-            inputs.shuffled(short), *(r.value for r in many.values())
+            inputs.shuffled(short), many["fastnn"].value, many[task.peer].value
         )
     print_table(f"{name.capitalize()} with {model}", list(rows.values()))
     target = 1.8 if machine.only_avx2(options.isa) else 3
     for size, results in {"one item": one, f"{len(short):,} items": many}.items():
         print_speedup(results, "fastnn", [task.peer], target, case=size)
+        print_speedup(results, "fastnn", [compiled], None, case=size)
 
 
 def run(options):

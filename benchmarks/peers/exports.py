@@ -63,25 +63,6 @@ def onnx_with_head(architecture, model, path):
     _export(network, names, ["starts", "ends"] if "Answering" in architecture else ["logits"], path)
 
 
-def random_model(shape, architecture, labels, path):
-    """A BERT of any shape, with a published vocabulary."""
-    layers, width, heads, hidden, vocabulary = shape
-    tokenizer = transformers.AutoTokenizer.from_pretrained(vocabulary)
-    kinds = ("person", "location", "group", "product")
-    tags = ["O", *(f"{place}-{kind}" for kind in kinds for place in "BI")]
-    config = transformers.BertConfig(
-        vocab_size=len(tokenizer),
-        num_hidden_layers=layers,
-        hidden_size=width,
-        num_attention_heads=heads,
-        intermediate_size=hidden,
-        id2label=dict(enumerate(tags[:labels])),
-    )
-    torch.manual_seed(0)
-    getattr(transformers, f"Bert{architecture}")(config).save_pretrained(path)
-    tokenizer.save_pretrained(path)
-
-
 def onnx_fused(model, path):
     from onnxruntime.transformers.optimizer import optimize_model
 

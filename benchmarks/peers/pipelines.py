@@ -4,7 +4,6 @@ The network runs in float32 on PyTorch, or with `engine="OpenVINO"` at that runt
 """
 
 import os
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,7 +12,7 @@ from transformers import AutoTokenizer, modeling_outputs, pipeline
 
 from benchmarks import machine
 from benchmarks.cache import exported
-from benchmarks.inputs import QUERY, chunks, random_vectors
+from benchmarks.inputs import chunks, random_vectors
 from benchmarks.wide.job import into_scratch
 
 LONGEST_ANSWER = 30
@@ -71,7 +70,7 @@ def _pipeline(task, model, engine, read, **settings):
     return _length_sorted(run.tokenizer, predict)
 
 
-def _in_batches(model, network, read, **settings):
+def _in_batches(model, network, read):
     """For a network with no pipeline: `read(items, their encoding, its output)` gives a batch's results."""
     tokenizer = AutoTokenizer.from_pretrained(model)
 
@@ -80,7 +79,7 @@ def _in_batches(model, network, read, **settings):
         results = []
         for batch in chunks(items, batch_size):
             encoded = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
-            results += read(batch, encoded, network(**encoded, **settings))
+            results += read(batch, encoded, network(**encoded))
         return results
 
     return _length_sorted(tokenizer, predict)
@@ -109,33 +108,6 @@ def tagging(model, engine="PyTorch"):
         return [(entity["entity_group"], entity["start"], entity["end"]) for entity in entities]
 
     return _pipeline("token-classification", model, engine, spans, aggregation_strategy="first")
-
-
-def word_tagging(model):
-    """A tag for each given word, from its first piece."""
-    tokenizer = AutoTokenizer.from_pretrained(model)
-    network = transformers.AutoModelForTokenClassification.from_pretrained(model)
-
-    @torch.inference_mode()
-    def tag(sentences, batch_size=64):
-        found = {}
-        for group in chunks(sorted(enumerate(sentences), key=lambda pair: len(pair[1])), batch_size):
-            encoded = tokenizer(
-                [words for _, words in group], is_split_into_words=True, padding=True, return_tensors="pt"
-            )
-            best = network(**encoded).logits.argmax(2).tolist()
-            for (index, words), each, ids in zip(group, encoded.encodings, best, strict=True):
-                first = dict(zip(each.word_ids[::-1], ids[::-1], strict=True))
-                found[index] = [network.config.id2label[first.get(word, 0)] for word in range(len(words))]
-        return [found[index] for index in range(len(sentences))]
-
-    return tag
-
-
-def ranking(model):
-    from sentence_transformers import CrossEncoder
-
-    return partial(CrossEncoder(model, device="cpu").rank, QUERY)
 
 
 def answering(model, engine="PyTorch"):
@@ -171,82 +143,27 @@ def fill_mask(model, engine="PyTorch"):
     return _pipeline("fill-mask", model, engine, lambda candidates: candidates[0]["token_str"], top_k=5)
 
 
-def hidden_states(model, _engine):
-    network = transformers.AutoModel.from_pretrained(model)
-    return _in_batches(
-        model, network, lambda _, __, output: torch.stack(output.hidden_states, 1), output_hidden_states=True
-    )
-
-
-def attentions(model, _engine):
-    network = transformers.AutoModel.from_pretrained(model, attn_implementation="eager")
-    return _in_batches(
-        model, network, lambda _, __, output: torch.stack(output.attentions, 1), output_attentions=True
-    )
-
-
-def next_sentence(model, _engine):
-    network = transformers.AutoModelForNextSentencePrediction.from_pretrained(model)
-    return _in_batches(model, network, lambda _, __, output: output.logits.softmax(1)[:, 0].tolist())
-
-
-def probabilities(model, engine):
-    network = _run_on(engine, transformers.AutoModelForSequenceClassification.from_pretrained(model), model)
-    return _in_batches(model, network, lambda _, __, output: list(output.logits.softmax(1).numpy()))
-
-
-def tokens(model):
-    split = AutoTokenizer.from_pretrained(model).tokenize
-    return lambda texts: list(map(split, texts))
-
-
-def similarity(_model, name, rows):
-    from sentence_transformers import SimilarityFunction
-
-    return partial(SimilarityFunction.to_similarity_fn(name), b=torch.from_numpy(random_vectors(rows)))
-
-
-def loading(model, function):
+def loading(model):
     """Up to the first result, since the weights are mapped and not read until then."""
     from huggingface_hub import hf_hub_download
 
-    load = globals()[function]
-    load(model)
+    embedding(model)
     folder = str(Path(hf_hub_download(model, "config.json")).parent)  # spares the visits to the hub
-    return lambda items: load(folder)(items)
+    return lambda texts: embedding(folder)(texts)
 
 
-def saving(model, architecture=None):
-    if architecture is None:
-        parts = [partial(_sentence_model(model).save, create_model_card=False)]
-    else:
-        classes = (getattr(transformers, f"AutoModel{architecture}"), AutoTokenizer)
-        parts = [each.from_pretrained(model).save_pretrained for each in classes]
+def saving(model):
+    embedder = _sentence_model(model)
 
     def save(folder):
-        for part in parts:
-            part(str(folder))
+        embedder.save(str(folder), create_model_card=False)
         os.sync()  # fastnn returns only once the model is on the disk
 
     return into_scratch(save, "model")
 
 
-def searching(model, rows, metric="cosine"):
-    from sentence_transformers import SimilarityFunction
+def searching(model, rows):
     from sentence_transformers.util import semantic_search
 
     embedder, vectors = _sentence_model(model), torch.from_numpy(random_vectors(rows))
-    search = partial(semantic_search, score_function=SimilarityFunction.to_similarity_fn(metric))
-    return lambda queries: search(embedder.encode(queries, convert_to_tensor=True), vectors)
-
-
-def search_and_rerank(model, reranker):
-    embedder, rank = _sentence_model(model), ranking(reranker)
-
-    def search(texts):
-        order = embedder.similarity(embedder.encode(QUERY), embedder.encode(texts))[0].argsort(
-            descending=True
-        )
-        return rank([texts[at] for at in order[:100]])
-
-    return search
+    return lambda queries: semantic_search(embedder.encode(queries, convert_to_tensor=True), vectors)

@@ -121,19 +121,3 @@ class CTranslate2(Runtime):
             return np.asarray(output.last_hidden_state)
 
         return states
-
-
-def ray_batch(runtime):
-    """An actor's call in Ray Data: an Arrow table gains a column of vectors."""
-    import pyarrow as pa
-
-    encode = runtime()
-
-    def call(texts, **settings):
-        table = pa.table({"text": texts})
-        vectors = encode(table["text"].to_pylist(), **settings)
-        return table.append_column(
-            "embedding", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-        )
-
-    return call

@@ -7,17 +7,14 @@ from itertools import chain
 
 import numpy as np
 import torch
-from sklearn.metrics import classification_report
 from torch import nn
 from torch.nn import functional
 
-from benchmarks import scores
 from benchmarks.inputs import chunks
 from benchmarks.peers import torch_loop
 from benchmarks.peers.torch_elmo import TorchElmo
 from fastnn import Elmo
 from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, WordFeatures
-from fastnn.text.tags import entity_spans
 from fastnn.text.words import WordSplitter
 
 HIDDEN, WINDOW, DROPOUT = 256, 5, 0.25
@@ -109,10 +106,6 @@ class Classifier(Task):
     def predict(self, texts, batch_size):
         return self.best(texts, batch_size)[0]
 
-    def evaluate(self, rows, batch_size):
-        texts, labels = map(list, zip(*rows, strict=True))
-        return classification_report(labels, [y for y, _ in self.predict(texts, batch_size)], zero_division=0)
-
 
 class Tagger(Task):
     inputs, flat = WINDOW, chain.from_iterable
@@ -128,20 +121,6 @@ class Tagger(Task):
         found, lengths = self.best(sentences, batch_size)
         tags = (tag for tag, _ in found)
         return [[next(tags) for _ in range(length)] for length in lengths]
-
-    def predict(self, texts, batch_size):
-        """Each entity's label, start and end."""
-        places, found = list(map(WordSplitter().split, texts)), []
-        sentences = [[text[a:b] for _, a, b in spans] for text, spans in zip(texts, places, strict=True)]
-        for spans, tags in zip(places, self.tag_sentences(sentences, batch_size), strict=True):
-            found.append(
-                [(label, spans[first][1], spans[stop - 1][2]) for label, first, stop in entity_spans(tags)]
-            )
-        return found
-
-    def evaluate(self, rows, batch_size):
-        sentences, tags = map(list, zip(*rows, strict=True))
-        return scores.entity_f1(tags, self.tag_sentences(sentences, batch_size))
 
 
 def converted(base, bf16):

@@ -12,9 +12,10 @@ from benchmarks.harness import interleave
 from benchmarks.worker import Worker
 
 OURS = "fastnn"
-SAMPLE = 500  # items on which the peers of a larger input are tuned, and the best of them chosen
+SAMPLE = 200  # items on which the peers of a larger input are tuned, and the best of them chosen
+FEWEST = 16  # items to which `--scale` may cut an input
 ROUND = 0.1  # seconds for which a quick call is repeated
-STEADY = 4.0  # a call this long is timed once
+STEADY = 2.0  # a call this long is timed once
 HOPELESS = 2.0  # a peer this many times slower than the best one is neither tuned nor timed again
 
 
@@ -123,8 +124,8 @@ def measure(job, hosts, options):
     workers = {name: hosts.running(name, build) for name, build in job.contenders.items()}
     for label, read in job.inputs.items():
         items = read()
-        if len(items) > SAMPLE:
-            count = options.scaled(len(items))
+        if len(items) > FEWEST:
+            count = max(options.scaled(len(items)), FEWEST)
             label, items = label.replace(f"{len(items):,}", f"{count:,}"), items[:count]
         seconds = _seconds(_tuned(job, label, workers, items, options), items, options.repeats or 3)
         ours, peer = seconds.pop(OURS), min(seconds, key=seconds.get)

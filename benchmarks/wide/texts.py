@@ -27,11 +27,6 @@ def labelled(language, _kind="short"):
     return inputs.shuffled(inputs.labelled_texts(LABELLED[language]))
 
 
-def labelled_as_tags(language, kind):
-    """With two of the labels that the random models have."""
-    return list(zip(plain(language, kind), cycle(["O", "B-person"])))
-
-
 @cache
 def tagged(language, _kind="short"):
     return inputs.shuffled(inputs.tagged_sentences(TAGGED[language]))
