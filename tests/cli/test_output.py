@@ -1,8 +1,7 @@
 import json
 import re
 
-from fastnn.cli.output import Marked, json_line
-from fastnn.cli.table import Table, _cell
+from fastnn.cli.output import Marked, Table, _cell, json_line
 
 HOSTILE = "[bold]cat[/red] :smile: \x1b]0;title\x07\x1b[2J\x9b2J\u202e\u2028\x85 我"
 
