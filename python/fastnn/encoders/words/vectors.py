@@ -154,7 +154,7 @@ class WordVectors:
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine of two words."""
-        return float(similarities(*self[first, second], "cosine")[0, 0])
+        return float(similarities(self[first], self[second], "cosine")[0, 0])
 
     def most_similar(
         self, positive: Query = (), negative: Query = (), topn: int = 10, restrict_vocab: int | None = None
