@@ -13,6 +13,7 @@ from hypothesis import given
 
 import fastnn
 from fastnn.cli import main
+from fastnn.formats.manifest import current_folder
 from fastnn.formats.textio import open_binary
 from fastnn.nn import Linear
 from fastnn.optim import AdamW
@@ -55,19 +56,15 @@ SAVES = {
 
 
 def content(path):
-    """What a reader gets: a file, a folder's files, or those of the folder that the load error names."""
+    """What a reader gets: a file, or a folder's model and its files."""
     if path.is_file():
         if path.name == STATE:
             return Checkpoint(path.parent, {}, None).resume(new_optimizer())
         with open_binary(path) as file:
             return file.read()
-    try:
-        fastnn.load(path)
-    except OSError as error:
-        path = Path(str(error).rpartition(" whole in ")[2])
-        fastnn.load(path)
+    kind, path = type(fastnn.load(path)), current_folder(path)
     files = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
-    return {file: (path / file).read_bytes() for file in files if not str(file).startswith(".")}
+    return kind, {file: (path / file).read_bytes() for file in files if not str(file).startswith(".")}
 
 
 def kill_at(step):

@@ -8,14 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from fastnn.formats.store import (
-    MANIFEST,
-    check_writable,
-    read_manifest,
-    staged_file,
-    staged_folder,
-    write_json,
-)
+from fastnn.formats.manifest import MANIFEST, current_folder, read_manifest
+from fastnn.formats.store import check_writable, staged_file, staged_folder, write_json
 
 OLD = {"config.json": "old", "weights": "old", "stale/part": "old"}
 NEW = {"config.json": "new", "weights": "new", "fresh/part": "new"}
@@ -121,20 +115,15 @@ def test_a_fault_at_any_step_leaves_a_whole_model(tmp_path, fault):
     outcomes = set()
     for step in itertools.count():
         save(target, OLD)
-        assert contents(target) == OLD
+        assert contents(target) == OLD and not list(tmp_path.rglob(".*"))
         if not save_with_fault(target, fault, step):
             break
-        try:
-            age = read_manifest(target).settings["age"]
-            found = {name: text for name, text in contents(target).items() if not name.startswith(".")}
-            assert found == {"old": OLD, "new": NEW}[age]
-            outcomes.add(age)
-        except OSError as error:
-            sibling = Path(str(error).rpartition(" whole in ")[2])
-            assert (contents(sibling), read_manifest(sibling).settings) == (NEW, {"age": "new"})
-            outcomes.add("sibling")
-    assert outcomes >= {"old", "sibling"}
-    assert not [path for path in tmp_path.rglob("weights") if path.parent != target]
+        age, whole = read_manifest(target).settings["age"], current_folder(target)
+        found = {name: text for name, text in contents(whole).items() if not name.startswith(".")}
+        assert found == {"old": OLD, "new": NEW}[age]
+        outcomes.add(age if whole == target else "staged")
+    assert outcomes == {"old", "staged", "new"}
+    assert not list(tmp_path.rglob(".*"))
 
 
 def test_simultaneous_saves_do_not_mix(tmp_path):

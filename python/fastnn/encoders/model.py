@@ -90,15 +90,15 @@ class Model:
         """The window, in tokens with the special ones. None where the encoder needs none."""
         return self.windowing.max_length
 
-    def save(self, folder: PathLike) -> None:
-        """Writes the whole model, with float32 weights. Other files in the folder are kept.
+    def save(self, folder: PathLike, dtype: str = "float32") -> None:
+        """Writes the whole model. Other files in the folder are kept.
 
-        After distributed training, only rank 0 writes.
+        dtype="float16" halves the size of the weights. After distributed training, only rank 0 writes.
         """
         if is_follower(self.encoder.network):
             return
         settings = {**self._reading(), "history": self.history, **self._settings()}
-        with staged_folder(folder, self.kind, settings) as staged:
+        with staged_folder(folder, self.kind, settings, dtype) as staged:
             self._write(staged)
 
     def _reading(self) -> dict[str, Any]:

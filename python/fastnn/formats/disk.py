@@ -4,15 +4,18 @@ import fcntl
 import glob
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from fastnn.formats.permissions import copy_permissions
 from fastnn.formats.textio import PathLike
 
 _STAGING = ".fastnn-saving-"
 _PIECE = 8 << 20
+_PATIENCE_SECONDS = 10  # with a load that is stopped or slow, which then has to start again
 
 
 def real(path: PathLike) -> Path:
@@ -30,6 +33,20 @@ def staging_name() -> str:
     return _STAGING + os.urandom(6).hex()
 
 
+def is_staging(path: Path) -> bool:
+    """Whether a path is named as the temporary folders of saves are."""
+    return path.name.startswith(".") and _STAGING in path.name
+
+
+def identity(path: Path) -> tuple[int, int, int] | None:
+    """What tells a file from one that takes its place, which may get the same inode. None for no file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 @contextmanager
 def naming(target: PathLike) -> Iterator[None]:
     """Makes a full disk or a refusal name the target, and not a temporary file or nothing."""
@@ -42,13 +59,15 @@ def naming(target: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
+def locked(path: Path, wait: bool = True, shared: bool = False) -> Iterator[bool]:
     """Yields whether the lock is held: some network file systems have none."""
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         held = False
         with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(
+                descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
+            )
             held = True
         yield held
     finally:
@@ -58,18 +77,49 @@ def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
 
 
 @contextmanager
-def staging_folder(home: Path, name: str) -> Iterator[Path]:
-    """A new folder, locked while in use. Success clears away those that killed processes left."""
-    stem = f".{name}" if len(os.fsencode(name)) < 200 else f".{name[:40]}{os.urandom(4).hex()}"
-    staging = home / (stem + staging_name())
-    staging.mkdir(parents=True)
-    with locked(staging):
-        yield staging
-    for leftover in home.glob(glob.escape(stem + _STAGING) + "*"):
-        with suppress(OSError), locked(leftover, wait=False) as abandoned:
-            # An empty one may be another process's, which has yet to lock it.
-            if abandoned and any(leftover.iterdir()):
-                shutil.rmtree(leftover)
+def outwaiting_readers(path: Path) -> Iterator[None]:
+    """Surrounds the replacing of a file, and then waits for the shared locks on the old one to end."""
+    if not path.is_file():
+        yield
+        return
+    with path.open("rb") as old:
+        yield
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with suppress(OSError):  # a file system without locks
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.flock(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return
+                time.sleep(0.002)
+
+
+@contextmanager
+def staging_folder(home: Path, name: str, mode: int = 0o700) -> Iterator[Path]:
+    """A new hidden folder for what will be called `name`, locked while in use."""
+    home.mkdir(parents=True, exist_ok=True)
+    while True:  # until it is locked, another process may take it for a leftover
+        staging = home / (_stem(name) + staging_name())
+        staging.mkdir(mode)
+        with ExitStack() as stack:
+            with suppress(FileNotFoundError):
+                stack.enter_context(locked(staging))
+            if staging.exists():
+                yield staging
+                return
+
+
+def clear_leftovers(home: Path, name: str, is_needed: Callable[[Path], bool] = lambda _: False) -> None:
+    """Removes the staging folders for `name` that killed processes left."""
+    with suppress(OSError):
+        for leftover in list(home.glob(glob.escape(_stem(name) + _STAGING) + "*")):
+            with suppress(OSError), locked(leftover, wait=False) as abandoned:
+                if abandoned and not is_needed(leftover):
+                    shutil.rmtree(leftover)
+
+
+def _stem(name: str) -> str:
+    """Leaves room in a file name for the rest."""
+    return name and "." + (name if len(os.fsencode(name)) < 200 else name[:40])
 
 
 def sync(path: Path) -> None:
@@ -95,9 +145,10 @@ def write_behind(file: BinaryIO, data: memoryview) -> None:
 
 def link(source: Path, destination: Path) -> None:
     """Gives a file a second name, or else copies it."""
-    destination.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(source, destination)
     except OSError:  # a file system without hard links
+        destination.touch(0o600)
         shutil.copyfile(source, destination)
+        copy_permissions(source, destination)
         sync(destination)

@@ -1,8 +1,9 @@
-"""The one writer of models and output files, and the manifest of a saved folder.
+"""The one writer of models and output files.
 
 A model is written whole into a staging folder. A new target is that folder, renamed. An existing
 target stays the same folder, since it may be a mount point, a working directory or home to other
 files: its manifest first points to the staged model, then the files change, then the manifest does.
+Loads follow that pointer, so the folder holds a whole model at every moment.
 """
 
 import itertools
@@ -10,18 +11,21 @@ import json
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
+from fastnn.errors import InputValueError
 from fastnn.formats import disk
-from fastnn.formats.textio import PathLike, read_json
-
-MANIFEST = "fastnn.json"
-FORMAT_VERSION = 2
-MAX_SETTINGS_BYTES = 256 << 20
+from fastnn.formats.manifest import FORMAT_VERSION, last_save, listed_files, staged_copy
+from fastnn.formats.manifest import MANIFEST as MANIFEST
+from fastnn.formats.manifest import Manifest as Manifest
+from fastnn.formats.manifest import check_settings_size as check_settings_size
+from fastnn.formats.manifest import read_manifest as read_manifest
+from fastnn.formats.manifest import stays_inside as stays_inside
+from fastnn.formats.permissions import copy_permissions, inherit_permissions, permissions_of
+from fastnn.formats.textio import PathLike
 
 # Loaders read these wherever they lie beside a config.json, so another checkpoint's must not stay.
 _CHECKPOINT_SETTINGS = (
@@ -32,58 +36,6 @@ _CHECKPOINT_SETTINGS = (
     "sentence_bert_config.json",
     "special_tokens_map.json",
 )
-# Models take these on trust, since no caller can pass them.
-_SETTING_CHECKS: dict[str, Callable[[Any], bool]] = {
-    "history": lambda value: isinstance(value, list) and all(isinstance(epoch, dict) for epoch in value),
-    "labels": lambda value: isinstance(value, list) and all(isinstance(x, str | int | float) for x in value),
-    "longest_answer": lambda value: type(value) is int and 0 < value <= 100_000,
-    "pairs": lambda value: isinstance(value, bool | None),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Manifest:
-    """What a saved folder holds."""
-
-    kind: str
-    settings: dict[str, Any]
-
-
-def stays_inside(name: object) -> bool:
-    """Whether a file name from a checkpoint is relative and never climbs out of its folder."""
-    if not isinstance(name, str) or "\\" in name or "\0" in name:
-        return False
-    path = PurePosixPath(name)
-    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
-
-
-def check_settings_size(path: Path) -> None:
-    """Refuses a file of settings or a vocabulary that is too large to be one."""
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_SETTINGS_BYTES >> 20} MB for settings")
-
-
-def read_manifest(folder: PathLike) -> Manifest | None:
-    """The manifest of a folder, or None where fastnn did not save it."""
-    path = Path(folder).expanduser() / MANIFEST
-    if not path.is_file():
-        return None
-    check_settings_size(path)
-    match read_json(path):
-        case {"version": int(version)} if version > FORMAT_VERSION:
-            raise ValueError(
-                f"{folder} is in format version {version}, and this fastnn reads up to "
-                f"{FORMAT_VERSION}; upgrade fastnn"
-            )
-        case {"unfinished": str(staging)}:
-            whole = os.path.normpath(path.parent.resolve() / staging)
-            raise OSError(f"saving to {folder} has not finished; the new model is whole in {whole}")
-        case {"version": int(), "kind": str(kind), "settings": dict(settings)}:
-            for key in settings.keys() & _SETTING_CHECKS:
-                if not _SETTING_CHECKS[key](settings[key]):
-                    raise ValueError(f"{path} has a wrong {key}, {settings[key]!r:.60}; save the model again")
-            return Manifest(kind, settings)
-    raise ValueError(f"{path} lacks the version, kind or settings of a fastnn model; save the model again")
 
 
 def write_json(path: PathLike, value: object, indent: int | None = 2) -> None:
@@ -107,7 +59,7 @@ def check_writable(path: PathLike, folder: bool) -> None:
 
 def _target(path: PathLike, folder: bool) -> Path:
     if not os.fspath(path):
-        raise ValueError("the output path is empty; name a file or folder")
+        raise InputValueError("the output path is empty; name a file or folder")
     target = disk.real(path)
     if target.exists() and target.is_dir() != folder:
         error, found, wanted = (
@@ -122,7 +74,8 @@ def _probe(path: PathLike, target: Path, folder: bool) -> None:
     probe = home / disk.staging_name()
     with disk.naming(path):
         probe.mkdir()
-        probe.rmdir()
+        with suppress(FileNotFoundError):  # another save may have cleared it away
+            probe.rmdir()
 
 
 @contextmanager
@@ -138,8 +91,7 @@ def staged_file(path: PathLike) -> Iterator[Path]:
         temporary = staging / Path(path).name
         try:
             yield temporary
-            if target.exists():
-                shutil.copymode(target, temporary)
+            copy_permissions(target, temporary)
             disk.sync(temporary)
             temporary.replace(target)
             with suppress(OSError):  # before the flush, which then leaves the disk nothing to do later
@@ -148,26 +100,37 @@ def staged_file(path: PathLike) -> Iterator[Path]:
         finally:
             if staging.exists():
                 shutil.rmtree(staging, ignore_errors=True)
+    disk.clear_leftovers(target.parent, target.name)
 
 
 @contextmanager
-def staged_folder(target: PathLike, kind: str, settings: dict[str, Any]) -> Iterator[Path]:
+def staged_folder(
+    target: PathLike, kind: str, settings: dict[str, Any], dtype: str = "float32"
+) -> Iterator[Path]:
     """Yields an empty folder, whose files become the model at `target` when the block succeeds.
 
     Files of an earlier save are dropped and all others are kept. Those that are in the new model's
-    way move to a subfolder, with a warning.
+    way move to a subfolder, with a warning. The weights are stored as `dtype`.
     """
+    if dtype not in ("float32", "float16"):
+        raise InputValueError(f'dtype must be "float32" or "float16", not {dtype!r}')
     check_writable(target, folder=True)
     folder = disk.real(target)
-    beside = not folder.exists() or (os.access(folder.parent, os.W_OK) and not os.path.ismount(folder))
-    with (
-        disk.naming(target),
-        disk.staging_folder(folder.parent if beside else folder, folder.name) as staging,
-    ):
+    _clear_leftovers(folder)  # first too, since they may be what fills the disk
+    # Inside an existing folder, the staged copy is as private as that folder, and moves with it.
+    place = (folder, "", 0o700) if folder.exists() else (folder.parent, folder.name, 0o777)
+    with disk.naming(target), disk.staging_folder(*place) as staging:
         try:
             yield staging
-            files = _seal(staging, kind, settings)
+            if dtype == "float16":
+                from fastnn.formats.half import halve_weights  # which builds on this module
+
+                halve_weights(staging)
+            files = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
+            manifest = {"version": FORMAT_VERSION, "kind": kind, "settings": settings, "files": files}
+            write_json(staging / MANIFEST, manifest)
             if not folder.exists():
+                _flush(staging)
                 with suppress(OSError):  # another process may have made it just now
                     staging.rename(folder)
             if staging.exists():
@@ -175,63 +138,77 @@ def staged_folder(target: PathLike, kind: str, settings: dict[str, Any]) -> Iter
                     _install(staging, folder, files)
             disk.sync(staging.parent)
         finally:
-            if _last_save(folder).get("unfinished") != os.path.relpath(staging, folder):
+            if staged_copy(folder, last_save(folder)) != staging:
                 shutil.rmtree(staging, ignore_errors=True)
+    _clear_leftovers(folder)
 
 
-def _seal(staging: Path, kind: str, settings: dict[str, Any]) -> list[str]:
-    """Adds the manifest, flushes everything to disk and returns the model's files."""
-    files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
-    manifest = {"version": FORMAT_VERSION, "kind": kind, "settings": settings, "files": files}
-    write_json(staging / MANIFEST, manifest)
+def _flush(staging: Path) -> None:
     for path in [*staging.rglob("*"), staging]:
         disk.sync(path)
-    return files
 
 
-def _last_save(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        manifest = read_json(folder / MANIFEST)
-        if isinstance(manifest, dict) and isinstance(manifest.get("files"), list):
-            return manifest
-    return {}
+def _clear_leftovers(folder: Path) -> None:
+    """Keeps the one that the manifest points to. Format version 1 also staged under the last two names."""
+    for home, name in ((folder, ""), (folder.parent, folder.name), (folder, folder.name), (folder, MANIFEST)):
+        disk.clear_leftovers(home, name, lambda leftover: leftover == staged_copy(folder, last_save(folder)))
 
 
 def _install(staging: Path, folder: Path, files: list[str]) -> None:
     """Replaces the model in an existing folder. The staged copy stays whole throughout."""
-    ours = [
-        name
-        for name in _last_save(folder).get("files", [])
-        if stays_inside(name) and disk.real((folder / name).parent) == (folder / name).parent
-    ]
+    earlier = last_save(folder)
+    ours = [n for n in listed_files(earlier) if disk.real((folder / n).parent) == (folder / n).parent]
+    _share(staging, folder, earlier)
+    _flush(staging)
 
-    def point_to_staging(owned: list[str]) -> None:
-        pointer = {"version": FORMAT_VERSION, "unfinished": os.path.relpath(staging, folder), "files": owned}
-        with staged_file(folder / MANIFEST) as path:
-            write_json(path, pointer)
+    def pointer(owned: list[str]) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, "unfinished": os.path.relpath(staging, folder), "files": owned}
+
+    def publish(manifest: dict[str, Any]) -> None:
+        """Returns once the loads that began with the previous manifest have ended."""
+        with disk.outwaiting_readers(folder / MANIFEST), staged_file(folder / MANIFEST) as path:
+            write_json(path, manifest)
+            copy_permissions(staging / MANIFEST, path)
 
     def config_last(name: str) -> bool:
         return name == "config.json"  # without it, other libraries refuse the half-changed folder too
 
     # A file of the manifest's name may be somebody's own.
-    moved = [None if _last_save(folder) else _set_aside(folder, [MANIFEST])]
-    point_to_staging(ours)
+    moved = [None if earlier else _set_aside(folder, [MANIFEST])]
+    publish(pointer(ours))
     for name in sorted(ours, key=config_last, reverse=True):
         with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
             (folder / name).unlink()
-        for parent in list(Path(name).parents)[:-1]:
-            with suppress(OSError):
-                (folder / parent).rmdir()
+    for subfolder in sorted(_subfolders(ours) - _subfolders(files), reverse=True):
+        with suppress(OSError):
+            (folder / subfolder).rmdir()
     moved.append(_set_aside(folder, files))
-    point_to_staging(files)
+    publish(pointer(files))
+    for subfolder in sorted(_subfolders(files)):
+        (folder / subfolder).mkdir(exist_ok=True)
+        copy_permissions(staging / subfolder, folder / subfolder)
     for name in sorted(files, key=config_last):
         disk.link(staging / name, folder / name)
-    for parent in {(folder / name).parent for name in files}:
-        disk.sync(parent)
-    with staged_file(folder / MANIFEST) as path:
-        shutil.copyfile(staging / MANIFEST, path)
+    for subfolder in {Path(), *_subfolders(files)}:
+        disk.sync(folder / subfolder)
+    publish(last_save(staging))
     for aside in filter(None, moved):
         warnings.warn(f"files that were in the way of the saved model are now in {aside}", stacklevel=4)
+
+
+def _subfolders(files: list[str]) -> set[Path]:
+    return {parent for name in files for parent in Path(name).parents[:-1]}
+
+
+def _share(staging: Path, folder: Path, earlier: dict[str, Any]) -> None:
+    """Opens the staged model to those who could read the one that it replaces."""
+    homes, names = [folder], listed_files(earlier)
+    if unfinished := staged_copy(folder, earlier):
+        homes.append(unfinished)
+        names += listed_files(last_save(unfinished))
+    inherit_permissions(staging, homes, names)
+    [outer] = permissions_of([folder], folders=True)
+    outer.apply(staging)
 
 
 def _set_aside(folder: Path, files: list[str]) -> Path | None:
@@ -243,6 +220,7 @@ def _set_aside(folder: Path, files: list[str]) -> Path | None:
     if not in_the_way:
         return None
     aside = next(p for n in itertools.count(1) if not os.path.lexists(p := folder / f"replaced-{n}"))
+    aside.mkdir(0o700)  # they may come from a private subfolder
     for path in filter(os.path.lexists, in_the_way):
         destination = aside / path.relative_to(folder)
         destination.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from fastnn.errors import InputValueError
+from fastnn.formats.checksums import Checksums, FileChangedError, before_load_ends
 from fastnn.formats.disk import write_behind
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import PathLike
@@ -20,7 +22,7 @@ from fastnn.formats.textio import PathLike
 WEIGHTS = "model.safetensors"
 _FLOATS = {"float64": "F64", "float32": "F32", "float16": "F16", "bfloat16": "BF16"}
 _TYPES = _FLOATS | {"int64": "I64", "int32": "I32"}
-_HUGE_BYTES = 16 << 20
+_NUMPY_NAMES = {stored_as: name for name, stored_as in _TYPES.items()}
 _PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 
 
@@ -43,10 +45,10 @@ class TensorFiles:
 
 
 class Unread(NamedTuple):
-    """A float32 tensor that is fetched only when its turn comes to be written."""
+    """A tensor that is fetched only when its turn comes to be written."""
 
     shape: tuple[int, ...]
-    read: Callable[[], NDArray[np.float32]]
+    read: Callable[[], NDArray[Any]]
     dtype: np.dtype[Any] = np.dtype(np.float32)
 
 
@@ -84,7 +86,7 @@ def _weight_files(files: ModelFiles, subfolder: str) -> list[Path]:
             return [files.require(posixpath.join(subfolder, shard)) for shard in shards]
     for name in _PICKLES:
         if files.has(posixpath.join(subfolder, name)):
-            raise ValueError(
+            raise InputValueError(
                 f"{files.name} has only pickled weights ({name}), which can run code and are never loaded; "
                 f"use a copy with {WEIGHTS}, as transformers' save_pretrained writes"
             )
@@ -99,23 +101,31 @@ class TensorFile:
         self._path, self._remedy = path, remedy
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
-        self._opened_as = self._state()
+        self._checksums = Checksums(path, self._descriptor)
         try:
-            opened: Any = safe_open(path, framework="np", backend="pread")
+            safe_open(path, framework="np", backend="pread")  # checks the header against the file
         except SafetensorError as error:
             raise self._likely_fault(error) from None
-        self._file = opened
-        self.metadata: dict[str, str] = opened.metadata() or {}
-        slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
-        self.shapes = {name: tuple(part.get_shape()) for name, part in slices.items()}
-        self._types = {name: part.get_dtype() for name, part in slices.items()}
+        if not os.path.samestat(os.fstat(self._descriptor), path.stat()):
+            raise FileChangedError(f"{path} was replaced while it was being opened; try again")
+        header_size = int.from_bytes(os.pread(self._descriptor, 8, 0), "little")
+        header = json.loads(os.pread(self._descriptor, header_size, 8))
+        self.metadata: dict[str, str] = header.pop("__metadata__", None) or {}
+        self.shapes = {name: tuple(entry["shape"]) for name, entry in header.items()}
+        self._types = {name: entry["dtype"] for name, entry in header.items()}
+        self._starts = {name: 8 + header_size + entry["data_offsets"][0] for name, entry in header.items()}
+        before_load_ends(self._read_the_rest)
+
+    def holds_floats(self, name: str) -> bool:
+        """Whether `read` can return this tensor."""
+        return self._type(name) in _FLOATS.values()
 
     def read(self, name: str) -> NDArray[np.float32]:
         """A tensor of any floating-point type, as float32."""
-        if (stored_as := self._type(name)) not in _FLOATS.values():
-            raise ValueError(f"{self._path} stores {name} as {stored_as}; use a copy that is not quantised")
-        if stored_as == "BF16":
-            import ml_dtypes  # noqa: F401  # teaches NumPy the type, and is slow to import
+        if not self.holds_floats(name):
+            raise InputValueError(
+                f"{self._path} stores {name} as {self._type(name)}; use a copy that is not quantised"
+            )
         return np.asarray(self._fetch(name), dtype=np.float32)
 
     def read_integers(self, name: str) -> NDArray[Any]:
@@ -124,55 +134,43 @@ class TensorFile:
             raise self.damaged(f"{name} does not hold integers")
         return self._fetch(name)
 
-    def damaged(self, sign: object) -> ValueError:
+    def damaged(self, sign: object) -> InputValueError:
         """The error to raise for content that cannot be right."""
-        return ValueError(f"{self._path} is cut off or damaged ({str(sign)!r:.200}); {self._remedy}")
+        return InputValueError(f"{self._path} is cut off or damaged ({str(sign)!r:.200}); {self._remedy}")
 
     def _type(self, name: str) -> str:
         if name not in self._types:
             raise self.damaged(f"it lacks {name}")
         return str(self._types[name])
 
+    def _read_the_rest(self) -> None:
+        for name in self.shapes:
+            if name not in self._checksums and self.holds_floats(name):
+                self._fetch(name)
+
     def _fetch(self, name: str) -> NDArray[Any]:
-        self._require_unchanged()
-        try:
-            if self._types[name] == "F32" and 4 * math.prod(self.shapes[name]) >= _HUGE_BYTES:
-                return self._read_huge(name)
-            return np.asarray(self._file.get_tensor(name))
-        except SafetensorError as error:
-            raise OSError(f"cannot read {name} from {self._path}: {error}") from None
-        finally:
-            self._require_unchanged()
+        return self._checksums.checked(name, lambda: self._stored(name))
 
-    def _require_unchanged(self) -> None:
-        if self._state() != self._opened_as:
-            raise OSError(f"{self._path} was rewritten after the model was loaded; load it again")
-
-    def _read_huge(self, name: str) -> NDArray[np.float32]:
-        """Into NumPy's memory, whose huge pages fill four times as fast as the library's."""
-        header_size = int.from_bytes(os.pread(self._descriptor, 8, 0), "little")
-        header = json.loads(os.pread(self._descriptor, header_size, 8))
-        values, at = (
-            np.empty(self.shapes[name], np.float32),
-            8 + header_size + header[name]["data_offsets"][0],
-        )
-        rest = values.data.cast("B")
+    def _stored(self, name: str) -> NDArray[Any]:
+        """Read into NumPy's memory, whose huge pages fill four times as fast as the library's."""
+        if self._types[name] == "BF16":
+            import ml_dtypes  # noqa: F401  # teaches NumPy the type, and is slow to import
+        values, at = np.empty(self.shapes[name], _NUMPY_NAMES[self._types[name]]), self._starts[name]
+        rest = values.reshape(-1).view(np.uint8).data
         while rest:
             if not (size := os.preadv(self._descriptor, [rest], at)):
                 raise self.damaged(f"it ends inside {name}")
             rest, at = rest[size:], at + size
         return values
 
-    def _state(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
-
-    def _likely_fault(self, error: Exception) -> ValueError:
+    def _likely_fault(self, error: Exception) -> InputValueError:
         start = os.pread(self._descriptor, 64, 0)
         if start.startswith(b"version https://git-lfs"):
-            return ValueError(
+            return InputValueError(
                 f"{self._path} is a Git LFS pointer and not the weights; run `git lfs pull` in its folder"
             )
         if start[8:9] == b"{":
             return self.damaged(error)
-        return ValueError(f"{self._path} is {'not a safetensors file' if start else 'empty'}; {self._remedy}")
+        return InputValueError(
+            f"{self._path} is {'not a safetensors file' if start else 'empty'}; {self._remedy}"
+        )

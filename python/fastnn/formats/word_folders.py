@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from fastnn.backend.word_kernels import Ids, Matrix
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.hub_names import is_hub_name, refuse_revision
-from fastnn.formats.store import read_manifest, write_json
+from fastnn.formats.manifest import current_folder, read_manifest
+from fastnn.formats.store import write_json
 from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.formats.textio import PathLike, read_json
 
@@ -47,7 +48,8 @@ def write_word_folder(
 
 
 def read_word_folder(folder: Path) -> tuple[list[str], Matrix, dict[str, Any] | None]:
-    read_manifest(folder)  # refuses a newer format, or a save that has not finished
+    read_manifest(folder)  # refuses a damaged one
+    folder = current_folder(folder)
     if not (folder / _WORDS).is_file():
         raise FileNotFoundError(
             f"the folder {folder} holds no word vectors that fastnn saved; name a vector file"
@@ -67,7 +69,7 @@ def write_training_state(folder: Path, counts: NDArray[np.int64], outputs: Matri
 
 def read_training_state(folder: Path, shape: tuple[int, ...]) -> tuple[NDArray[np.int64], Matrix, Ids]:
     """What `write_training_state` wrote, for vectors of this shape."""
-    file = TensorFile(folder / _TRAINING)
+    file = TensorFile(current_folder(folder) / _TRAINING)
     counts, outputs, tree = file.read_integers("counts"), file.read("outputs"), file.read_integers("tree")
     if counts.shape != shape[:1] or outputs.shape != shape or tree.shape not in ((0, 2), (shape[0], 2)):
         raise ValueError(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fastnn import ops
 from fastnn.arguments import check_count
 from fastnn.backend.kernels import Array, Indices
+from fastnn.errors import InputValueError
 from fastnn.nn.dot_attention import attention_weights
 from fastnn.nn.dropout import Dropout, noise_for
 from fastnn.nn.initial import Seed, generator
@@ -39,7 +40,7 @@ class MultiHeadAttention(Module):
         deviation: float | None = None,
     ) -> None:
         if heads < 1 or width % heads:
-            raise ValueError(f"the width, {width}, must divide by the number of heads, {heads}")
+            raise InputValueError(f"the width, {width}, must divide by the number of heads, {heads}")
         rng = generator(rng)
         self.qkv = Linear(width, 3 * width, rng=rng, deviation=deviation)
         self.out = Linear(width, width, rng=rng, deviation=deviation)
@@ -57,13 +58,13 @@ class MultiHeadAttention(Module):
         """`mix` for (batch, steps, width), as (batch * steps, width)."""
         width = len(self.out.weight)
         if len(x.shape) != 3 or x.shape[2] != width:
-            raise ValueError(f"the input must be (batch, steps, {width}), not {x.shape}")
+            raise InputValueError(f"the input must be (batch, steps, {width}), not {x.shape}")
         batch, steps, _ = x.shape
         if mask is None or not x.data.size:
             sequences = Sequences(np.arange(batch + 1, dtype=np.int32) * steps)
             return self.mix(x.reshape(-1, width), sequences, None, noise_for(x, rng))
         if np.ndim(mask) not in (2, 3):
-            raise ValueError(
+            raise InputValueError(
                 f"the mask must be (batch, keys) or (batch, queries, keys), not {np.shape(mask)}"
             )
         parts = self.qkv(x).reshape(batch, steps, 3, self.heads, -1).swapaxes(1, 3)

@@ -10,7 +10,7 @@ from fastnn.encoders.model import Model, ReadingOptions, TrainingOptions, check_
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.hub_names import OWNERS
-from fastnn.formats.load_errors import naming_model
+from fastnn.formats.opening import opens_model
 from fastnn.formats.textio import is_path
 
 # Where a bare hub name is looked for. A cross-encoder would open as an embedder, with useless vectors.
@@ -28,14 +28,14 @@ class Source:
     saved: Mapping[str, Any]  # the settings of an earlier task of the same kind
 
     @classmethod
+    @opens_model
     def open(cls, given: Any, kind: str, options: ReadingOptions, training: bool = False) -> "Source":
         check_options(options, TrainingOptions if training else ReadingOptions)
         options = options.copy()
         options["precision"] = choose_precision(options.get("precision") or "auto", training)
-        with naming_model(given):
-            encoder, files = open_encoder(
-                given, options.get("lowercase"), training, options.get("revision"), _OWNERS.get(kind, OWNERS)
-            )
+        encoder, files = open_encoder(
+            given, options.get("lowercase"), training, options.get("revision"), _OWNERS.get(kind, OWNERS)
+        )
         saved: Mapping[str, Any] = {}
         if isinstance(given, Model) and given.kind == kind:
             saved = {"history": [dict(epoch) for epoch in given.history], **given._settings()}

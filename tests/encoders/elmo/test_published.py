@@ -104,7 +104,7 @@ def test_it_saves_copies_and_pickles_but_has_no_perplexity(folder, monkeypatch):
         ("lstm", {"dim": 32}, "W_0 with shape"),
         ("lstm", {"n_layers": 3}, "has no RNN_0"),
         ("lstm", {"n_layers": 1}, "no place"),
-        ("lstm", {"n_layers": 10**9}, "options.json.*at most 64"),
+        ("lstm", {"n_layers": 10**9}, "options.json.*from 1 to 64"),
         ("lstm", {"cell_clip": "3"}, "options.json.*clip"),
         ("char_cnn", {"filters": [3]}, "options.json.*pairs"),
         ("char_cnn", {"embedding": {}}, "options.json has no setting 'dim'"),

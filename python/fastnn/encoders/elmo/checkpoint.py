@@ -51,7 +51,7 @@ def read_published(files: ModelFiles, options: str, network: ElmoNetwork) -> Non
     _require_shapes(file.path, file.shapes, {source.dataset: source.shape for source in sources})
     for source in sources:
         parameter = parameters[source.parameter]
-        parameter.adopt(Parameter.deferred(parameter.shape, partial(source.read, file)))
+        parameter.adopt(Parameter.deferred(parameter.shape, source.reader(file)))
 
 
 def _weights_file(files: ModelFiles, options: str) -> Hdf5File:
@@ -88,8 +88,9 @@ class _Source(NamedTuple):
     convert: Callable[[Array], Array] = np.transpose
     rows: slice = slice(None)
 
-    def read(self, file: Hdf5File) -> Array:
-        return self.convert(file.read(self.dataset, self.rows))
+    def reader(self, file: Hdf5File) -> Callable[[], Array]:
+        read = file.reader(self.dataset, self.rows)
+        return lambda: self.convert(read())
 
 
 def published_sources(settings: Settings) -> list[_Source]:
