@@ -20,6 +20,7 @@ SUITES = (
     "mlp",
     "wide",
     "limit",
+    "threads",
     "scaling",
     "growth",
 )

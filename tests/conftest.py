@@ -1,9 +1,13 @@
+import os
 import time
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.mock_hub import MockHub
+
+# A test that asks for 64 threads gets them, however few or busy the cores are.
+os.environ["OMP_DYNAMIC"] = "false"
 
 settings.register_profile(
     "seeded",

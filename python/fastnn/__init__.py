@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from fastnn import exports
+from fastnn.training import launcher as _launcher
 
 if TYPE_CHECKING:
     from fastnn import nn as nn
@@ -38,6 +39,8 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that a program pays only for what it calls.
 _SUBMODULES = ("nn", "optim", "plot", "ray")
 __all__ = sorted([*_SUBMODULES, *exports.HOMES])
+
+_launcher.watch_for_failure()  # a rank may fail before it reaches `train`
 
 
 def __getattr__(name: str) -> Any:
