@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from fastnn import ops
+from fastnn.parameter import Parameter
 from fastnn.tape import Tape, current_tape, is_followed
 from fastnn.tensor import Tensor, record
 
@@ -44,15 +46,25 @@ def test_an_error_restores_the_outer_tape():
     assert current_tape() is None
 
 
-def test_tapes_accumulate_into_one_total_without_changing_what_they_were_given():
-    x, totals, upstream = Tensor([[1, 2]]), {}, np.ones((1, 2), np.float32)
-    for _ in range(3):
-        with Tape([x]) as tape:
-            y = x + 1
-        tape.accumulate(y, upstream, totals)
-    assert list(totals) == [id(x)]
-    assert_array_equal(totals[id(x)], [[3, 3]])
+def test_gradients_add_up_without_changing_what_they_were_given():
+    x, upstream = Tensor([[1, 2]]), np.ones((1, 2), np.float32)
+    with Tape([x]) as tape:
+        y = x + x + x
+    assert_array_equal(tape.gradients(y, upstream), [[[3, 3]]])
     assert_array_equal(upstream, [[1, 1]])
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_table_has_a_sparse_gradient_unless_all_of_it_is_used(tied):
+    table = Parameter(np.zeros((1000, 2)))
+    with Tape([table]) as tape:
+        y = ops.gather_rows(table, np.array([7, 3, 7], np.int32)).sum()
+        y += ops.gather_rows(table, np.array([[9, 7]], np.int32)).sum()
+        y = y + table.sum() if tied else y
+    [gradient] = tape.backward(y)
+    assert tied or gradient.rows.tolist() == [3, 7, 9]
+    counts = np.bincount([7, 3, 7, 9, 7], minlength=1000) + tied
+    assert_array_equal(np.asarray(gradient), np.c_[counts, counts])
 
 
 def test_a_long_chain_needs_no_recursion_and_is_freed_by_the_backward_pass():

@@ -8,7 +8,7 @@ import numpy as np
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Dropout, Indices
 from fastnn.parameter import Parameter
-from fastnn.tape import Tape, current_tape, is_followed
+from fastnn.tape import Gradient, SparseGradient, Tape, current_tape, is_followed
 from fastnn.tensor import Tensor, record
 
 
@@ -77,8 +77,12 @@ def gather_rows(table: Tensor, ids: Indices, base: Tensor | None = None) -> Tens
     """table[ids] + base. A matrix of ids gives a sum for each of its rows."""
     kernels, needs_table = current_backend(), is_followed(table)
 
-    def backward(dy: Array) -> tuple[Array | None, Array]:
-        return kernels.scatter_rows(dy, ids, len(table)) if needs_table else None, dy
+    def backward(dy: Array) -> tuple[Gradient | None, Array]:
+        if not needs_table:
+            return None, dy
+        if isinstance(table, Parameter):  # a step reads few of a vocabulary's rows
+            return SparseGradient.summed(dy, ids, table.shape), dy
+        return kernels.scatter_rows(dy, ids, len(table)), dy
 
     return record(kernels.gather_rows(table.data, ids, _data(base)), (table, base), backward)
 
@@ -171,10 +175,10 @@ def recompute(function: Callable[[], Tensor]) -> Tensor:
     if tape is None:
         return function()
 
-    def backward(dy: Array) -> list[Array | None]:
+    def backward(dy: Array) -> list[Gradient | None]:
         with Tape(tape.sources, tape.precision) as again:
             output = function()
-        return again.gradients(output, dy)
+        return again.backward(output, dy)
 
     with Tape((), tape.precision):
         output = function()

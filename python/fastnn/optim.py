@@ -1,4 +1,4 @@
-"""Optimisers. Each changes a module's parameters in one fused pass over their memory."""
+"""Optimisers. Each changes a module's parameters in one kernel call."""
 
 import math
 import mmap
@@ -6,17 +6,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fastnn.arguments import check_number
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
+from fastnn.backend.optimiser_kernels import Update
 from fastnn.nn.module import Module
-
-_TABLE_ASPECT = 16  # rows for each column, from which a matrix is taken for a vocabulary's table
+from fastnn.parameter import updating
+from fastnn.tape import Gradient, SparseGradient
 
 
 def _untouched_zeros(shape: tuple[int, ...]) -> Array:
     """Takes memory only where it is written, in small pages: most words of a vocabulary never occur."""
-    memory = mmap.mmap(-1, 4 * math.prod(shape), flags=mmap.MAP_PRIVATE)
-    return np.frombuffer(memory, np.float32).reshape(shape)
+    memory = mmap.mmap(-1, max(4 * math.prod(shape), 1), flags=mmap.MAP_PRIVATE)
+    return np.ndarray(shape, np.float32, memory)
 
 
 class Optimizer:
@@ -25,14 +27,12 @@ class Optimizer:
     def __init__(self, module: Module, learning_rate: float) -> None:
         if not isinstance(module, Module):
             raise TypeError(f"an optimiser takes the nn.Module itself, not a {type(module).__name__}")
-        if not 0 <= learning_rate < math.inf:
-            raise ValueError(f"learning_rate must be a number of at least 0, not {learning_rate}")
         self.parameters = module.parameters()
-        self.learning_rate = learning_rate
+        self.learning_rate = check_number("learning_rate", learning_rate)
         self.state: dict[str, Array] = {}
         self.steps = 0
 
-    def step(self, gradients: Mapping[str, Array], scale: float = 1.0) -> None:
+    def step(self, gradients: Mapping[str, Gradient], scale: float = 1.0) -> None:
         """Follows `scale * gradients`, keyed like `parameters()`. A parameter without one stays as it is."""
         for name, gradient in gradients.items():
             if name not in self.parameters:
@@ -42,19 +42,27 @@ class Optimizer:
                     f"{name} has shape {self.parameters[name].shape}, its gradient {np.shape(gradient)}"
                 )
         self.steps += 1
-        for name, gradient in gradients.items():
-            with self.parameters[name].updating() as values:
-                self._update(name, values, np.asarray(gradient, values.dtype), scale)
+        slots, updates = self._slots(), []
+        with updating([self.parameters[name] for name in gradients]) as arrays:
+            for values, (name, gradient) in zip(arrays, gradients.items(), strict=True):
+                state = [self._slot(f"{name}:{slot}", start, gradient) for slot, start in slots.items()]
+                if isinstance(gradient, SparseGradient):
+                    updates.append(Update(values, state, gradient.values, gradient.rows))
+                else:
+                    updates.append(Update(values, state, np.asarray(gradient, values.dtype)))
+            self._apply(updates, scale)
 
-    def _update(self, name: str, values: Array, gradient: Array, scale: float) -> None:
+    def _slots(self) -> dict[str, float]:
+        """The arrays of state that each parameter has, with the values that they start from."""
         raise NotImplementedError
 
-    def _slot(self, name: str, slot: str, start: float = 0.0) -> Array:
-        key = f"{name}:{slot}"
+    def _apply(self, updates: list[Update], scale: float) -> None:
+        raise NotImplementedError
+
+    def _slot(self, key: str, start: float, gradient: Gradient) -> Array:
         if key not in self.state:
-            shape = self.parameters[name].shape
-            is_table = not start and len(shape) == 2 and shape[0] > _TABLE_ASPECT * shape[1] > 0
-            self.state[key] = _untouched_zeros(shape) if is_table else np.full(shape, start, np.float32)
+            shape, untouched = np.shape(gradient), isinstance(gradient, SparseGradient) and not start
+            self.state[key] = _untouched_zeros(shape) if untouched else np.full(shape, start, np.float32)
         return self.state[key]
 
 
@@ -65,9 +73,11 @@ class SGD(Optimizer):
         super().__init__(module, learning_rate)
         self.momentum = momentum
 
-    def _update(self, name: str, values: Array, gradient: Array, scale: float) -> None:
-        velocity = self._slot(name, "velocity") if self.momentum else None
-        current_backend().sgd(values, velocity, gradient, scale, self.learning_rate, self.momentum)
+    def _slots(self) -> dict[str, float]:
+        return {"velocity": 0} if self.momentum else {}
+
+    def _apply(self, updates: list[Update], scale: float) -> None:
+        current_backend().sgd(updates, scale, self.learning_rate, self.momentum)
 
 
 class AdamW(Optimizer):
@@ -86,11 +96,12 @@ class AdamW(Optimizer):
             raise ValueError(f"betas must be at least 0 and below 1, not {betas}")
         self.betas, self.epsilon, self.weight_decay = betas, epsilon, weight_decay
 
-    def _update(self, name: str, values: Array, gradient: Array, scale: float) -> None:
-        mean, square = self._slot(name, "mean"), self._slot(name, "square")
-        decay = self.weight_decay if values.ndim > 1 else 0.0
-        settings = (self.learning_rate, *self.betas, self.epsilon, decay, self.steps)
-        current_backend().adamw(values, mean, square, gradient, scale, *settings)
+    def _slots(self) -> dict[str, float]:
+        return {"mean": 0, "square": 0}
+
+    def _apply(self, updates: list[Update], scale: float) -> None:
+        settings = (self.learning_rate, *self.betas, self.epsilon, self.weight_decay, self.steps)
+        current_backend().adamw(updates, scale, *settings)
 
 
 class Adagrad(Optimizer):
@@ -106,12 +117,14 @@ class Adagrad(Optimizer):
         super().__init__(module, learning_rate)
         self.initial_accumulator, self.epsilon = initial_accumulator, epsilon
 
-    def _update(self, name: str, values: Array, gradient: Array, scale: float) -> None:
-        square = self._slot(name, "square", self.initial_accumulator)
-        current_backend().adagrad(values, square, gradient, scale, self.learning_rate, self.epsilon)
+    def _slots(self) -> dict[str, float]:
+        return {"square": self.initial_accumulator}
+
+    def _apply(self, updates: list[Update], scale: float) -> None:
+        current_backend().adagrad(updates, scale, self.learning_rate, self.epsilon)
 
 
-def gradient_norm(gradients: Mapping[str, Array]) -> float:
+def gradient_norm(gradients: Mapping[str, Gradient]) -> float:
     """The length of all the gradients together."""
-    dot = current_backend().dot
-    return math.sqrt(sum(dot(gradient, gradient) for gradient in gradients.values()))
+    arrays = [part.values if isinstance(part, SparseGradient) else part for part in gradients.values()]
+    return math.sqrt(current_backend().sum_of_squares(arrays))

@@ -1,6 +1,6 @@
 """A trainable tensor, with the packed copies that products read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
+from fastnn.errors import InputValueError
 from fastnn.tape import is_followed
 from fastnn.tensor import Tensor
 
@@ -36,7 +37,7 @@ class Parameter(Tensor):
 
     def _hold(self, values: Array | None, source: Callable[[], Array] | None = None) -> None:
         if values is not None:
-            values.flags.writeable = False
+            values.setflags(write=False)
         self._values, self._source = values, source
         self._packed: dict[tuple[int, str], Any] = {}
 
@@ -84,14 +85,8 @@ class Parameter(Tensor):
     @contextmanager
     def updating(self) -> Iterator[Array]:
         """The values, writable for the length of the block."""
-        values = self.data
-        if self._source is not None:
-            values = values.copy()
-        values.flags.writeable = True
-        try:
+        with updating([self]) as (values,):
             yield values
-        finally:
-            self._hold(values)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Parameter":
         twin = Parameter.deferred(self._shape, self.read)
@@ -103,4 +98,22 @@ class Parameter(Tensor):
 
     def _require_shape(self, shape: tuple[int, ...]) -> None:
         if shape != self._shape:
-            raise ValueError(f"cannot put values of shape {shape} into a parameter of shape {self._shape}")
+            raise InputValueError(
+                f"cannot put values of shape {shape} into a parameter of shape {self._shape}"
+            )
+
+
+@contextmanager
+def updating(parameters: Sequence[Parameter]) -> Iterator[list[Array]]:
+    """The values of each parameter, writable for the length of the block."""
+    for parameter in parameters:
+        if parameter._source is not None:  # one at a time, so that memory never holds the model twice
+            parameter._hold(parameter.read().copy())
+    arrays = [parameter.data for parameter in parameters]
+    for values in arrays:
+        values.setflags(write=True)
+    try:
+        yield arrays
+    finally:
+        for parameter, values in zip(parameters, arrays, strict=True):
+            parameter._hold(values)

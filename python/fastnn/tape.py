@@ -2,14 +2,36 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastnn.backend import current_backend
-from fastnn.backend.kernels import Array
+from fastnn.backend.kernels import Array, Indices
 
-Backward = Callable[[Array], Sequence[Array | None]]
+
+@dataclass(frozen=True, slots=True)
+class SparseGradient:
+    """A table's gradient, which is zero outside some of its rows. `np.asarray` gives the whole."""
+
+    rows: Indices  # ascending
+    values: Array  # a row for each of `rows`
+    shape: tuple[int, ...]
+
+    @classmethod
+    def summed(cls, values: Array, ids: Indices, shape: tuple[int, ...]) -> "SparseGradient":
+        """For each id, the sum of its rows of `values`. A matrix of ids gives each row several."""
+        rows = np.unique(ids).astype(np.int32)
+        places = rows.searchsorted(ids).astype(np.int32)
+        return cls(rows, current_backend().scatter_rows(values, places, len(rows)), shape)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(current_backend().scatter_rows(self.values, self.rows, self.shape[0]), dtype)
+
+
+Gradient = Array | SparseGradient
+Backward = Callable[[Array], Sequence[Gradient | None]]
 
 
 class Value(Protocol):
@@ -49,41 +71,43 @@ class Tape:
         self._steps.append((output, inputs, backward))
 
     def gradients(self, output: Value, upstream: Array | None = None) -> list[Array | None]:
-        """One for each source, None where it had no effect."""
-        totals: dict[int, Array] = {}
-        self.accumulate(
-            output, np.ones(output.shape, output.data.dtype) if upstream is None else upstream, totals
-        )
-        return [totals.get(id(source)) for source in self.sources]
+        """An array for each source, None where it had no effect."""
+        return [None if part is None else np.asarray(part) for part in self.backward(output, upstream)]
 
-    def accumulate(self, output: Value, upstream: Array, totals: dict[int, Array]) -> None:
-        """Adds each source's gradient to `totals`, by its id. Uses the tape up, freeing memory as it goes."""
+    def backward(self, output: Value, upstream: Array | None = None) -> list[Gradient | None]:
+        """`gradients`, where those of tables stay sparse. Uses the tape up, freeing memory as it goes."""
+        totals: dict[int, Gradient] = {}
         if self.follows(output):
-            totals[id(output)] = _add(totals.get(id(output)), upstream)
+            totals[id(output)] = np.ones(output.shape, output.data.dtype) if upstream is None else upstream
         while self._steps:
             result, inputs, backward = self._steps.pop()
             self._followed.discard(id(result))
             if id(result) not in totals:
                 continue
-            parts = backward(totals.pop(id(result)))
+            parts = backward(np.asarray(totals.pop(id(result))))
             if len(parts) != len(inputs):
                 raise ValueError(f"a backward pass gave {len(parts)} gradients for {len(inputs)} inputs")
             dtype = result.data.dtype
             for value, part in zip(inputs, parts, strict=True):
                 if value is None or part is None or (key := id(value)) not in self._followed:
                     continue
-                part = np.asarray(part, dtype)
+                if not isinstance(part, SparseGradient):
+                    part = np.asarray(part, dtype)
                 if part.shape != value.shape:
                     raise ValueError(f"a backward pass gave shape {part.shape} for an input of {value.shape}")
-                totals[key] = _add(totals[key], part) if key in totals else part
+                totals[key] = add_gradients(totals[key], part) if key in totals else part
+        return [totals.get(id(source)) for source in self.sources]
 
 
-def _add(total: Array | None, part: Array) -> Array:
-    if total is None:
-        return part
-    if part.ndim == 2 and part.dtype == total.dtype == np.float32:
-        return current_backend().epilogue(part, residual=total)
-    return np.asarray(total + part)
+def add_gradients(first: Gradient, second: Gradient) -> Gradient:
+    """Their sum, in new memory: either may share its own with another gradient."""
+    if isinstance(first, SparseGradient) and isinstance(second, SparseGradient):
+        values = np.concatenate([first.values, second.values])
+        return SparseGradient.summed(values, np.concatenate([first.rows, second.rows]), first.shape)
+    first, second = np.asarray(first), np.asarray(second)
+    if first.ndim == 2 and first.dtype == second.dtype == np.float32:
+        return current_backend().epilogue(second, residual=first)
+    return np.asarray(first + second)
 
 
 def is_followed(*values: Value | None) -> bool:

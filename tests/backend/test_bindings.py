@@ -32,9 +32,8 @@ def unaligned(array):
 
 
 def valid_arguments(kernels):
-    x, table = ones(4, 6), {"gradient": ones(4, 6), "values": ones(4, 6), "scale": 1, "rate": 1}
+    x = ones(4, 6)
     attention = {"qkv": x, "offsets": ids(0, 1, 4), "heads": 2, "rows": None, "bias": None, "dropout": None}
-    adam = {"mean": ones(4, 6), "square": ones(4, 6), "beta1": 0.9, "beta2": 0.9, "epsilon": 1, "decay": 0}
     lstm = {"gates": ones(3, 8), "sizes": ids(2, 1), "projection": None, "cell_clip": 1, "projection_clip": 1}
     states = {"dy": ones(3, 2), "cells": ones(3, 2), "out": ones(3, 2)}
     letters, filters = {"characters": ids(0, 3, 1)[None], "table": x}, ones(2, 12)
@@ -69,9 +68,6 @@ def valid_arguments(kernels):
         "cross_entropy": {"logits": x, "labels": ids(0, 5, 1, 1)},
         "attention": attention,
         "attention_backward": attention | {"dout": ones(4, 2)},
-        "adamw": table | adam | {"step": 1},
-        "sgd": table | {"velocity": ones(4, 6), "momentum": 0.9},
-        "adagrad": table | {"square": ones(4, 6), "epsilon": 1},
     }
 
 
@@ -139,19 +135,6 @@ WRONG_VALUES = {
         "keep": [True],
     },
     "attention_backward": {"dout": [ones(3, 2), ones(4, 6)], "rows": [ids(0)]},
-    "adamw": {
-        "mean": [ones(4)],
-        "square": [ones(6, 4)],
-        "step": [0],
-        "values": [read_only(ones(4, 6))],
-        "rate": [np.nan, np.inf],
-        "beta1": [1, -1],
-        "beta2": [np.nan],
-        "epsilon": [np.nan],
-        "decay": [np.inf],
-    },
-    "sgd": {"velocity": [ones(4)], "gradient": [ones(4, 7)], "rate": [np.nan], "momentum": [np.nan]},
-    "adagrad": {"square": [ones(4)], "values": [ones(4)], "rate": [np.nan], "epsilon": [np.inf]},
 }
 
 
@@ -174,18 +157,6 @@ def test_arrays_are_never_narrowed(native, kernel):
                 getattr(native, kernel)(**valid | {name: value.astype(f"{value.dtype.kind}8")})
 
 
-@pytest.mark.parametrize(
-    ("kernel", "name"), [("adamw", "values"), ("adamw", "mean"), ("sgd", "velocity"), ("adagrad", "square")]
-)
-def test_an_update_never_lands_in_a_converted_copy(native, kernel, name):
-    for array in (ones(6, 4).T, ones(4, 6).astype(np.float16)):
-        with pytest.raises(TypeError):
-            getattr(native, kernel)(**valid_arguments(native)[kernel] | {name: array})
-
-
-WRITTEN = {"values", "mean", "square", "velocity", "gates"}
-
-
 @pytest.mark.parametrize("kernel", WRONG_VALUES)
 def test_an_unaligned_array_is_copied_for_reading_and_refused_for_writing(native, kernel):
     function = getattr(native, kernel)
@@ -193,7 +164,7 @@ def test_an_unaligned_array_is_copied_for_reading_and_refused_for_writing(native
         if not isinstance(value, np.ndarray):
             continue
         moved = valid_arguments(native)[kernel] | {name: unaligned(value)}
-        if (name in WRITTEN and kernel != "gather_runs") or kernel.startswith("parse"):
+        if name == "gates" or kernel.startswith("parse"):
             with pytest.raises(ValueError, match="not aligned"):
                 function(**moved)
         elif kernel != "pack":  # its results do not compare
@@ -203,11 +174,6 @@ def test_an_unaligned_array_is_copied_for_reading_and_refused_for_writing(native
 @pytest.mark.parametrize(
     ("kernel", "written", "other"),
     [
-        ("adamw", "values", "mean"),
-        ("adamw", "square", "mean"),
-        ("adamw", "values", "gradient"),
-        ("sgd", "values", "velocity"),
-        ("adagrad", "values", "square"),
         ("lstm", "gates", "sizes"),
         ("lstm_backward", "gates", "cells"),
     ],
@@ -220,12 +186,6 @@ def test_an_array_that_is_written_overlaps_no_other(native, kernel, written, oth
         arguments[name][:] = value
     with pytest.raises(ValueError, match=r"shares memory|overlaps"):
         getattr(native, kernel)(**arguments)
-
-
-def test_a_parameter_may_be_its_own_gradient(native):
-    values = ones(40)
-    native.sgd(values, None, values, 1, 0.25, 0)
-    assert (values == 0.75).all()
 
 
 @pytest.mark.parametrize("kernel", WRONG_VALUES)

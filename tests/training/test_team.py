@@ -100,13 +100,21 @@ assert fastnn.get_threads() == max(1, alone // 2)
 def test_a_table_is_summed_by_the_rows_in_use():
     job = script("""
 import numpy as np
+from fastnn.tape import SparseGradient
 from fastnn.training.team import join_team
 team, parameters = join_team(True), {"table": fastnn.nn.Parameter(np.zeros((100, 3)))}
 with team.training([]):
-    for rows in ([3, 5 + world.rank], [], slice(world.rank, None, 2), [99 * world.rank]):
-        own = np.zeros((100, 3), np.float32)
-        own[rows, world.rank] = 1 + world.rank
-        assert np.array_equal(team.sum_gradients({"table": own}, parameters)["table"], world.allreduce(own))
+    for rows in ([3, 5 + world.rank], [], range(world.rank, 100, 2), [99 * world.rank]):
+        values = np.full((len(rows), 3), 1 + world.rank, np.float32)
+        own = SparseGradient(np.array(rows, np.int32), values, (100, 3))
+        whole = np.asarray(own)
+        total = team.sum_gradients({"table": own}, parameters)["table"]
+        assert total.rows.tolist() == sorted(set(world.allreduce(list(rows))))
+        assert np.array_equal(total, world.allreduce(whole))
+        mixed = team.sum_gradients({"table": whole if world.rank else own}, parameters)["table"]
+        assert np.array_equal(mixed, total)
+        alone = team.sum_gradients({} if world.rank else {"table": own}, parameters)["table"]
+        assert np.array_equal(alone, world.bcast(whole))
 """)
     assert job.returncode == 0, job.stderr
 

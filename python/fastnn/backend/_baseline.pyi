@@ -45,5 +45,6 @@ similarities = _kernels.similarities
 softmax = _kernels.softmax
 squared_norms = _kernels.squared_norms
 stacked_products = _kernels.stacked_products
+sum_of_squares = _kernels.sum_of_squares
 token_table = _kernels.token_table
 train_words = _kernels.train_words

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.backend.optimiser_kernels import OptimiserKernels
 from fastnn.backend.sequence_kernels import SequenceKernels
 from fastnn.backend.word_kernels import WordKernels
 
@@ -23,7 +24,7 @@ class Dropout(NamedTuple):
     keys: NDArray[np.uint32]
 
 
-class Kernels(SequenceKernels, WordKernels, Protocol):
+class Kernels(OptimiserKernels, SequenceKernels, WordKernels, Protocol):
     def pack(self, matrix: Array, precision: str) -> Any:
         """The right operand of `linear`, from (outputs, inputs). A transposed view costs no copy."""
 
@@ -131,35 +132,3 @@ class Kernels(SequenceKernels, WordKernels, Protocol):
         dropout: Dropout | None,
     ) -> tuple[Array, Array | None]:
         """The gradients of qkv and of the bias."""
-
-    def adamw(
-        self,
-        values: Array,
-        mean: Array,
-        square: Array,
-        gradient: Array,
-        scale: float,
-        rate: float,
-        beta1: float,
-        beta2: float,
-        epsilon: float,
-        decay: float,
-        step: int,
-    ) -> None:
-        """One step in place, on `scale * gradient`."""
-
-    def sgd(
-        self,
-        values: Array,
-        velocity: Array | None,
-        gradient: Array,
-        scale: float,
-        rate: float,
-        momentum: float,
-    ) -> None:
-        """One step in place, on `scale * gradient`."""
-
-    def adagrad(
-        self, values: Array, square: Array, gradient: Array, scale: float, rate: float, epsilon: float
-    ) -> None:
-        """One step in place, on `scale * gradient`."""

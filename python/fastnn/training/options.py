@@ -1,11 +1,10 @@
 """The options of the training loop, each stated once. Types, help, flags and checks follow from here."""
 
-import numbers
+import math
 from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
+from fastnn.arguments import check_count, check_number
 from fastnn.formats.textio import PathLike, is_path
-
-_LARGEST = 1e30  # which float32 still holds
 
 
 class Option(NamedTuple):
@@ -14,7 +13,7 @@ class Option(NamedTuple):
     meaning: str
     default: Any = None
     least: float = 0
-    most: float = _LARGEST
+    most: float = math.inf
     choices: tuple[str, ...] = ()
 
 
@@ -22,15 +21,15 @@ class RecipeOptions(TypedDict, total=False):
     """The arguments of `train` that the loop reads."""
 
     epochs: Annotated[int | None, Option("passes over the data", least=1)]
-    learning_rate: Annotated[float | None, Option("the peak of the schedule")]
+    learning_rate: Annotated[float | None, Option("the peak of the schedule", most=1e30)]
     batch_size: Annotated[int | None, Option("examples in a batch", least=1)]
     max_steps: Annotated[int | None, Option("stops after this many steps", least=1)]
-    seed: Annotated[int | None, Option("the same seed gives the same model", 0, most=float("inf"))]
+    seed: Annotated[int | None, Option("the same seed gives the same model", 0)]
     optimizer: Annotated[str | None, Option("the update rule", "adamw", choices=("adamw", "sgd", "adagrad"))]
     warmup: Annotated[
         float | None, Option("the share of the steps over which the rate rises, 0.05 for ELMo", 0.1, most=1)
     ]
-    weight_decay: Annotated[float | None, Option("AdamW's decay, on matrices only", 0.01)]
+    weight_decay: Annotated[float | None, Option("AdamW's decay, on matrices only", 0.01, most=1e30)]
     max_gradient_norm: Annotated[
         float | None, Option("longer gradients are scaled down to it, and 0 turns that off", 1.0)
     ]
@@ -55,7 +54,8 @@ def checked(name: str, value: Any) -> Any:
     """The value of an option as a plain Python value. Raises if the option does not take it."""
     option, kind = OPTIONS[name], kind_of(name)
     if kind in (int, float):
-        return _checked_number(name, value, kind)
+        check: Any = check_count if kind is int else check_number
+        return check(name, value, option.least, option.most)
     if kind is bool and value not in (True, False):
         raise TypeError(f"{name} is True or False, not {value!r}; it says {option.meaning}")
     if option.choices and not (isinstance(value, str) and value in option.choices):
@@ -63,19 +63,6 @@ def checked(name: str, value: Any) -> Any:
     if kind is str and not is_path(value):
         raise TypeError(f"{name} is {option.meaning}, not {value!r}; pass its path")
     return bool(value) if kind is bool else value
-
-
-def _checked_number(name: str, value: Any, kind: type) -> Any:
-    option, whole = OPTIONS[name], kind is int
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral if whole else numbers.Real):
-        raise TypeError(f"{name} must be a {'whole ' * whole}number, not {value!r}")
-    number = kind(value)
-    if not option.least <= number <= option.most:
-        bounds = (
-            f"from {option.least} to {option.most}" if number > option.most else f"at least {option.least}"
-        )
-        raise ValueError(f"{name} must be {bounds}, not {value}")
-    return number
 
 
 def described() -> str:

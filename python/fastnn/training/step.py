@@ -5,10 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastnn.backend.kernels import Array
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
-from fastnn.tape import Tape
+from fastnn.tape import Gradient, Tape, add_gradients
 from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
 from fastnn.training.team import Team
@@ -33,20 +32,21 @@ def loss_and_gradients(
     parameters: Mapping[str, Parameter],
     rng: np.random.Generator | None,
     team: Team,
-) -> tuple[float, dict[str, Array]]:
+) -> tuple[float, dict[str, Gradient]]:
     """Dropout applies if `rng` is given, and is the same however the step is cut or shared out."""
     share = team.share(len(examples))
     own = examples[share]
     keys = None if rng is None else rng.integers(2**32, size=len(examples), dtype=np.uint32)[share]
     loss = 0.0
-    totals: dict[int, Array] = {}
+    totals: dict[str, Gradient] = {}
     for part in _parts(job, own):
         with Tape(parameters.values()) as tape:
             value = job.loss(own[part], examples, None if keys is None else Noise(keys[part]))
         loss += float(value)
-        tape.accumulate(value, np.ones_like(value.data), totals)
-    gradients = {name: totals.pop(id(value)) for name, value in parameters.items() if id(value) in totals}
-    return sum(team.gather(loss)), team.sum_gradients(gradients, parameters)
+        for name, gradient in zip(parameters, tape.backward(value), strict=True):
+            if gradient is not None:
+                totals[name] = add_gradients(totals[name], gradient) if name in totals else gradient
+    return sum(team.gather(loss)), team.sum_gradients(totals, parameters)
 
 
 def plain_loss(job: Job[E], examples: Sequence[E]) -> float:

@@ -12,16 +12,16 @@ from weakref import WeakSet
 
 import numpy as np
 
-from fastnn.backend import get_threads, set_threads
-from fastnn.backend.kernels import Array
+from fastnn.backend import current_backend, get_threads, set_threads
+from fastnn.backend.kernels import Array, Indices
 from fastnn.backend.threads import default_threads
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
+from fastnn.tape import Gradient, SparseGradient
 
 T = TypeVar("T")
 
 _SECONDS_TO_REPORT = 5  # that a failed rank has to print its error and exit
-_TABLE_ASPECT = 8  # rows to a column, from which a matrix is taken for a table of words
 _followers: WeakSet[Module] = WeakSet()
 
 
@@ -38,7 +38,9 @@ class Team:
         """Every process's value, by rank."""
         return [value]
 
-    def sum_gradients(self, own: dict[str, Array], parameters: Mapping[str, Parameter]) -> dict[str, Array]:
+    def sum_gradients(
+        self, own: dict[str, Gradient], parameters: Mapping[str, Parameter]
+    ) -> dict[str, Gradient]:
         return own
 
     def copy_from_leader(self, parameters: Mapping[str, Parameter], state: dict[str, Array]) -> None:
@@ -95,30 +97,39 @@ class _MpiTeam(Team):
     def gather(self, value: T) -> list[T]:
         return list(self._world.allgather(value))
 
-    def sum_gradients(self, own: dict[str, Array], parameters: Mapping[str, Parameter]) -> dict[str, Array]:
-        used = set().union(*self.gather(set(own)))
-        totals = {}
-        for name in filter(used.__contains__, parameters):
-            part = own.pop(name) if name in own else np.zeros(parameters[name].shape, np.float32)
-            # Gradients may share memory, so the sums have buffers of their own, which each step reuses.
-            if name not in self._sums or self._sums[name].shape != part.shape:
-                self._sums[name] = np.empty(part.shape, np.float32)
-            totals[name] = self._sums[name]
-            self._sum(part, totals[name])
+    def sum_gradients(
+        self, own: dict[str, Gradient], parameters: Mapping[str, Parameter]
+    ) -> dict[str, Gradient]:
+        layouts = self.gather({k: g.rows if isinstance(g, SparseGradient) else None for k, g in own.items()})
+        totals: dict[str, Gradient] = {}
+        for name, parameter in parameters.items():
+            rows = [layout[name] for layout in layouts if name in layout]
+            sparse = [some for some in rows if some is not None]
+            if len(sparse) < len(rows):
+                totals[name] = self._sum_dense(name, own.pop(name, None), parameter.shape)
+            elif sparse:
+                totals[name] = self._sum_rows(
+                    np.unique(np.concatenate(sparse)), own.get(name), parameter.shape
+                )
         return totals
 
-    def _sum(self, part: Array, total: Array) -> None:
-        """Most rows of a vocabulary's table have no gradient on any rank, and are not sent."""
-        if part.ndim == 2 and len(part) > _TABLE_ASPECT * part.shape[1]:
-            used = part.any(axis=1)
-            self._world.Allreduce(self._mpi.IN_PLACE, used, self._mpi.LOR)
-            if 2 * np.count_nonzero(used) < len(part):
-                rows = part[used]
-                self._world.Allreduce(self._mpi.IN_PLACE, rows)
-                total.fill(0)
-                total[used] = rows
-                return
-        self._world.Allreduce(np.ascontiguousarray(part), total)
+    def _sum_dense(self, name: str, part: Gradient | None, shape: tuple[int, ...]) -> Array:
+        # Gradients may share memory, so the sums have buffers of their own, which each step reuses.
+        if name not in self._sums or self._sums[name].shape != shape:
+            self._sums[name] = np.empty(shape, np.float32)
+        values = np.zeros(shape, np.float32) if part is None else np.ascontiguousarray(part)
+        self._world.Allreduce(values, self._sums[name])
+        return self._sums[name]
+
+    def _sum_rows(self, rows: Indices, part: Gradient | None, shape: tuple[int, ...]) -> SparseGradient:
+        """Sends only the rows of a table that some rank has read."""
+        if isinstance(part, SparseGradient):
+            places = rows.searchsorted(part.rows).astype(np.int32)
+            values = current_backend().scatter_rows(part.values, places, len(rows))
+        else:
+            values = np.zeros((len(rows), shape[1]), np.float32)
+        self._world.Allreduce(self._mpi.IN_PLACE, values)
+        return SparseGradient(rows, values, shape)
 
     def copy_from_leader(self, parameters: Mapping[str, Parameter], state: dict[str, Array]) -> None:
         for parameter in parameters.values():

@@ -1,17 +1,24 @@
 """The optimisers' updates, in place."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.backend.optimiser_kernels import Update
 
-__all__ = ["adagrad", "adamw", "sgd"]
+__all__ = ["adagrad", "adamw", "sgd", "sum_of_squares"]
+
+
+def _dense(updates: Sequence[Update], scale: float) -> Iterator[tuple[Array, Sequence[Array], Array]]:
+    for values, state, gradient, rows in updates:
+        whole = np.zeros_like(values)
+        whole[... if rows is None else rows] = scale * gradient
+        yield values, state, whole
 
 
 def adamw(
-    values: Array,
-    mean: Array,
-    square: Array,
-    gradient: Array,
+    updates: Sequence[Update],
     scale: float,
     rate: float,
     beta1: float,
@@ -20,23 +27,25 @@ def adamw(
     decay: float,
     step: int,
 ) -> None:
-    gradient = scale * gradient
-    mean[...] = beta1 * mean + (1 - beta1) * gradient
-    square[...] = beta2 * square + (1 - beta2) * gradient**2
-    values *= 1 - rate * decay
-    values -= rate * mean / (1 - beta1**step) / (np.sqrt(square / (1 - beta2**step)) + epsilon)
+    for values, (mean, square), gradient in _dense(updates, scale):
+        mean[...] = beta1 * mean + (1 - beta1) * gradient
+        square[...] = beta2 * square + (1 - beta2) * gradient**2
+        values *= 1 - rate * decay * (values.ndim > 1)
+        values -= rate * mean / (1 - beta1**step) / (np.sqrt(square / (1 - beta2**step)) + epsilon)
 
 
-def sgd(
-    values: Array, velocity: Array | None, gradient: Array, scale: float, rate: float, momentum: float
-) -> None:
-    gradient = scale * gradient
-    if velocity is not None:
-        velocity[...] = gradient = momentum * velocity + gradient
-    values -= rate * gradient
+def sgd(updates: Sequence[Update], scale: float, rate: float, momentum: float) -> None:
+    for values, state, gradient in _dense(updates, scale):
+        for velocity in state:
+            velocity[...] = gradient = momentum * velocity + gradient
+        values -= rate * gradient
 
 
-def adagrad(values: Array, square: Array, gradient: Array, scale: float, rate: float, epsilon: float) -> None:
-    gradient = scale * gradient
-    square += gradient**2
-    values -= rate * gradient / (np.sqrt(square) + epsilon)
+def adagrad(updates: Sequence[Update], scale: float, rate: float, epsilon: float) -> None:
+    for values, (square,), gradient in _dense(updates, scale):
+        square += gradient**2
+        values -= rate * gradient / (np.sqrt(square) + epsilon)
+
+
+def sum_of_squares(arrays: Sequence[Array]) -> float:
+    return float(sum(np.square(array, dtype=np.float64).sum() for array in arrays))

@@ -14,7 +14,7 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.nn.initial import Seed, constant, normal
 from fastnn.nn.module import Multiplier
 from fastnn.parameter import Parameter
-from fastnn.tape import current_tape
+from fastnn.tape import SparseGradient, current_tape
 from fastnn.tensor import Tensor
 from fastnn.text.word_index import WordIndex
 
@@ -82,9 +82,12 @@ class Softmax(Multiplier):
 
     def sampled_loss(self, x: Tensor, targets: Indices, sample: Sample) -> Tensor:
         """An estimate of `exact_loss`, from a sample that holds the targets."""
-        kernels, rows, size = current_backend(), sample.rows, len(self.weight)
-        weight = Parameter(self.weight.data[rows])  # a product packs only parameters
+        rows, shape = sample.rows, self.weight.shape
+        # A product packs only parameters.
+        weight = Parameter.deferred(
+            (len(rows), shape[1]), lambda: current_backend().gather_rows(self.weight.data, rows)
+        )
         if (tape := current_tape()) and tape.follows(self.weight):
-            tape.note(weight, (self.weight,), lambda dy: (kernels.scatter_rows(dy, rows, size),))
+            tape.note(weight, (self.weight,), lambda dy: (SparseGradient(rows, dy, shape),))
         labels = np.searchsorted(rows, targets).astype(np.int32)
         return ops.vocabulary_loss(x, weight, self.bias[rows] - sample.log_chances, labels, self.precision)
