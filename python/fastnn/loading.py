@@ -6,7 +6,7 @@ from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
 from fastnn.exports import exported
 from fastnn.formats.hub import ModelFiles
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.opening import opens_model
 from fastnn.formats.textio import PathLike, is_path
 
 _CLASSES = {
@@ -20,7 +20,7 @@ _CLASSES = {
 }
 
 
-@names_its_model
+@opens_model
 def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any) -> Any:
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`.
 

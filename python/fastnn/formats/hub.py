@@ -10,7 +10,14 @@ from typing import Any
 from fastnn.formats import hub_client
 from fastnn.formats.hub_cache import Snapshot
 from fastnn.formats.hub_names import OWNERS, is_hub_name, refuse_revision, resolve
-from fastnn.formats.store import MANIFEST, Manifest, check_settings_size, read_manifest, stays_inside
+from fastnn.formats.manifest import (
+    MANIFEST,
+    Manifest,
+    check_settings_size,
+    current_folder,
+    read_manifest,
+    stays_inside,
+)
 from fastnn.formats.textio import PathLike, is_path, read_json
 
 
@@ -32,8 +39,8 @@ class ModelFiles:
         folder = Path(self.name).expanduser()
         if self.name and folder.is_dir():
             refuse_revision(revision)
-            self.folder = folder.absolute()
-            read_manifest(folder)  # refuses an unfinished save before anything is read from it
+            self.folder = current_folder(folder)
+            read_manifest(folder)  # refuses a damaged one before anything else is read
         elif self.name and folder.exists():
             raise NotADirectoryError(f"{self.name} is a file; name the folder that holds the model")
         elif is_hub_name(name_or_path):

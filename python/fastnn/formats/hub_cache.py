@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
-from fastnn.formats.store import MANIFEST
+from fastnn.formats.manifest import MANIFEST
 from fastnn.formats.textio import read_json
 
 FIRST_FILES = ("config.json", MANIFEST)  # every model has one of them

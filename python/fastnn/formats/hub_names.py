@@ -8,7 +8,7 @@ from huggingface_hub import constants
 
 from fastnn.formats import hub_client
 from fastnn.formats.hub_cache import FIRST_FILES, Notes, Snapshot
-from fastnn.formats.store import stays_inside
+from fastnn.formats.manifest import stays_inside
 from fastnn.formats.textio import format_suffix
 
 # Whose models a bare name may mean, in order.

@@ -87,14 +87,22 @@ def snapshot(folder: PathLike) -> Snapshot:
     if (held := pinned.get({}).get(disk.real(folder))) is not None:
         return held
     path = Path(folder).expanduser().absolute()
+    while True:
+        began_with = disk.identity(path / MANIFEST)
+        try:
+            return _latest(path)
+        except OSError:
+            if disk.identity(path / MANIFEST) == began_with:  # else the save has just finished
+                raise
+
+
+def _latest(path: Path) -> Snapshot:
     content = _content(path)
     if not content or "unfinished" not in content:
         return Snapshot(path, content)
     staging = staged_copy(path, content)
     if staging is None or (content := _content(staging)) is None:
-        raise OSError(
-            f"a save to {folder} was interrupted, and its hidden copy is gone; save the model again"
-        )
+        raise OSError(f"a save to {path} was interrupted, and its hidden copy is gone; save the model again")
     return Snapshot(staging, content)
 
 

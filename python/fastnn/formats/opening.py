@@ -102,14 +102,9 @@ def _holding(folder: Path) -> Iterator[tuple[Snapshot, Callable[[], bool]]]:
         with ExitStack() as stack:
             began_with = disk.identity(manifest)
             if os.path.isfile(manifest):  # noqa: PTH113  # Path.is_file raises on long names
-                with suppress(FileNotFoundError):
+                with suppress(OSError):  # reading it tells what is wrong
                     stack.enter_context(disk.locked(manifest, wait=False, shared=True))
-            try:
-                version = snapshot(folder)
-            except OSError:
-                if disk.identity(manifest) == began_with:
-                    raise
-                continue
+            version = snapshot(folder)
             files = [version.folder / name for name in listed_files(version.content)]
             identities = list(map(disk.identity, files))
             if disk.identity(manifest) == began_with:

@@ -18,12 +18,7 @@ from typing import Any
 
 from fastnn.errors import InputValueError
 from fastnn.formats import disk
-from fastnn.formats.manifest import FORMAT_VERSION, last_save, listed_files, staged_copy
-from fastnn.formats.manifest import MANIFEST as MANIFEST
-from fastnn.formats.manifest import Manifest as Manifest
-from fastnn.formats.manifest import check_settings_size as check_settings_size
-from fastnn.formats.manifest import read_manifest as read_manifest
-from fastnn.formats.manifest import stays_inside as stays_inside
+from fastnn.formats.manifest import FORMAT_VERSION, MANIFEST, last_save, listed_files, staged_copy
 from fastnn.formats.permissions import copy_permissions, inherit_permissions, permissions_of
 from fastnn.formats.textio import PathLike
 

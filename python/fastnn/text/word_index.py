@@ -9,6 +9,7 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.errors import InputTypeError, InputValueError
 from fastnn.text.chinese import has_chinese
 from fastnn.text.folding import fold
 from fastnn.text.spelling import Speller
@@ -28,14 +29,14 @@ class WordIndex:
     def __init__(self, words: list[str], splitter: WordSplitter | None) -> None:
         if not set(map(type, words)) <= {str}:
             if not all(isinstance(word, str) for word in words):
-                raise TypeError("words must be strings; convert them with str()")
+                raise InputTypeError("words must be strings; convert them with str()")
             words = list(map(str, words))
         self.words = words
         self.splitter = splitter
         self._rows = dict(zip(words, range(len(words)), strict=True))
         if len(self._rows) < len(words):
             repeated = next(word for row, word in enumerate(words) if self._rows[word] != row)
-            raise ValueError(f"the word {repeated!r} is given twice; each word has one vector")
+            raise InputValueError(f"the word {repeated!r} is given twice; each word has one vector")
         self._speller = Speller(self._rows)
 
     @property
@@ -44,7 +45,7 @@ class WordIndex:
 
     def find(self, word: str, or_lower: bool = False) -> int | None:
         if not isinstance(word, str):
-            raise TypeError(f"a word is a string, not {word!r:.60}")
+            raise InputTypeError(f"a word is a string, not {word!r:.60}")
         row = self._rows.get(word)
         if row is None:
             row = self._rows.get(PHRASE_JOINER.join(self._rules.normalize(word).split()))

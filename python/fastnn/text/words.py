@@ -8,6 +8,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from fastnn.errors import InputValueError
 from fastnn.text.chinese import CHINESE, has_chinese
 from fastnn.text.folding import compose, straighten
 from fastnn.text.tokens import Span
@@ -53,7 +54,7 @@ class WordSplitter:
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:
-            raise ValueError(f"unknown tokenize={self.mode!r}; choose from {', '.join(MODES)}")
+            raise InputValueError(f"unknown tokenize={self.mode!r}; choose from {', '.join(MODES)}")
 
     def settings(self) -> dict[str, Any]:
         """As JSON values."""
@@ -69,7 +70,7 @@ class WordSplitter:
         match settings:
             case {"tokenize": str(mode), "lowercase": bool(lowercase), "phrases": list(phrases)}:
                 return cls(mode, lowercase, frozenset(map(tuple, phrases)), bool(settings.get("straightens")))
-        raise ValueError("the saved rules for splitting words are damaged; save the model again")
+        raise InputValueError("the saved rules for splitting words are damaged; save the model again")
 
     def normalize(self, text: str) -> str:
         """The spelling that the vocabulary holds. Never adds or removes white space."""

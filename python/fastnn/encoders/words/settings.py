@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fastnn.arguments import check_count, check_number
+from fastnn.errors import InputValueError
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +31,13 @@ class Settings:
         choices = {"architecture": ("skipgram", "cbow"), "objective": ("negative", "hierarchical")}
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
-                raise ValueError(f"unknown {name}={getattr(self, name)!r}; choose {' or '.join(allowed)}")
+                raise InputValueError(
+                    f"unknown {name}={getattr(self, name)!r}; choose {' or '.join(allowed)}"
+                )
         if self.objective == "negative" and self.negative == 0:
-            raise ValueError('negative=0 would train nothing; raise it, or pass objective="hierarchical"')
+            raise InputValueError(
+                'negative=0 would train nothing; raise it, or pass objective="hierarchical"'
+            )
         check_count("vector_size", self.vector_size, 1, 10_000)
         check_count("window", self.window, 1, 1 << 30)
         check_count("negative", self.negative, 0, 1_000)

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.evaluation import score_analogies, score_pairs
-from fastnn.formats.load_errors import names_its_model
-from fastnn.formats.store import read_manifest, staged_folder
+from fastnn.formats.manifest import read_manifest
+from fastnn.formats.opening import opens_model
+from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, local_path, read_word_folder, write_word_folder
@@ -42,7 +43,7 @@ class WordVectors:
             )
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(
         cls, path: PathLike, limit: int | None = None, encoding: str = "utf-8", *, revision: str | None = None
     ) -> "WordVectors":
@@ -58,16 +59,21 @@ class WordVectors:
             return vectors
         return cls(vectors.words[:limit], vectors.matrix[:limit].copy(), vectors.splitter)
 
-    def save(self, path: PathLike) -> None:
-        """Writes .bin, .txt or .vec, which gensim opens, or for a name without a suffix a folder."""
+    def save(self, path: PathLike, dtype: str = "float32") -> None:
+        """Writes .bin, .txt or .vec, which gensim opens, or for a name without a suffix a folder.
+
+        In a folder, dtype="float16" halves the size of the vectors.
+        """
         if Path(path).expanduser().is_dir() or not Path(path).suffix:
             if _holds_model(path):
                 raise FileExistsError(
                     f"{path} holds a whole model, which its vectors alone would replace; "
                     f"name a file, such as {Path(path, 'vectors.bin')}"
                 )
-            with staged_folder(path, KIND, {}) as folder:
+            with staged_folder(path, KIND, {}, dtype) as folder:
                 self.write_into(folder)
+        elif dtype != "float32":
+            raise ValueError(f"dtype={dtype!r} is for a folder, and {path} is a file; leave out its suffix")
         elif format_suffix(path) in SUFFIXES:
             write_vectors(path, self.words, self.matrix)
         else:

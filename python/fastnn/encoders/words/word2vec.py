@@ -14,8 +14,9 @@ from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.hub_names import refuse_revision
-from fastnn.formats.load_errors import names_its_model
-from fastnn.formats.store import read_manifest, staged_folder
+from fastnn.formats.manifest import read_manifest
+from fastnn.formats.opening import opens_model
+from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.formats.word_folders import KIND, local_path, read_training_state, write_training_state
 from fastnn.formats.word_questions import SAMPLED_ROWS, kind_of_questions
@@ -164,16 +165,18 @@ class Word2Vec:
             trainer = Trainer(settings, self.vectors.matrix, self._state, self._state.counts)
             return {"loss": trainer.loss(text)}
 
-    def save(self, folder: PathLike) -> None:
-        """Saves all that `update` needs. For a file that other libraries read, see `vectors.save`."""
-        with staged_folder(
-            folder, KIND, {"training": asdict(self.settings), "history": self.history}
-        ) as staged:
+    def save(self, folder: PathLike, dtype: str = "float32") -> None:
+        """Saves all that `update` needs. For a file that other libraries read, see `vectors.save`.
+
+        dtype="float16" halves the size of the weights.
+        """
+        settings = {"training": asdict(self.settings), "history": self.history}
+        with staged_folder(folder, KIND, settings, dtype) as staged:
             self.vectors.write_into(staged)
             write_training_state(staged, *self._state)
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, folder: PathLike, *, revision: str | None = None) -> "Word2Vec":
         """Reads what `save` wrote, from a folder or the hub. `revision` is a branch, a tag or a commit."""
         path = local_path(folder, revision, training=True)
