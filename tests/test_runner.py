@@ -24,8 +24,10 @@ each_task = pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(inputs, "_CHUNK_CHARACTERS", 2000)
+    monkeypatch.setenv("OMP_DYNAMIC", "false")  # or this machine's cores would cap the threads
     threads = fastnn.get_threads()
     yield
+    monkeypatch.undo()
     fastnn.set_threads(threads)
 
 

@@ -57,7 +57,7 @@ def test_fill_mask_keeps_a_row_for_lines_without_a_mask(run, masked):
     outcome = run("fill-mask", masked, "--top-k", 2, stdin=f"\nthe cat\n{text}\n")
     guesses = list(map(dicts, fastnn.Bert.load(masked).fill_mask(text, top_k=2)))
     assert [record["masks"] for record in outcome.records] == [[], [], guesses]
-    assert outcome.err == "fastnn: warning: a line has no [MASK], so it gets no guesses\n"
+    assert outcome.err == "fastnn: warning: there is no [MASK] to guess in line 2\n"
     assert guesses[1][0]["label"] in run("fill-mask", masked, stdin=text, terminal=True).out
 
 
@@ -87,3 +87,16 @@ def test_search_reranks_its_candidates(run, models):
 @pytest.mark.parametrize("command", ["classify", "tag", "fill-mask"])
 def test_a_model_without_the_head_is_refused(run, models, command):
     assert "head" in run(command, models["encoder"], stdin="[MASK]").error()
+
+
+def test_messages_name_the_line_in_any_block(run, models, monkeypatch):
+    monkeypatch.setattr("fastnn.cli.lines._BLOCK_CHARACTERS", 200)
+    start = "a cat\n" * 20
+    assert "line 21," in run("tag", models["tagger"], stdin=f"{start}это русский текст\n").err
+    outcome = run("classify", models["classifier"], "--long-text", "error", stdin=start + "a " * 99)
+    assert "line 21: a text of 99 tokens" in outcome.error()
+
+
+def test_a_line_under_the_threshold_has_no_label(run, models):
+    outcome = run("classify", models["classifier"], "--threshold", 1, stdin="a cat\n")
+    assert outcome.records == [{"text": "a cat", "label": None, "score": None}]

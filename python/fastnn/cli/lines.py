@@ -6,8 +6,8 @@ import select
 import stat
 import sys
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
@@ -15,6 +15,7 @@ from typing import IO, cast
 from fastnn.cli.messages import remark
 from fastnn.cli.parser import Request
 from fastnn.formats.textio import read_lines, stream_lines
+from fastnn.inference.naming import numbered
 from fastnn.progress import ProgressBar, is_wanted, progress_bar
 
 _BLOCK_CHARACTERS = 100_000
@@ -52,6 +53,7 @@ class Lines(ExitStack):
         self._request = request
         path, options = request.given.get("file", "-"), request.pick("encoding")
         self._stdin = _StandardInput() if path == "-" else None
+        self._block = range(1, 1)  # the line numbers of the latest block
         self.name = "standard input" if self._stdin else path
         self.source: int | Path = self._stdin.descriptor if self._stdin else Path(path).expanduser()
         if self._stdin:
@@ -75,6 +77,10 @@ class Lines(ExitStack):
         bar = progress_bar(self._request.command.name, self._count() if enabled else None, enabled, "lines")
         return self._blocks(self.enter_context(bar))
 
+    def naming(self, places: Iterable[int] | None = None) -> AbstractContextManager[None]:
+        """Makes the library's messages name lines of the latest block: all, or those at these places."""
+        return numbered("line", self._block if places is None else [self._block[at] for at in places])
+
     def _count(self) -> int | None:
         """How many lines there are, if they can be read twice. Opening /dev/stdin may share its position."""
         if isinstance(self.source, int) or not self.source.is_file() or self.source.is_relative_to("/dev"):
@@ -84,6 +90,7 @@ class Lines(ExitStack):
 
     def _blocks(self, bar: ProgressBar) -> Iterator[list[str]]:
         while block := self._next_block():
+            self._block = range(self._block.stop, self._block.stop + len(block))
             yield block
             bar.advance(len(block))
 

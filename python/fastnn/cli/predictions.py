@@ -1,15 +1,15 @@
 """The commands that give one result for each line: classify, tag, fill-mask and answer."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
 from itertools import chain, count
 from typing import Any
 
 import fastnn
+from fastnn.caller import warn
 from fastnn.cli.lines import Lines
 from fastnn.cli.output import Marked, Output, Record
 from fastnn.cli.parser import Request
+from fastnn.inference.naming import item_name
 from fastnn.results import Answer, Prediction
 
 _CONTEXT_SHOWN = 60  # characters on each side of an answer
@@ -30,7 +30,8 @@ def classify(request: Request) -> None:
             texts: list[Any] = block
             if request.given.get("pairs", model.pairs):
                 texts = [_pair(line, f"{lines.name}, line {next(numbers)}") for line in block]
-            results = zip(block, model.predict(texts, **request.pick("threshold")), strict=True)
+            with lines.naming():
+                results = zip(block, model.predict(texts, **request.pick("threshold")), strict=True)
             output.write({"text": text, **_classified(model, result)} for text, result in results)
 
 
@@ -56,7 +57,8 @@ def tag(request: Request) -> None:
     with Lines(request) as lines:
         model = request.load(fastnn.Tagger)
         for block in lines.blocks(printing=True):
-            results = zip(block, model.predict(block), strict=True)
+            with lines.naming():
+                results = zip(block, model.predict(block), strict=True)
             output.write({"text": text, "entities": _records(found)} for text, found in results)
 
 
@@ -71,10 +73,13 @@ def fill_mask(request: Request) -> None:
     with Lines(request) as lines:
         model = request.load(fastnn.Bert)
         for block in lines.blocks(printing=True):
-            masked = list(filter(model.has_mask, block))
-            guesses = dict(zip(masked, model.fill_mask(masked, **request.pick("top_k")), strict=True))
-            if any(text.strip() and text not in guesses for text in block):
-                warnings.warn("a line has no [MASK], so it gets no guesses", stacklevel=1)
+            masked = [at for at, text in enumerate(block) if model.has_mask(text)]
+            with lines.naming(masked):
+                found = model.fill_mask([block[at] for at in masked], **request.pick("top_k"))
+            guesses = {block[at]: masks for at, masks in zip(masked, found, strict=True)}
+            if bare := [at for at, text in enumerate(block) if text.strip() and text not in guesses]:
+                with lines.naming():
+                    warn(f"there is no [MASK] to guess in {item_name(bare)}")
             output.write(
                 {"text": text, "masks": list(map(_records, guesses.get(text, [])))} for text in block
             )
@@ -88,7 +93,7 @@ def answer(request: Request) -> None:
         if "whole" in request.given:
             blocks = iter([["\n".join(chain.from_iterable(blocks))]])
         for block in blocks:
-            with request.waiting() if "whole" in request.given else nullcontext():
+            with request.waiting() if "whole" in request.given else lines.naming():
                 results = model.answer(request.given["question"], block, **request.pick("top_k"))
             output.write(map(_answered, block, results))
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from fastnn.backend import get_threads
 from fastnn.encoders.protocol import Encoder
+from fastnn.errors import InputValueError
 from fastnn.inference.preparing import UnreadableTextWarning
 from fastnn.progress import counted
 from fastnn.text.batch import Batch, in_groups
@@ -29,7 +30,7 @@ def windowing_for(encoder: Encoder, max_length: int | None, long_text: str) -> W
         encoder.tokenizer.template, encoder.max_length if max_length is None else max_length, long_text
     )
     if max_length is not None and encoder.length_limit is not None and max_length > encoder.length_limit:
-        raise ValueError(
+        raise InputValueError(
             f"max_length is {max_length}, but this model has positions for {encoder.length_limit} tokens; "
             "longer text is read in windows"
         )

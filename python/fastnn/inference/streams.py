@@ -3,13 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext as serial
 from contextvars import copy_context
 from functools import lru_cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from fastnn.backend import get_threads
+from fastnn.backend import available_threads, get_threads, serial
+from fastnn.backend.threads import is_dynamic, usable_processors
 from fastnn.text.batch import Batch, in_groups
 from fastnn.text.windows import Window
 
@@ -32,24 +32,25 @@ def compute_batches(
     forward: Callable[[Batch], R], windows: Iterable[Window], batching: Batching
 ) -> Iterator[R]:
     """`forward` of consecutive batches of the windows. With no padding, sorting would gain nothing."""
-    threads, rest = get_threads(), iter(windows)
+    threads, rest = available_threads(), iter(windows)
     if batching.streams and threads > 1:
         groups = in_groups(rest, len, batching.tokens)
         ahead = list(islice(groups, _BATCHES_AHEAD * threads))
         if len(ahead) == _BATCHES_AHEAD * threads:
-            yield from _in_streams(forward, map(Batch, chain(ahead, groups)), threads)
+            yield from _in_streams(forward, map(Batch, chain(ahead, groups)))
             return
         rest = chain.from_iterable(ahead)
     yield from map(forward, map(Batch, in_groups(rest, len, batching.tokens * max(threads, 2))))
 
 
-def _in_streams(forward: Callable[[Batch], R], batches: Iterator[Batch], threads: int) -> Iterator[R]:
+def _in_streams(forward: Callable[[Batch], R], batches: Iterator[Batch]) -> Iterator[R]:
     """No thread waits for another within a batch, and the caller's own is free to tokenise and decode."""
 
     def alone(batch: Batch) -> R:
         with serial():
             return forward(batch)
 
+    threads = min(get_threads(), len(usable_processors())) if is_dynamic() else get_threads()
     running: deque[Future[R]] = deque()
     try:
         for batch in batches:

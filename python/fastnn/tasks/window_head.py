@@ -9,6 +9,7 @@ from fastnn import ops
 from fastnn.arguments import check_count
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.protocol import Encoder
+from fastnn.errors import InputValueError
 from fastnn.nn.activations import Maxout
 from fastnn.nn.initial import Seed, constant, generator
 from fastnn.nn.layers import Linear
@@ -31,9 +32,11 @@ class WindowHead(Module):
         check_count("window_size", window_size, 1, 201)
         check_count("hidden_size", hidden_size, 1, 16_384)
         if window_size % 2 != 1:
-            raise ValueError(f"window_size counts a word and both its sides, so it is odd, not {window_size}")
+            raise InputValueError(
+                f"window_size counts a word and both its sides, so it is odd, not {window_size}"
+            )
         if activation not in _ACTIVATIONS:
-            raise ValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
+            raise InputValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
         rng = generator(rng)
         self.shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         self.padding = constant((1, encoder.width), 0)  # stands for the words beyond a text's ends
@@ -68,5 +71,5 @@ def tag_head(source: Source, outputs: int, shape: Mapping[str, Any], rng: Seed =
         earlier = {name: source.saved.get(name, default) for name, default in _DEFAULTS.items()}
         return WindowHead(source.encoder, outputs, **(earlier | given), rng=rng)
     if given:
-        raise ValueError(f"{min(given)}= is for the window network, which BERT lacks; leave it out")
+        raise InputValueError(f"{min(given)}= is for the window network, which BERT lacks; leave it out")
     return TokenHead(source.encoder, outputs, rng)

@@ -1,11 +1,12 @@
 """Cutting tokens into the sequences that an encoder reads. Every task's long text goes through here."""
 
-import operator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.arguments import check_count
+from fastnn.errors import InputValueError
 from fastnn.text.tokens import Template
 
 Ids = NDArray[np.int32]
@@ -56,10 +57,10 @@ class Windowing:
 
     def __post_init__(self) -> None:
         if self.long_text not in LONG_TEXT:
-            raise ValueError(f"long_text must be one of {', '.join(LONG_TEXT)}, not {self.long_text!r}")
+            raise InputValueError(f"long_text must be one of {', '.join(LONG_TEXT)}, not {self.long_text!r}")
         least = len(self.template.prefix + self.template.middle + self.template.suffix) + 2
-        if self.max_length is not None and operator.index(self.max_length) < least:
-            raise ValueError(f"max_length must be at least {least} for this model, not {self.max_length}")
+        if self.max_length is not None:
+            check_count("max_length", self.max_length, least)
 
     def room(self, pair: bool = False) -> int:
         """How many tokens of text fit into one window."""
@@ -127,7 +128,7 @@ class Windowing:
     def require_offsets(self) -> None:
         """For tasks that point into the text, whose windows must count its tokens from the first."""
         if self.long_text == "truncate" and self.template.truncates_left:
-            raise ValueError(
+            raise InputValueError(
                 'this tokenizer sets truncation_side to "left", which fastnn does not follow for entities '
                 'and answers; leave long_text="truncate" out'
             )
