@@ -28,6 +28,7 @@ def masked(tmp_path_factory, models):
         ("regression", lambda result: {"score": result}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:a regression gives numbers")
 def test_classify_equals_the_library(run, models, name, fields):
     results = fastnn.Classifier.load(models[name]).predict(TEXTS, threshold=0.2)
     expected = [{"text": text, **fields(result)} for text, result in zip(TEXTS, results, strict=True)]

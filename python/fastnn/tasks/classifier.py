@@ -12,6 +12,7 @@ from fastnn import metrics, ops
 from fastnn.arguments import check_number
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
+from fastnn.caller import warn
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
@@ -36,7 +37,7 @@ from fastnn.tasks.labels import (
     stored_rows,
 )
 from fastnn.tasks.losses import binary_losses, sigmoid
-from fastnn.tasks.sequence import SequenceTask, Text, each_text
+from fastnn.tasks.sequence import SequenceTask, Text
 from fastnn.tasks.source import Source
 from fastnn.tasks.targets import Targets
 from fastnn.tensor import Tensor
@@ -101,7 +102,7 @@ class Classifier(SequenceTask):
         rows = read_labelled(data, text_column, label_column, encoding, problem)
         labels, pairs = _labels_of(rows), not isinstance(rows.texts[0], str)
         source = Source.open(base, cls.kind, options, training=True)
-        source.encoder = learning_words(source.encoder, each_text(rows.texts), freeze, seed)
+        source.encoder = learning_words(source.encoder, rows.texts, freeze, seed)
         with naming_model(base):
             head = heads.SequenceHead(source.encoder, len(labels), pairs, seed)
             same = _stored_problem(source) == rows.problem
@@ -133,7 +134,7 @@ class Classifier(SequenceTask):
         a list of the labels above the threshold, by default 0.5, the best first. A regression gives a float.
         """
         if threshold is not None and self.problem == "regression":
-            raise ValueError("a regression has no scores to hold against a threshold; leave threshold= out")
+            warn("a regression gives numbers and no labels, so threshold= does nothing")
         if threshold is not None:
             check_number("threshold", threshold, 0, 1)
         items = self._items(texts)

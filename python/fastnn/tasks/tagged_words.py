@@ -14,8 +14,8 @@ from fastnn.formats.spool import Spool, restore_array
 from fastnn.inference.preparing import Prepared, find_unreadable, for_training
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
+from fastnn.text.chinese import has_chinese
 from fastnn.text.tokens import Tokenizer, Tokens
-from fastnn.text.words import has_chinese
 
 _WORDS_AT_ONCE = 10_000
 

@@ -46,8 +46,8 @@ from fastnn.tasks.window_head import TagHead, tag_head
 from fastnn.tensor import Tensor
 from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
+from fastnn.text.chinese import has_chinese
 from fastnn.text.windows import Window, Windowing
-from fastnn.text.words import has_chinese
 from fastnn.training.loop import Validation
 
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}

@@ -67,7 +67,8 @@ class Elmo(Model):
         embeddings="characters": or "words", or word vectors (or their path), which stay fixed.
         filters, highways=2: for characters, (width, count) pairs and the layers after them.
         tokenize="words": or "whitespace" or "characters". Case is kept.
-        min_count=5, max_vocab_size=100_000: rarer words are predicted as one unknown word.
+        min_count, max_vocab_size=100_000: rarer words are predicted as one unknown word. By default a word
+        must occur five times, in at least three lines.
         samples=2048: the draws that stand for the vocabulary in a step.
         sequence_length=48: longer lines are learnt in even parts.
         """
