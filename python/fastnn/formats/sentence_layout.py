@@ -8,6 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.sentence_modules import (
+    TRANSFORMER_SETTINGS,
+    TransformerModule,
+    check_keys,
+    read_transformer,
+)
 from fastnn.formats.store import write_json
 from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
 from fastnn.formats.textio import read_json
@@ -28,7 +34,11 @@ TORCH_ACTIVATIONS = {
     "relu": "torch.nn.modules.activation.ReLU",
     "gelu": "torch.nn.modules.activation.GELU",
     "sigmoid": "torch.nn.modules.activation.Sigmoid",
+    "silu": "torch.nn.modules.activation.SiLU",
 }
+_CROSS_ENCODER = "CrossEncoder"
+_OLDER_TYPE = "sentence_transformers.models."
+_ON_SENTENCES = {"module_input_name": "sentence_embedding", "module_output_name": "sentence_embedding"}
 
 
 class Dense(NamedTuple):
@@ -46,14 +56,24 @@ class SentenceLayout:
     pooling: tuple[str, ...] = ("mean",)
     include_prompt: bool = True
     steps: list[Dense | None] = field(default_factory=list)  # None normalises
-    max_length: int | None = None
-    lowercase: bool = False
+    transformer: TransformerModule = field(default_factory=TransformerModule)
     settings: dict[str, Any] = field(default_factory=dict)  # prompts and the like, as they were written
 
     @property
     def truncate_dim(self) -> int | None:
         """How many leading values of a vector are kept, if not all."""
         return self.settings.get("truncate_dim")
+
+    @property
+    def default_prompt(self) -> str:
+        """What goes in front of a text where the caller names no prompt."""
+        return (self.settings.get("prompts") or {}).get(self.settings.get("default_prompt_name")) or ""
+
+
+class _Module(NamedTuple):
+    kind: str  # such as "Pooling"
+    path: str
+    older: bool  # whether its type is written as before version 6
 
 
 def torch_activation(class_path: object, where: str) -> str:
@@ -65,46 +85,92 @@ def torch_activation(class_path: object, where: str) -> str:
 
 
 def read_layout(files: ModelFiles) -> SentenceLayout:
-    """Reads both the published layout and the one that version 6 writes."""
-    if not (listing := files.find("modules.json")):
+    """An embedding model's layout, whether it is the published one or the one that version 6 writes."""
+    if not (modules := _read_modules(files)) or _is_cross_encoder(files):
         return SentenceLayout()
+    layout = _read_settings(files, "SentenceTransformer", "feature-extraction")
+    first, later = modules[0], modules[1:]
+    pooling = None
+    if later and later[0].kind == "Pooling" and not layout.transformer.pooler:
+        pooling = later.pop(0)
+    if (
+        (first.kind, first.path) != ("Transformer", "")
+        or {module.kind for module in later} - {"Dense", "Normalize", "Dropout"}
+        or (later and not pooling and not layout.transformer.pooler)
+    ):
+        raise ValueError(
+            f"{files.name} is made of {', '.join(module.kind for module in modules)}; fastnn runs a "
+            "Transformer in the top folder, then Pooling, then any Dense and Normalize"
+        )
+    if pooling:
+        _read_pooling(files, f"{pooling.path}/config.json", layout)
+    for kind, path, older in later:
+        name = f"{path}/config.json"
+        if kind == "Dense":
+            layout.steps.append(_read_dense(files, path))
+            continue
+        # An older Normalize has no settings, so the hub is not asked for them.
+        if not older or (files.folder / name).is_file():
+            known = ["dropout"] if kind == "Dropout" else []
+            check_keys(files.json(name), f"{name} of {files.name}", known, _ON_SENTENCES)
+        if kind == "Normalize":
+            layout.steps.append(None)
+    return layout
+
+
+def read_cross_encoder(files: ModelFiles) -> SentenceLayout:
+    """A reranker's layout. Of an embedding model, which may be its base, only the window counts."""
+    if not (modules := _read_modules(files)):
+        return SentenceLayout()
+    if not _is_cross_encoder(files):
+        return SentenceLayout(transformer=TransformerModule(read_layout(files).transformer.max_length))
+    if [(kind, path) for kind, path, _ in modules] != [("Transformer", "")]:
+        raise ValueError(
+            f"{files.name} is made of {', '.join(module.kind for module in modules)}; "
+            "fastnn runs cross-encoders that are one Transformer in the top folder"
+        )
+    return _read_settings(files, _CROSS_ENCODER, "sequence-classification")
+
+
+def _is_cross_encoder(files: ModelFiles) -> bool:
+    return files.json(SETTINGS).get("model_type") == _CROSS_ENCODER
+
+
+def _read_modules(files: ModelFiles) -> list[_Module]:
+    if not (listing := files.find("modules.json")):
+        return []
     try:
-        modules = [(entry["type"], entry["path"]) for entry in read_json(listing)]
-        kinds = [
-            kind.rpartition(".")[2] if kind.startswith("sentence_transformers.") else kind
-            for kind, _ in modules
+        entries = [(entry["type"], entry["path"]) for entry in read_json(listing)]
+        return [
+            _Module(
+                kind.rpartition(".")[2] if kind.startswith("sentence_transformers.") else kind,
+                path,
+                kind.startswith(_OLDER_TYPE),
+            )
+            for kind, path in entries
         ]
     except (TypeError, KeyError, AttributeError):
         raise ValueError(f"{listing} should list modules, each with a type and a path") from None
-    own = files.json("sentence_bert_config.json")
-    layout = SentenceLayout(max_length=own.get("max_seq_length"), lowercase=bool(own.get("do_lower_case")))
-    layout.settings = files.json(SETTINGS)
-    if (kept := layout.truncate_dim) is not None and (type(kept) is not int or kept < 1):
-        raise ValueError(
-            f"{SETTINGS} of {files.name} has truncate_dim {kept!r:.40}; make it 1 or more, or null"
-        )
-    if kinds == ["Transformer"]:  # a reranker's
-        return layout
-    if (
-        kinds[:2] != ["Transformer", "Pooling"]
-        or modules[0][1]
-        or set(kinds[2:]) - {"Dense", "Normalize", "Dropout"}
-    ):
-        raise ValueError(
-            f"{files.name} is made of {', '.join(kinds)}; fastnn runs a Transformer in the top folder, "
-            "then Pooling, then any Dense and Normalize"
-        )
-    _read_pooling(files, f"{modules[1][1]}/config.json", layout)
-    later = [
-        (kind, path) for kind, (_, path) in zip(kinds[2:], modules[2:], strict=True) if kind != "Dropout"
-    ]
-    layout.steps = [_read_dense(files, path) if kind == "Dense" else None for kind, path in later]
-    return layout
+
+
+def _read_settings(files: ModelFiles, model_type: str, task: str) -> SentenceLayout:
+    settings, where = files.json(SETTINGS), f"{SETTINGS} of {files.name}"
+    check_keys(settings, where, settings.keys() - {"model_type"}, {"model_type": model_type})
+    if (kept := settings.get("truncate_dim")) is not None and (type(kept) is not int or kept < 1):
+        raise ValueError(f"{where} has truncate_dim {kept!r:.40}; make it 1 or more, or null")
+    prompts, default = settings.get("prompts") or {}, settings.get("default_prompt_name")
+    if not isinstance(prompts, dict) or not all(isinstance(text, str | None) for text in prompts.values()):
+        raise ValueError(f"{where} has the prompts {prompts!r:.60}; give each name a string")
+    if default not in (None, "", "query", "document", *prompts):
+        raise ValueError(f"{where} has the default_prompt_name {default!r:.40}; name one of its prompts")
+    return SentenceLayout(transformer=read_transformer(files, task), settings=settings)
 
 
 def _read_pooling(files: ModelFiles, name: str, layout: SentenceLayout) -> None:
     files.require(name)
     config = files.json(name)
+    known = ("embedding_dimension", "word_embedding_dimension", "pooling_mode", "include_prompt")
+    check_keys(config, f"{name} of {files.name}", {*known, *POOLING_FLAGS.values()})
     modes = config.get("pooling_mode") or [mode for mode, flag in POOLING_FLAGS.items() if config.get(flag)]
     layout.pooling = tuple(map(str, modes)) if isinstance(modes, list) else (str(modes),)
     layout.pooling = layout.pooling or ("mean",)
@@ -116,6 +182,9 @@ def _read_pooling(files: ModelFiles, name: str, layout: SentenceLayout) -> None:
 def _read_dense(files: ModelFiles, path: str) -> Dense:
     files.require(f"{path}/config.json")
     config, tensors = files.json(f"{path}/config.json"), TensorFiles(files, path)
+    known = ("in_features", "out_features", "bias", "activation_function", "use_residual")
+    only = _ON_SENTENCES | {"init_weight": None, "init_bias": None}
+    check_keys(config, f"{path}/config.json of {files.name}", known, only)
     if len(tensors.shapes.get("linear.weight", ())) != 2:
         raise ValueError(f"{path} of {files.name} lacks the matrix linear.weight; get the model again")
     activation = torch_activation(config.get("activation_function", TORCH_ACTIVATIONS["tanh"]), files.name)
@@ -137,15 +206,31 @@ def write_layout(folder: Path, layout: SentenceLayout, width: int) -> None:
         modules.append((kind, f"{len(modules)}_{kind}"))
         if step is not None:
             _write_dense(folder / modules[-1][1], step)
+    _write_modules(folder, modules, layout, "SentenceTransformer", {"do_lower_case": False})
+
+
+def write_cross_encoder(folder: Path, layout: SentenceLayout) -> None:
+    """Writes the files in which a reranker keeps its prompts."""
+    task = {"transformer_task": "sequence-classification"}
+    _write_modules(folder, [("Transformer", "")], layout, _CROSS_ENCODER, task)
+
+
+def _write_modules(
+    folder: Path,
+    modules: list[tuple[str, str]],
+    layout: SentenceLayout,
+    model_type: str,
+    transformer: dict[str, Any],
+) -> None:
     listing = [
-        {"idx": index, "name": str(index), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        {"idx": index, "name": str(index), "path": path, "type": _OLDER_TYPE + kind}
         for index, (kind, path) in enumerate(modules)
     ]
     write_json(folder / "modules.json", listing)
-    write_json(
-        folder / "sentence_bert_config.json", {"max_seq_length": layout.max_length, "do_lower_case": False}
-    )
-    write_json(folder / SETTINGS, {**layout.settings, "model_type": "SentenceTransformer"})
+    lengths = {"max_seq_length": layout.transformer.max_length}
+    lengths |= {f"{role}_length": length for role, length in layout.transformer.role_lengths.items()}
+    write_json(folder / TRANSFORMER_SETTINGS, lengths | transformer)
+    write_json(folder / SETTINGS, {**layout.settings, "model_type": model_type})
 
 
 def _write_dense(folder: Path, dense: Dense) -> None:

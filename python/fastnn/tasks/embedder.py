@@ -1,5 +1,6 @@
 """Texts to vectors, and search among them."""
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,11 @@ from typing_extensions import Unpack
 from fastnn import ops
 from fastnn.backend.kernels import METRICS, Array
 from fastnn.encoders import runner
-from fastnn.encoders.loading import open_encoder
+from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.load_errors import names_its_model
-from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_layout
+from fastnn.formats.sentence_layout import Dense, SentenceLayout, read_layout, write_layout
+from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.progress import prepares, waiting
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
 
 Texts = str | Iterable[str]
 
+_DOCUMENT_PROMPTS = ("document", "passage", "corpus")
+
 
 class Embedder(Task):
     """One vector for each text, from a BERT checkpoint or as the mean of word vectors."""
@@ -43,17 +47,19 @@ class Embedder(Task):
     layout: SentenceLayout
 
     def __init__(self, source: Source, query_prompt: str | None, document_prompt: str | None) -> None:
-        layout = read_layout(source.files) if source.files else SentenceLayout()
-        if isinstance(source.given, Embedder):
-            layout = source.given._whole_layout()
-        if layout.lowercase and source.options.get("lowercase") is None:
-            source.encoder, _ = open_encoder(source.given, lowercase=True)
+        layout = _followed_layout(source)
         head = EmbeddingHead(source.encoder.width * len(layout.pooling), layout.steps)
-        super().__init__(source, head, {}, layout.max_length)
-        self.layout = replace(layout, steps=[], lowercase=False)
-        given = {"query": query_prompt, "document": document_prompt}
+        super().__init__(source, head, {}, layout.transformer.max_length)
+        # A window that the caller chose is for queries and documents too.
+        lengths = {} if source.options.get("max_length") else layout.transformer.role_lengths
+        self.layout = replace(layout, steps=[], transformer=TransformerModule(role_lengths=lengths))
         self.prompts: dict[str, str] = dict(layout.settings.get("prompts") or {})
-        self.prompts |= {name: prompt for name, prompt in given.items() if prompt is not None}
+        if query_prompt is not None:
+            self.prompts["query"] = query_prompt
+        if document_prompt is not None:
+            self.prompts |= dict.fromkeys(
+                {"document"} | self.prompts.keys() & _DOCUMENT_PROMPTS, document_prompt
+            )
 
     @classmethod
     @names_its_model
@@ -63,13 +69,20 @@ class Embedder(Task):
         *,
         query_prompt: str | None = None,
         document_prompt: str | None = None,
+        truncate_dim: int | None = None,
         **options: Unpack[ReadingOptions],
     ) -> "Embedder":
         """Opens a hub name, a folder, a file of word vectors, or an encoder that is already loaded.
 
         The prompts, such as e5's "query: " and "passage: ", replace those that the checkpoint declares.
+        `truncate_dim` keeps only that many leading values of each vector.
         """
-        return cls(Source.open(name_or_path, cls.kind, options), query_prompt, document_prompt)._prepared()
+        if truncate_dim is not None and operator.index(truncate_dim) < 1:
+            raise ValueError(f"truncate_dim must be at least 1, not {truncate_dim}")
+        model = cls(Source.open(name_or_path, cls.kind, options), query_prompt, document_prompt)
+        if truncate_dim is not None:
+            model.layout.settings = {**model.layout.settings, "truncate_dim": operator.index(truncate_dim)}
+        return model._prepared()
 
     @classmethod
     @prepares
@@ -103,7 +116,7 @@ class Embedder(Task):
         encoding: str = "utf-8",
         progress: bool | None = None,
     ) -> dict[str, float]:
-        """The "pearson" and "spearman" of cosines against scores.
+        """The "pearson" and "spearman" of the model's similarities against scores.
 
         Pairs without scores give the "mrr" and "ndcg" at 10 of searching all documents for each query.
         Negatives are searched too, and add "accuracy": how often the positive is nearer than a negative.
@@ -116,7 +129,7 @@ class Embedder(Task):
 
     @property
     def width(self) -> int:
-        """The length of a vector, which the checkpoint's `truncate_dim` may shorten."""
+        """The length of a vector, which `truncate_dim` may shorten."""
         return min(self.head.width, self.layout.truncate_dim or self.head.width)
 
     @property
@@ -131,18 +144,26 @@ class Embedder(Task):
 
     def encode(self, texts: Texts, normalize: bool | None = None, prompt: str | None = None) -> Array:
         """float32 (texts, width), or (width,) for a string. `normalize=None` follows the checkpoint."""
-        blocks = list(self.encode_stream(texts, normalize, prompt)) or [np.empty((0, self.width), np.float32)]
-        vectors = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        return vectors[0] if isinstance(texts, str) else vectors
+        return self._encode(texts, normalize, prompt)
 
     def encode_stream(
         self, texts: Iterable[str], normalize: bool | None = None, prompt: str | None = None
     ) -> Iterator[Array]:
         """`encode` in consecutive blocks of rows, for input of any length."""
+        return self._blocks(texts, normalize, prompt)
+
+    def _encode(self, texts: Texts, normalize: bool | None, prompt: str | None, role: str = "") -> Array:
+        blocks = list(self._blocks(texts, normalize, prompt, role)) or [np.empty((0, self.width), np.float32)]
+        vectors = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        return vectors[0] if isinstance(texts, str) else vectors
+
+    def _blocks(
+        self, texts: Iterable[str], normalize: bool | None, prompt: str | None, role: str = ""
+    ) -> Iterator[Array]:
         if isinstance(normalize, str):
             raise TypeError(f"normalize is True, False or None, not {normalize!r:.40}; use prompt= for text")
         for chunk in runner.text_chunks(texts):
-            windows = self._windows(chunk, prompt)
+            windows = self._windows(chunk, prompt, role)
             pooled = ops.concatenate(list(map(self._pool, runner.batches(windows))))
             vectors = self.head(average_windows(pooled, windows), normalize)
             if self.layout.truncate_dim and self.width < self.head.width:
@@ -159,52 +180,67 @@ class Embedder(Task):
     @property
     def document_prompt(self) -> str | None:
         """What `encode_document` puts in front of a text, if anything."""
-        return next(filter(None, map(self.prompts.get, ("document", "passage", "corpus"))), None)
+        return next(filter(None, map(self.prompts.get, _DOCUMENT_PROMPTS)), None)
 
     def encode_query(self, texts: Texts, normalize: bool | None = None) -> Array:
-        """`encode` with the prompt for queries, and never the default prompt."""
-        return self.encode(texts, normalize, self.query_prompt or "")
+        """`encode` with the prompt and the window for queries, and never the default prompt."""
+        return self._encode(texts, normalize, None, "query")
 
     def encode_document(self, texts: Texts, normalize: bool | None = None) -> Array:
-        """`encode` with the prompt for documents, and never the default prompt."""
-        return self.encode(texts, normalize, self.document_prompt or "")
+        """`encode` with the prompt and the window for documents, and never the default prompt."""
+        return self._encode(texts, normalize, None, "document")
 
     @overload
     def search(  # type: ignore[overload-overlap]
-        self, query: str, vectors: ArrayLike, top_k: int | None = 10, metric: str = "cosine"
+        self, query: str, vectors: ArrayLike, top_k: int | None = 10, metric: str | None = None
     ) -> list[Hit]: ...
 
     @overload
     def search(
-        self, query: Iterable[str], vectors: ArrayLike, top_k: int | None = 10, metric: str = "cosine"
+        self, query: Iterable[str], vectors: ArrayLike, top_k: int | None = 10, metric: str | None = None
     ) -> list[list[Hit]]: ...
 
     def search(
-        self, query: Texts, vectors: ArrayLike, top_k: int | None = 10, metric: str = "cosine"
+        self, query: Texts, vectors: ArrayLike, top_k: int | None = 10, metric: str | None = None
     ) -> list[Hit] | list[list[Hit]]:
         """The rows of `vectors` nearest to a query, best first. `vectors` may be a memory map.
 
-        `metric` is "cosine", "dot", "euclidean" or "manhattan". The last two score minus the distance.
-        `metric=model.similarity_fn_name` follows the checkpoint.
+        `metric` is "cosine", "dot", "euclidean" or "manhattan", and by default `similarity_fn_name`.
+        The last two score minus the distance.
         """
         matrix = np.asarray(vectors)
         if matrix.dtype.kind not in "fiu":
             raise TypeError("search needs vectors, not texts; make them once with encode_document")
         if matrix.shape == (0,):  # an empty list has no width
             matrix = matrix.reshape(0, self.width)
+        metric = self.similarity_fn_name if metric is None else metric
         found = nearest(self.encode_query(runner.as_batch(query)), matrix, top_k, metric)
         hits = [list(map(Hit, indices.tolist(), scores.tolist())) for indices, scores in found]
         return hits[0] if isinstance(query, str) else hits
 
     def _windows(
-        self, texts: Sequence[str], prompt: str | None, training: bool = False
+        self, texts: Sequence[str], prompt: str | None = None, role: str = "", training: bool = False
     ) -> list[list[Window]]:
-        if prompt is None:
-            prompt = self.prompts.get(self.layout.settings.get("default_prompt_name") or "", "")
+        """A `role`, "query" or "document", brings its own prompt and window."""
+        if role:
+            prompt = (self.query_prompt if role == "query" else self.document_prompt) or ""
+        elif prompt is None:
+            prompt = self.prompts.get(self.layout.settings.get("default_prompt_name") or "") or ""
+        windowing = self.windowing
+        if length := self.layout.transformer.role_lengths.get(role):
+            windowing = replace(windowing, max_length=min(length, self.encoder.length_limit or length))
         tokens = self._tokenize([prompt + text for text in texts], training=training)
-        # A prompt's closing space may join the first word, and then counts as text.
-        lead = len(self.encoder.tokenizer.tokenize([prompt.rstrip()])[0]) if prompt else 0
-        return [self.windowing.single(row.ids, lead=min(lead, len(row))) for row in tokens]
+        # A prompt's closing space may join the first word, which later windows must not repeat.
+        lead, alone = (
+            map(len, self.encoder.tokenizer.tokenize([prompt.rstrip(), prompt])) if prompt else (0, 0)
+        )
+        windows = [windowing.single(row.ids, lead=min(lead, len(row))) for row in tokens]
+        if alone > lead and not self.layout.include_prompt:
+            # sentence-transformers leaves out as many tokens as the prompt has alone, and so that word too.
+            for first, *_ in windows:
+                skipped = min(alone - lead, first.stop - first.start)
+                first.text_at, first.start = first.text_at + skipped, first.start + skipped
+        return windows
 
     def _pool(self, batch: Batch, noise: Noise | None = None) -> Tensor:
         """One vector for each window."""
@@ -218,8 +254,24 @@ class Embedder(Task):
 
     def _whole_layout(self) -> SentenceLayout:
         settings = {**self.layout.settings, "prompts": self.prompts}
-        return replace(self.layout, steps=self.head.stored(), max_length=self.max_length, settings=settings)
+        transformer = replace(self.layout.transformer, max_length=self.max_length)
+        return replace(self.layout, steps=self.head.stored(), transformer=transformer, settings=settings)
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
         write_layout(folder, self._whole_layout(), self.encoder.width)
+
+
+def _followed_layout(source: Source) -> SentenceLayout:
+    """The layout of the source, after what concerns the encoder has been applied to that."""
+    if isinstance(source.given, Embedder):
+        return source.given._whole_layout()
+    layout, encoder = read_layout(source.files) if source.files else SentenceLayout(), source.encoder
+    if isinstance(encoder, BertEncoder):
+        encoder.follow(layout.transformer, source.options.get("lowercase"))
+        if layout.transformer.pooler:  # which is a Dense layer on the first token
+            pooler = Dense(
+                {f"linear.{leaf}": values for leaf, values in encoder.pooler().items()}, "tanh", False
+            )
+            layout.pooling, layout.steps = ("cls",), [pooler, *layout.steps]
+    return layout

@@ -15,7 +15,7 @@ from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.load_errors import naming_model
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.nn.noise import Noise
-from fastnn.ranking import nearest
+from fastnn.ranking import nearest, unit_rows
 from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, over_windows, require_bert
 from fastnn.tasks.labels import require_several
 from fastnn.tasks.losses import cosent_loss, in_batch_loss
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fastnn.tasks.embedder import Embedder
 
 _RANKS = 10
+_LOWEST = float(np.finfo(np.float32).min)
 _ROWS_AT_ONCE = 1024
 
 
@@ -68,19 +69,22 @@ def train(
 def scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
     if rows.scores is None:
         return _search_scores(model, rows)
-    cosines = np.concatenate(
-        [_cosines(model, chunk) for chunk in runner.counted_chunks(rows.texts, len(rows))]
-    )
-    return {
-        "pearson": metrics.pearson(rows.scores, cosines),
-        "spearman": metrics.spearman(rows.scores, cosines),
-    }
+    found = np.concatenate([_paired(model, chunk) for chunk in runner.counted_chunks(rows.texts, len(rows))])
+    return {"pearson": metrics.pearson(rows.scores, found), "spearman": metrics.spearman(rows.scores, found)}
 
 
-def _cosines(model: "Embedder", pairs: Sequence[tuple[str, str]]) -> Array:
-    first, second = (model.encode(side, normalize=True) for side in zip(*pairs, strict=True))
-    cosines: Array = (first * second).sum(axis=1)
-    return cosines
+def _paired(model: "Embedder", pairs: Sequence[tuple[str, str]]) -> Array:
+    first, second = map(model.encode, zip(*pairs, strict=True))
+    return _row_similarities(first, second, model.similarity_fn_name)
+
+
+def _row_similarities(first: Array, second: Array, metric: str) -> Array:
+    """Each row against the same row of the other matrix, or against its only one."""
+    if metric in ("euclidean", "manhattan"):
+        return np.asarray(-np.linalg.norm(first - second, 2 if metric == "euclidean" else 1, axis=1))
+    if metric == "cosine":
+        first, second = unit_rows(first), unit_rows(second)
+    return np.asarray((first * second).sum(axis=1))
 
 
 def _search_scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
@@ -90,33 +94,34 @@ def _search_scores(model: "Embedder", rows: Pairs) -> dict[str, float]:
     counts = np.array([len(texts) - 1 for texts in _texts(rows)])
     positives = counts.cumsum() - counts
 
-    wins = contests = 0
+    metric, wins, contests = model.similarity_fn_name, 0, 0
     for row in np.flatnonzero(counts > 1):
-        cosines = (documents[places[positives[row] :][: counts[row]]] * queries[asked[row]]).sum(axis=1)
-        wins, contests = wins + int((cosines[0] > cosines[1:]).sum()), contests + len(cosines) - 1
+        candidates = documents[places[positives[row] :][: counts[row]]]
+        found = _row_similarities(candidates, queries[[asked[row]]], metric)
+        wins, contests = wins + int((found[0] > found[1:]).sum()), contests + len(found) - 1
     wanted = (set(places[positives[own]].tolist()) for own in rows_by_number(asked))
-    ranked = metrics.ranking_scores(_rankings(queries, documents, wanted), _RANKS)
+    ranked = metrics.ranking_scores(_rankings(queries, documents, wanted, metric), _RANKS)
     return ({"accuracy": wins / contests} if contests else {}) | ranked
 
 
 def _distinct_vectors(
     encode: Callable[..., Array], texts: Callable[[], Iterator[str]]
 ) -> tuple[Array, Array]:
-    """A unit vector for each different text, and which of them each text has."""
+    """A vector for each different text, and which of them each text has."""
     numbers, is_new = number_texts(texts())
     chunks = runner.counted_chunks(compress(texts(), is_new), int(is_new.sum()))
-    return np.concatenate([encode(chunk, normalize=True) for chunk in chunks]), numbers
+    return np.concatenate(list(map(encode, chunks))), numbers
 
 
 def _rankings(
-    queries: Array, documents: Array, wanted: Iterator[set[int]]
+    queries: Array, documents: Array, wanted: Iterator[set[int]], metric: str
 ) -> Iterator[tuple[list[bool], list[float]]]:
-    """For each query, which documents are right and their cosines: the nearest, then the right ones left."""
+    """For each query, which documents are right and their scores: the nearest, then the right ones left."""
     for first in range(0, len(queries), _ROWS_AT_ONCE):
-        for indices, cosines in nearest(queries[first : first + _ROWS_AT_ONCE], documents, _RANKS):
+        for indices, found in nearest(queries[first : first + _ROWS_AT_ONCE], documents, _RANKS, metric):
             right = next(wanted)
             missed = len(right - set(indices.tolist()))
-            yield [at in right for at in indices] + [True] * missed, [*cosines] + [-2.0] * missed
+            yield [at in right for at in indices] + [True] * missed, [*found] + [_LOWEST] * missed
 
 
 def _side(rows: Pairs, at: int) -> Iterator[str]:
@@ -150,12 +155,12 @@ def _job(model: "Embedder", rows: Pairs) -> TaskJob:
 
 def _examples(model: "Embedder", rows: Pairs) -> Iterator[Example]:
     """Each has all its texts' windows. Its target: how many each text has, and the score or fingerprints."""
-    prompts = (model.query_prompt or "", model.document_prompt or "") if rows.scores is None else (None, None)
+    roles = ("query", "document") if rows.scores is None else ("", "")
     given = iter(rows.scores or ())
     for chunk in runner.counted_chunks(_texts(rows), len(rows)):
-        firsts = model._windows([texts[0] for texts in chunk], prompts[0], training=True)
+        firsts = model._windows([texts[0] for texts in chunk], role=roles[0], training=True)
         others = iter(
-            model._windows([text for texts in chunk for text in texts[1:]], prompts[1], training=True)
+            model._windows([text for texts in chunk for text in texts[1:]], role=roles[1], training=True)
         )
         for first, texts in zip(firsts, chunk, strict=True):
             sides = [first, *islice(others, len(texts) - 1)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,18 @@ from fastnn import metrics, ops
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
+from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.load_errors import names_its_model, naming_model
-from fastnn.formats.sentence_layout import SETTINGS, TORCH_ACTIVATIONS, read_layout, torch_activation
+from fastnn.formats.sentence_layout import (
+    TORCH_ACTIVATIONS,
+    SentenceLayout,
+    read_cross_encoder,
+    torch_activation,
+    write_cross_encoder,
+)
+from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tables import read_pairs
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
@@ -40,11 +49,20 @@ class Reranker(SequenceTask):
     kind = "reranker"
     pairs = True
 
-    def __init__(self, source: Source, head: heads.SequenceHead, activation: str) -> None:
-        config = {"sentence_transformers": {"activation_fn": TORCH_ACTIVATIONS[activation]}}
-        window = read_layout(source.files).max_length if source.files else None
-        super().__init__(source, head, label_config(["LABEL_0"]) | config | {"problem_type": None}, window)
-        self.activation = activation
+    def __init__(self, source: Source, head: heads.SequenceHead, tuned: bool = True) -> None:
+        """`tuned` says that the head is the source's own, and so is its activation."""
+        layout = read_cross_encoder(source.files) if source.files else SentenceLayout()
+        if isinstance(source.given, Reranker):
+            layout = source.given._layout
+        if isinstance(source.encoder, BertEncoder):
+            source.encoder.follow(layout.transformer, source.options.get("lowercase"))
+        self.activation = _stored_activation(source, layout) if tuned else "sigmoid"
+        activation = {"activation_fn": TORCH_ACTIVATIONS[self.activation]}
+        config = label_config(["LABEL_0"]) | {"sentence_transformers": activation, "problem_type": None}
+        super().__init__(source, head, config, layout.transformer.max_length)
+        self._layout: SentenceLayout = SentenceLayout(
+            transformer=TransformerModule(self.max_length), settings=layout.settings | activation
+        )
 
     @classmethod
     @names_its_model
@@ -56,7 +74,7 @@ class Reranker(SequenceTask):
         require_bert(source, "a Reranker")
         head = heads.SequenceHead(source.encoder, 1)
         heads.fill(head, source)
-        return cls(source, head, _stored_activation(source))._prepared()
+        return cls(source, head)._prepared()
 
     @classmethod
     @prepares
@@ -79,7 +97,7 @@ class Reranker(SequenceTask):
             head = heads.SequenceHead(source.encoder, 1, rng=seed)
             has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
             tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
-            model = cls(source, head, _stored_activation(source) if tuned else "sigmoid")
+            model = cls(source, head, tuned)
 
         bounds = (0, 1) if 0 <= scores.min() <= scores.max() <= 1 else (scores.min(), scores.max())
         job, validation = model._job(pairs, np.interp(scores, bounds, (0, 1))), None
@@ -126,6 +144,18 @@ class Reranker(SequenceTask):
         if activation not in (None, "identity", "sigmoid"):
             raise ValueError(f'activation is None, "identity" or "sigmoid", not {activation!r}')
         return activation or self.activation
+
+    def _windows(self, items: Sequence[Any], training: bool = False) -> list[list[Window]]:
+        if prompt := self._layout.default_prompt:
+            items = [
+                item if isinstance(item, str) or not item else (prompt + item[0], *item[1:]) for item in items
+            ]
+        return super()._windows(items, training)
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        if self._layout.settings.get("prompts"):
+            write_cross_encoder(folder, self._layout)
 
     def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
         if len(logits) == len(windows):
@@ -179,10 +209,10 @@ def _read_scored(
     return rows.texts, np.array(rows.scores)
 
 
-def _stored_activation(source: Source) -> str:
+def _stored_activation(source: Source, layout: SentenceLayout) -> str:
     """From the places where the versions of sentence-transformers have kept it, the newest first."""
     config = source.encoder.config
-    places = (source.files.json(SETTINGS) if source.files else None, config.get("sentence_transformers"))
+    places = (layout.settings, config.get("sentence_transformers"))
     names = [place.get("activation_fn") for place in places if isinstance(place, Mapping)]
     name = next(filter(None, [*names, config.get("sbert_ce_default_activation_function")]), None)
     return torch_activation(name, source.name) if name else "sigmoid"

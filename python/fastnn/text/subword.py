@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -18,8 +18,8 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
 from fastnn.formats.textio import PathLike
 from fastnn.text import boundaries
+from fastnn.text import subword_setup as setup
 from fastnn.text.batch import in_groups
-from fastnn.text.subword_setup import configure, lowercases, new_wordpiece, template_of
 from fastnn.text.tokens import Tokens
 
 _GROUP_LENGTH = 100_000  # characters at a time: the library's results take about 200 bytes for each
@@ -32,13 +32,14 @@ class SubwordTokenizer:
 
     def __init__(self, tokenizer: Any, settings: dict[str, Any]) -> None:
         self._tokenizer = tokenizer
-        self._settings = settings
+        self._settings = {"truncation_side": "right", **settings}
         self._token_texts: dict[int, str] = {}
         tokenizer.no_truncation()
         tokenizer.no_padding()
+        tokenizer.encode_special_tokens = settings.get("split_special_tokens", False)
         self._in_bytes = isinstance(tokenizer.decoder, decoders.ByteLevel)
-        self.template = template_of(tokenizer)
-        self.lowercase = lowercases(tokenizer)
+        self.template = setup.template_of(tokenizer, self._settings)
+        self.lowercase = setup.lowercases(tokenizer)
         self.model_max_length: int | None = settings.get("model_max_length")
         self.mask_token: str = settings.get("mask_token", "")
         self.mask_id: int | None = tokenizer.token_to_id(self.mask_token) if self.mask_token else None
@@ -47,40 +48,53 @@ class SubwordTokenizer:
         added = tokenizer.get_added_tokens_decoder()
         self.special_ids: frozenset[int] = frozenset(i for i, token in added.items() if token.special)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy holds none of the text that was read."""
-        return vars(self) | {"_token_texts": {}}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy holds none of the text that was read, and gets the settings that the library forgets."""
+        return type(self), (self._tokenizer, self._settings)
 
     @classmethod
     def load(cls, files: ModelFiles) -> "SubwordTokenizer":
-        """Reads tokenizer.json, or else vocab.txt."""
+        """Reads tokenizer.json, or else vocab.txt, or RoBERTa's vocab.json and merges.txt."""
         settings = layout.read_settings(files)
-        path = files.find(layout.TOKENIZER)
-        if path is None and settings["tokenizer_class"] not in layout.WORDPIECE_CLASSES:
-            raise files.missing(layout.TOKENIZER)
         try:
-            tokenizer = Tokenizer.from_file(str(path)) if path else None
-            tokenizer = tokenizer or new_wordpiece(*layout.read_vocabulary(files), settings["unk_token"])
-            configure(tokenizer, settings, None)
-            return cls(tokenizer, settings)
+            loaded = cls(setup.read_tokenizer(files, settings), settings)
         except OSError:
             raise
         except Exception as error:  # the library raises the base class
-            where = path or f"the vocabulary of {files.name}"
+            where = files.find(layout.TOKENIZER) or f"the vocabulary of {files.name}"
             raise ValueError(f"{where} is damaged or incomplete ({error}); get it again") from None
+        if not files.manifest and not setup.fits_template(loaded._tokenizer, settings, loaded.template):
+            raise ValueError(
+                f"{layout.TOKENIZER} of {files.name} has a post_processor that fastnn does not follow, since "
+                "it frames single texts and pairs differently or has other segments; choose another model"
+            )
+        return loaded
 
     @classmethod
     def from_vocabulary(cls, vocabulary: Sequence[str], lowercase: bool) -> "SubwordTokenizer":
         """A BERT tokenizer over entries in id order, which include [UNK], [CLS] and [SEP]."""
-        settings = {"tokenizer_class": "BertTokenizer", **layout.BERT_TOKENS}
-        tokenizer = new_wordpiece(vocabulary, [], "[UNK]")
-        configure(tokenizer, settings, lowercase)
+        inputs = ["input_ids", layout.SEGMENTS, "attention_mask"]
+        settings = {"tokenizer_class": "BertTokenizer", **layout.BERT_TOKENS, "model_input_names": inputs}
+        tokenizer = setup.new_wordpiece(vocabulary, "[UNK]")
+        setup.configure(tokenizer, settings, lowercase)
+        setup.add_special_tokens(tokenizer, [{"content": token} for token in layout.BERT_TOKENS.values()])
         return cls(tokenizer, settings)
 
     def with_case(self, lowercase: bool) -> "SubwordTokenizer":
         """A copy that does, or does not, lower-case."""
         tokenizer, settings = Tokenizer.from_str(self._tokenizer.to_str()), dict(self._settings)
-        configure(tokenizer, settings, lowercase)
+        setup.configure(tokenizer, settings, lowercase)
+        return type(self)(tokenizer, settings)
+
+    def with_switches(self, switches: Mapping[str, Any], lowercase_first: bool) -> "SubwordTokenizer":
+        """A copy with some of tokenizer_config.json overridden, which may lower-case before all else."""
+        lowercase_first &= not switches.get("do_lower_case", self.lowercase)
+        if not lowercase_first and switches.items() <= self._settings.items():
+            return self
+        tokenizer, settings = Tokenizer.from_str(self._tokenizer.to_str()), {**self._settings, **switches}
+        setup.configure(tokenizer, settings, None)
+        if lowercase_first:
+            setup.lowercase_first(tokenizer, settings)
         return type(self)(tokenizer, settings)
 
     @cached_property

@@ -1,17 +1,18 @@
 """A BERT network with its tokenizer and stored heads, as tasks see it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fastnn.backend.kernels import Indices
+from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.bert.checkpoint import CheckpointReader, write_checkpoint
 from fastnn.encoders.bert.families import Family
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import family_of, read_settings
 from fastnn.encoders.protocol import HeadStyle
 from fastnn.formats.hub import ModelFiles
+from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tensors import TensorFiles
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
@@ -57,6 +58,31 @@ class BertEncoder:
             lowercase = True
         if lowercase is not None and lowercase != self.tokenizer.lowercase:
             self.tokenizer = self.tokenizer.with_case(lowercase)
+
+    def follow(self, module: TransformerModule, lowercase: bool | None) -> None:
+        """Reads text and ends where a sentence-transformers module says. The caller's `lowercase` wins."""
+        switches = module.tokenizer
+        if lowercase is not None:
+            switches = {key: value for key, value in switches.items() if key != "do_lower_case"}
+        self.tokenizer = self.tokenizer.with_switches(switches, module.lowercase and lowercase is None)
+        layers = self.network.settings.layers
+        kept = module.layer if module.layer >= 0 else layers + 1 + module.layer
+        if not 1 <= kept <= layers:
+            raise ValueError(
+                f"method_output_name asks for hidden_states {module.layer}, "
+                f"but fastnn pools the layers from 1 to {layers}; choose another model"
+            )
+        del self.network.layers[kept:]
+        self.network.settings = replace(self.network.settings, layers=kept)
+        if kept < layers:
+            self.config = {**self.config, self.family.settings["layers"]: kept}
+
+    def pooler(self) -> dict[str, Array]:
+        """The "weight" and "bias" of the layer that gives transformers' `pooler_output`."""
+        role = next((role for role, names in self.family.heads.items() if names == ("pooler.dense",)), "")
+        if not {f"{role}.weight", f"{role}.bias"} <= self.heads.keys():
+            raise ValueError("method_output_name asks for pooler_output, but the weights hold no pooler")
+        return {leaf: self.heads[f"{role}.{leaf}"].read() for leaf in ("weight", "bias")}
 
     @property
     def ties_words(self) -> bool:
