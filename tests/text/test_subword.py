@@ -74,9 +74,9 @@ def assert_matches_transformers(tokenizer, name):
     assert ids(tokenizer, TEXTS) == peer(TEXTS, add_special_tokens=False)["input_ids"]
     first, second = ids(tokenizer, TEXTS[:2])
     template = tokenizer.template
-    pair = peer(*TEXTS[:2], return_token_type_ids=True)
+    pair = peer(*TEXTS[:2])
     assert pair["input_ids"] == [*template.prefix, *first, *template.middle, *second, *template.suffix]
-    assert pair["token_type_ids"][-1] == template.second_segment
+    assert pair.get("token_type_ids", [0])[-1] == template.second_segment
     assert (tokenizer.mask_id, tokenizer.unknown_id) == (peer.mask_token_id, peer.unk_token_id)
     assert (tokenizer.pad_id, tokenizer.size) == (peer.pad_token_id, len(peer))
     return peer

@@ -112,7 +112,7 @@ def read_layout(files: ModelFiles) -> SentenceLayout:
         # An older Normalize has no settings, so the hub is not asked for them.
         if not older or (files.folder / name).is_file():
             known = ["dropout"] if kind == "Dropout" else []
-            check_keys(files.json(name), f"{name} of {files.name}", known, _ON_SENTENCES)
+            check_keys(files.lenient.json(name), f"{name} of {files.name}", known, _ON_SENTENCES)
         if kind == "Normalize":
             layout.steps.append(None)
     return layout

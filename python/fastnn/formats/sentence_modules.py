@@ -56,8 +56,9 @@ class TransformerModule:
 
 def read_transformer(files: ModelFiles, task: str) -> TransformerModule:
     """`task` is "feature-extraction" or "sequence-classification"."""
-    name = next(filter(files.json, [TRANSFORMER_SETTINGS, *_OLDER_FILES]), TRANSFORMER_SETTINGS)
-    where, stated = f"{name} of {files.name}", files.json(name)
+    names = [TRANSFORMER_SETTINGS] if files.json(TRANSFORMER_SETTINGS) else _OLDER_FILES
+    name = next(filter(files.lenient.json, names), TRANSFORMER_SETTINGS)
+    where, stated = f"{name} of {files.name}", dict(files.json(name))
     stated |= {new: stated.pop(old) for old, new in _OLDER_KEYS.items() if old in stated}
     followed = {
         *("max_seq_length", "do_lower_case", "query_length", "document_length", "processing_kwargs"),

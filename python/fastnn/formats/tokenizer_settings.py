@@ -109,7 +109,7 @@ def switches(stated: Mapping[str, Any], where: str) -> dict[str, Any]:
 
 def _stated(files: ModelFiles) -> dict[str, Any]:
     """The older special_tokens_map.json counts only where the settings do not list the added tokens."""
-    stated = files.json(SETTINGS)
+    stated = dict(files.json(SETTINGS))
     extra = stated.pop("extra_special_tokens", None)
     if not extra or isinstance(extra, dict):
         stated |= extra or {}  # tokens with roles of their own
@@ -151,7 +151,7 @@ def read_added_tokens(files: ModelFiles, own: Mapping[int, Token], older_file: b
     elif older_file:
         named = [*map(stated.get, ROBERTA_TOKENS), *stated["extra_special_tokens"]]
         special = {token["content"] for token in map(_token, named) if token}
-        for content, number in files.json("added_tokens.json").items():
+        for content, number in (files.lenient if own else files).json("added_tokens.json").items():
             added.setdefault(int(number), {"content": content, "special": content in special})
     return [token for number in sorted(added) if (token := _token(added[number]))]
 

@@ -15,7 +15,8 @@ from fastnn.backend.kernels import METRICS, Array
 from fastnn.encoders import runner
 from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.load_errors import names_its_model
+from fastnn.errors import InputValueError
+from fastnn.formats.opening import opens_model
 from fastnn.formats.sentence_layout import Dense, SentenceLayout, read_layout, write_layout
 from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.nn.noise import Noise
@@ -62,7 +63,7 @@ class Embedder(Task):
             )
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(
         cls,
         name_or_path: Any,
@@ -78,7 +79,7 @@ class Embedder(Task):
         `truncate_dim` keeps only that many leading values of each vector.
         """
         if truncate_dim is not None and operator.index(truncate_dim) < 1:
-            raise ValueError(f"truncate_dim must be at least 1, not {truncate_dim}")
+            raise InputValueError(f"truncate_dim must be at least 1, not {truncate_dim}")
         model = cls(Source.open(name_or_path, cls.kind, options), query_prompt, document_prompt)
         if truncate_dim is not None:
             model.layout.settings = {**model.layout.settings, "truncate_dim": operator.index(truncate_dim)}

@@ -12,7 +12,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders import runner
 from fastnn.encoders.model import TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
-from fastnn.formats.load_errors import naming_model
+from fastnn.formats.opening import opening
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.nn.noise import Noise
 from fastnn.ranking import nearest, unit_rows
@@ -51,17 +51,17 @@ def train(
         raise ValueError(
             "every pair shares one text, so no pair has a negative; add pairs that differ in both"
         )
-    source = Source.open(base, cls.kind, options, training=True)
-    require_bert(source, "an Embedder")
-    with naming_model(base):
+    with opening(base):
+        source = Source.open(base, cls.kind, options, training=True)
+        require_bert(source, "an Embedder")
         model = cls(source, *prompts)
+        tuned = isinstance(base, cls) or bool(source.files and source.files.find("modules.json"))
     if freeze and not model.head.parameters():
         raise ValueError("with freeze=True this model has nothing to train, since it has no Dense layer")
     job, validation = _job(model, rows), None
     if (given := options.get("validation")) is not None:
         held = read_pairs(given, *columns, encoding, name="validation")
         validation = Validation(_job(model, held), partial(scores, model, held))
-    tuned = isinstance(base, cls) or bool(source.files and source.files.find("modules.json"))
     fit_task(model, job, validation, options, freeze, tuned)
     return model
 

@@ -1,6 +1,7 @@
 """What follows pooling in an embedding model: dense layers and normalising."""
 
 from fastnn import ops
+from fastnn.errors import InputValueError
 from fastnn.formats.sentence_layout import Dense
 from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
@@ -17,7 +18,7 @@ class DenseStep(Module):
         )
         self.activation, self.adds_input = stored.activation, stored.residual
         if missing := self.adopt({name: Parameter(values) for name, values in stored.tensors.items()}):
-            raise ValueError(f"a Dense module lacks the tensor {missing[0]}; get the model again")
+            raise InputValueError(f"a Dense module lacks the tensor {missing[0]}; get the model again")
 
     def __call__(self, x: Tensor) -> Tensor:
         skip = self.residual(x) if self.residual else x

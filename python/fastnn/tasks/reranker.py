@@ -15,7 +15,7 @@ from fastnn.encoders import runner
 from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
-from fastnn.formats.load_errors import names_its_model, naming_model
+from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.sentence_layout import (
     TORCH_ACTIVATIONS,
     SentenceLayout,
@@ -25,6 +25,7 @@ from fastnn.formats.sentence_layout import (
 )
 from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tables import read_pairs
+from fastnn.inference.preparing import Prepared
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
@@ -65,7 +66,7 @@ class Reranker(SequenceTask):
         )
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Reranker":
         """Opens a hub name or a folder that has a head with one score."""
         source = Source.open(name_or_path, cls.kind, options)
@@ -91,9 +92,9 @@ class Reranker(SequenceTask):
         """Learns from (query, text, score) rows or a file. Scores beyond 0 to 1 are scaled into it."""
         seed, columns = head_seed(options), (text_column, label_column, options.get("encoding", "utf-8"))
         pairs, scores = _read_scored(data, *columns)
-        source = Source.open(base, cls.kind, options, training=True)
-        require_bert(source, "a Reranker")
-        with naming_model(base):
+        with opening(base):
+            source = Source.open(base, cls.kind, options, training=True)
+            require_bert(source, "a Reranker")
             head = heads.SequenceHead(source.encoder, 1, rng=seed)
             has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
             tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
@@ -145,12 +146,12 @@ class Reranker(SequenceTask):
             raise ValueError(f'activation is None, "identity" or "sigmoid", not {activation!r}')
         return activation or self.activation
 
-    def _windows(self, items: Sequence[Any], training: bool = False) -> list[list[Window]]:
+    def _prepare(self, items: Sequence[Any]) -> Prepared:
         if prompt := self._layout.default_prompt:
             items = [
                 item if isinstance(item, str) or not item else (prompt + item[0], *item[1:]) for item in items
             ]
-        return super()._windows(items, training)
+        return super()._prepare(items)
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)

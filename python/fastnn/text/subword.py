@@ -21,9 +21,11 @@ from fastnn.text import boundaries
 from fastnn.text import subword_setup as setup
 from fastnn.text.batch import in_groups
 from fastnn.text.tokens import Tokens
+from fastnn.text.word_tokens import sums_by_text
 
 _GROUP_LENGTH = 100_000  # characters at a time: the library's results take about 200 bytes for each
 _PARALLEL_LENGTH = 2_000  # below this, waking threads costs more than it saves
+_SUSPECT_SHARE = 0.05  # of unknown tokens or extra bytes, above which a text's letters are counted
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -144,6 +146,23 @@ class SubwordTokenizer:
             boundaries.align_to_words(words, tokens, self.unknown_id or 0)
             for words, tokens in zip(sentences, tokenized, strict=True)
         ]
+
+    def unreadable_shares(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> NDArray[np.float64]:
+        """For each text, about what share of its letters the vocabulary cannot read. Symbols do not count."""
+        if self._in_bytes:
+            parts = ("" if text.isascii() else excerpt(text) for text in texts)
+            suspect = np.array([len(part.encode()) > (1 + _SUSPECT_SHARE) * len(part) for part in parts])
+        else:
+            unknown = np.concatenate([np.empty(0, np.int32), *(row.ids for row in tokens)]) == self.unknown_id
+            if not unknown.any():
+                return np.zeros(len(texts))
+            suspect = sums_by_text(unknown, tokens) > _SUSPECT_SHARE * np.array(list(map(len, tokens)))
+        shares, places = np.zeros(len(texts)), suspect.nonzero()[0].tolist()
+        sample = [excerpt(texts[at]) for at in places]
+        for at, text, row in zip(places, sample, self.tokenize(sample, spans=True), strict=True):
+            lost, letters = boundaries.unread_letters(text, row, self.unknown_id, self._in_bytes)
+            shares[at] = lost / max(letters, 1)
+        return shares
 
     def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
         """About what share of the letters the vocabulary cannot read. Emoji and symbols do not count."""

@@ -191,7 +191,7 @@ def template_of(tokenizer: Any, settings: dict[str, Any]) -> Template:
         raise ValueError("its special tokens do not frame a pair of texts")
     prefix, middle, suffix = (tuple(ids[slice(*parts.span(part))]) for part in (1, 2, 3))
     second_segment = pair.type_ids[-1] if layout.SEGMENTS in settings["model_input_names"] else 0
-    return Template(prefix, middle, suffix, second_segment)
+    return Template(prefix, middle, suffix, second_segment, settings["truncation_side"] == "left")
 
 
 def fits_template(tokenizer: Any, settings: dict[str, Any], template: Template) -> bool:

@@ -11,6 +11,7 @@ from fastnn.encoders.bert.families import Family
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import family_of, read_settings
 from fastnn.encoders.protocol import HeadStyle
+from fastnn.errors import InputValueError
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tensors import TensorFiles
@@ -68,7 +69,7 @@ class BertEncoder:
         layers = self.network.settings.layers
         kept = module.layer if module.layer >= 0 else layers + 1 + module.layer
         if not 1 <= kept <= layers:
-            raise ValueError(
+            raise InputValueError(
                 f"method_output_name asks for hidden_states {module.layer}, "
                 f"but fastnn pools the layers from 1 to {layers}; choose another model"
             )
@@ -81,7 +82,7 @@ class BertEncoder:
         """The "weight" and "bias" of the layer that gives transformers' `pooler_output`."""
         role = next((role for role, names in self.family.heads.items() if names == ("pooler.dense",)), "")
         if not {f"{role}.weight", f"{role}.bias"} <= self.heads.keys():
-            raise ValueError("method_output_name asks for pooler_output, but the weights hold no pooler")
+            raise InputValueError("method_output_name asks for pooler_output, but the weights hold no pooler")
         return {leaf: self.heads[f"{role}.{leaf}"].read() for leaf in ("weight", "bias")}
 
     @property
