@@ -15,7 +15,8 @@ from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
 from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
-from fastnn.formats.load_errors import naming_model
+from fastnn.errors import InputValueError
+from fastnn.formats.opening import opens_model
 from fastnn.formats.spool import Spool
 from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
@@ -103,14 +104,17 @@ def _shape(options: Mapping[str, Any]) -> dict[str, Any]:
 def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
     if fixed := _shape(options).keys() - {"max_length", "lowercase"}:
         raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
-    base = options["base"]
-    with naming_model(base):
-        encoder, files = open_encoder(
-            base, options.get("lowercase"), training=True, revision=options.get("revision")
-        )
-        if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
-            raise ValueError("the base of Bert.train must be a BERT model with a mask token")
-        return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
+    return _opened(options["base"], cls, options)
+
+
+@opens_model
+def _opened(base: Any, cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
+    encoder, files = open_encoder(
+        base, options.get("lowercase"), training=True, revision=options.get("revision")
+    )
+    if not isinstance(encoder, BertEncoder) or encoder.tokenizer.mask_id is None:
+        raise InputValueError("the base of Bert.train must be a BERT model with a mask token")
+    return cls(encoder, **reading_options(base if isinstance(base, Model) else files, options))
 
 
 def _from_scratch(
