@@ -9,7 +9,8 @@
 namespace fastnn {
 namespace {
 
-constexpr int64_t kGroupSize = 16;
+// Sequences that share one reading of the weights at each step.
+constexpr int64_t kGroupSize = 16, kSmallestGroup = 4;
 // Up to this size, each thread can read all of the weights from the shared cache at every step.
 constexpr int64_t kSharedWeightBytes = 6 << 20;
 
@@ -43,6 +44,24 @@ struct Group {
   }
 };
 
+// The first sequence of each group, and then the number of sequences. Many sequences make many groups, which
+// the threads even out by taking turns. A few make one group for each thread, with about the same tokens.
+std::vector<int64_t> group_bounds(const Lstm& layer, int64_t tokens) {
+  const int64_t sequences = layer.sizes[0], threads = thread_count();
+  const int64_t groups = std::min(threads, sequences / kSmallestGroup);
+  std::vector<int64_t> bounds{0};
+  for (int64_t sequence = 0, length = layer.steps, before = 0; sequence < sequences; ++sequence) {
+    while (layer.sizes[length - 1] <= sequence) --length;
+    const bool full = sequences > 2 * kGroupSize * threads
+                          ? sequence - bounds.back() == kGroupSize
+                          : (2 * before + length) * groups > 2 * tokens * static_cast<int64_t>(bounds.size());
+    if (full && sequence > 0) bounds.push_back(sequence);
+    before += length;
+  }
+  bounds.push_back(sequences);
+  return bounds;
+}
+
 template <class Body>
 void each_group(const Lstm& layer, Body body) {
   if (layer.steps == 0) return;
@@ -50,10 +69,11 @@ void each_group(const Lstm& layer, Body body) {
   for (int64_t step = 1; step < layer.steps; ++step) starts[step] = starts[step - 1] + layer.sizes[step - 1];
   const int64_t sequences = layer.sizes[0];
   const int64_t floats = layer.recurrent->floats() + (layer.projection ? layer.projection->floats() : 0);
-  if (4 * floats > kSharedWeightBytes || sequences < kGroupSize * thread_count())
+  if (4 * floats > kSharedWeightBytes || sequences < kGroupSize)
     return body(Group{layer, starts, 0, sequences, false});
-  parallel_ranges(sequences, kGroupSize,
-                  [&](int64_t begin, int64_t end) { body(Group{layer, starts, begin, end - begin, true}); });
+  const std::vector<int64_t> bounds = group_bounds(layer, starts.back() + layer.sizes[layer.steps - 1]);
+  parallel_for(bounds.size() - 1,
+               [&](int64_t i) { body(Group{layer, starts, bounds[i], bounds[i + 1] - bounds[i], true}); });
 }
 
 Vec unless_clipped(Vec gradient, Vec x, float limit) {

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn.backend import native_backends, reference
 from fastnn.nn.lstm import Steps
+from tests.numerics import threads
 
 each_backend = pytest.mark.parametrize("native", native_backends().values(), ids=list(native_backends()))
 seeds = st.integers(0, 2**32 - 1)
@@ -103,3 +104,20 @@ def test_arguments_that_do_not_fit_are_refused(native):
     for characters, message in [([[0, 4]], "outside"), ([[0]], "cover")]:
         with pytest.raises(ValueError, match=message):
             native.convolve(np.array(characters, np.int32), table, weights, bias)
+
+
+@each_backend
+@given(count=st.integers(1, 150), precision=precisions, seed=seeds)
+def test_lstm_gives_the_same_bits_however_its_sequences_are_grouped(native, count, precision, seed):
+    rng = np.random.default_rng(seed)
+    sizes = Steps(rng.integers(1, 4, count) ** 3).sizes
+    sums, dy, weights = draw(rng, sizes.sum(), 20), draw(rng, sizes.sum(), 5), draw(rng, 20, 5)
+
+    def both_passes(thread_count):
+        gates, limits = sums.copy(), (None, 3, math.inf)
+        with threads(thread_count):
+            out, cells, _ = native.lstm(gates, sizes, native.pack(weights, precision), *limits, True)
+            native.lstm_backward(dy, gates, cells, out, sizes, native.pack(weights.T, precision), *limits)
+        return out.tobytes(), gates.tobytes()
+
+    assert both_passes(1) == both_passes(3) == both_passes(64)
