@@ -14,10 +14,11 @@ import numpy as np
 
 from fastnn.backend import current_backend, get_threads, set_threads
 from fastnn.backend.kernels import Array, Indices
-from fastnn.backend.threads import default_threads
+from fastnn.backend.threads import default_threads, usable_processors
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.tape import Gradient, SparseGradient
+from fastnn.training.launcher import check_launcher
 
 T = TypeVar("T")
 
@@ -60,6 +61,7 @@ class _MpiTeam(Team):
             raise ImportError(
                 "distributed=True needs mpi4py and an MPI library; install fastnn's mpi extra"
             ) from error
+        check_launcher(MPI.COMM_WORLD.size, MPI.get_vendor()[0])
         self._mpi, self._world = MPI, MPI.COMM_WORLD.Dup()  # apart from the caller's own messages
         self.rank, self.size, self._running = self._world.rank, self._world.size, False
         self._sums: dict[str, Array] = {}
@@ -87,7 +89,7 @@ class _MpiTeam(Team):
         self._world.Abort(1)
 
     def _divide_cores(self) -> None:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+        cores = usable_processors()
         machine = self._world.Split_type(self._mpi.COMM_TYPE_SHARED)
         neighbours = sum(bool(cores & theirs) for theirs in machine.allgather(cores))
         machine.Free()
