@@ -1,6 +1,7 @@
 """Predicting each word from those before it, and from those after it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from fastnn.backend.kernels import Indices
 from fastnn.backend.word_kernels import SENTENCE_END
 from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
-from fastnn.encoders.elmo.network import DROPOUT
+from fastnn.encoders.elmo.network import DROPOUT, Direction
 from fastnn.encoders.elmo.softmax import Sample, Sampler, Softmax
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
+from fastnn.nn.branches import concatenate_branches
 from fastnn.nn.noise import Noise, draw_dropout
 from fastnn.tensor import Tensor
 from fastnn.text.batch import in_groups
@@ -92,8 +94,13 @@ class LanguageModelJob(Job[Piece]):
         inputs, targets = np.where(is_word, 0, boundaries), np.where(is_word, self.rows[sides], boundaries)
         inputs[is_word] = word_rows[places]
         noise = noise and noise.spread(lengths)
-        states = []
-        for direction, rows in zip(self.encoder.network.directions, inputs, strict=True):
-            *_, top = direction(ops.gather_rows(vectors, rows), lengths, noise)
-            states.append(ops.activate(top, dropout=draw_dropout(noise, DROPOUT)))
-        return ops.concatenate(states), targets[::-1].ravel()
+
+        def read(direction: Direction, rows: Indices, own: Noise | None) -> Tensor:
+            *_, top = direction(ops.gather_rows(vectors, rows), lengths, own)
+            return ops.activate(top, dropout=draw_dropout(own, DROPOUT))
+
+        branches = [
+            partial(read, direction, rows, noise and noise.select(slice(None)))
+            for direction, rows in zip(self.encoder.network.directions, inputs, strict=True)
+        ]
+        return concatenate_branches(branches, vectors), targets[::-1].ravel()
