@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from fastnn.text.words import WordSplitter
 Corpus = PathLike | Iterable[str] | Iterable[Sequence[str]]
 
 BLOCK_IDS = 1 << 18
+_EXAMPLE_BLOCK_IDS = (
+    1 << 15
+)  # counting passes over words that have enough examples, so small blocks save work
 _BYTES_KEPT_IN_MEMORY = 1 << 22
 _CACHED_CHARACTERS = 1 << 24
 
@@ -45,10 +48,15 @@ class IdFile:
 class IdCorpus(IdFile):
     """Every word of a corpus, numbered from 1 in order of appearance, and how often each occurs."""
 
-    def __init__(self, table: TokenTable | None = None) -> None:
+    def __init__(self, source: "IdCorpus | None" = None) -> None:
+        """It shares the table and the examples of a `source` whose sentences it will hold."""
         super().__init__()
-        self.table = current_backend().token_table() if table is None else table
+        self.table: TokenTable = current_backend().token_table() if source is None else source.table
         self.has_text = False  # whether any of it had to be split
+        # For each line of a corpus of items, whether it is the last of its item.
+        self._ends_item: ScratchFile = (
+            ScratchFile(_BYTES_KEPT_IN_MEMORY) if source is None else source._ends_item
+        )
         self._counts = np.zeros(0, np.int64)
 
     @property
@@ -63,11 +71,31 @@ class IdCorpus(IdFile):
         super().append(ids)
         np.add.at(self.counts, ids, 1)
 
+    def example_blocks(self) -> Iterator[tuple[Ids, NDArray[np.intp]]]:
+        """Each block, and where examples end in it. An example is an item, or a line of a file."""
+        line = 0
+        for ids in self.blocks(_EXAMPLE_BLOCK_IDS):
+            ends = np.flatnonzero(ids == SENTENCE_END)
+            flags = np.frombuffer(self._ends_item.read(line, line + len(ends)), np.bool_)
+            line += len(ends)
+            yield ids, ends[flags] if len(flags) else ends
+
+    def drop_ids(self) -> None:
+        """Frees their file early. The table and the examples stay, for a corpus that shares them."""
+        super().close()
+
+    def close(self) -> None:
+        self.drop_ids()
+        self._ends_item.close()
+
     def read(self, corpus: Corpus, splitter: WordSplitter, encoding: str, bar: ProgressBar) -> None:
         """Adds a corpus in one pass. Strings are split; token lists are taken as they are."""
         scanner = _TextScanner(self.table, splitter)
         try:
-            for block in corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus):
+            blocks = (
+                corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus, self._ends_item)
+            )
+            for block in blocks:
                 if isinstance(block, bytes):
                     self.has_text = True
                     ids = scanner.scan(block)
@@ -113,8 +141,11 @@ class _TextScanner:
         return current_backend().gather_runs(pieces, np.asarray(self._starts), np.asarray(self._runs))
 
 
-def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
-    """Blocks of text for the strings among the items, and batches of the token lists."""
+def _item_blocks(corpus: Any, ends_item: ScratchFile) -> Iterator[bytes | list[Sequence[str]]]:
+    """Blocks of text for the strings among the items, and batches of the token lists.
+
+    Adds a flag for each line to `ends_item`.
+    """
     if isinstance(corpus, bytes | dict) or not isinstance(corpus, Iterable):
         raise TypeError(
             f"a corpus is a path, or an iterable of strings or of token lists, not {type(corpus).__name__}"
@@ -127,11 +158,22 @@ def _item_blocks(corpus: Any) -> Iterator[bytes | list[Sequence[str]]]:
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
         for batch in _batches(run, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
             if is_text:
-                text = "\n".join(batch).replace("\r", "\n")
+                items_text = list(map(str.replace, batch, repeat("\r"), repeat("\n")))
+                ends_item.append(_last_lines(items_text).data)
+                text = "\n".join(items_text)
                 starts = range(0, len(text), BLOCK_CHARACTERS)
                 yield from whole_words(text[at : at + BLOCK_CHARACTERS] for at in starts)
             else:
+                ends_item.append(np.ones(len(batch), np.bool_).data)
                 yield batch
+
+
+def _last_lines(texts: list[str]) -> NDArray[np.bool_]:
+    """For each line of the texts, whether it is the last of its text."""
+    ends = (np.fromiter(map(str.count, texts, repeat("\n")), np.intp) + 1).cumsum()
+    flags = np.zeros(ends[-1], np.bool_)
+    flags[ends - 1] = True
+    return flags
 
 
 def _token_list(item: Any, number: int) -> list[str]:

@@ -34,12 +34,12 @@ def find_phrases(corpus: IdCorpus, min_count: int, threshold: float) -> Phrases:
 
 
 def common_phrases(corpus: IdCorpus, phrases: Phrases, stretch: int | None) -> Phrases:
-    """Those of the phrases that enough examples have: sentences, or stretches of that many words."""
+    """Those of the phrases that enough examples have: the corpus's own, or stretches of that many words."""
     if not phrases:
         return phrases
     finder, counter = _Finder(corpus, phrases), NumberCounter(np.ones(len(phrases), bool))
     last = np.empty(0, np.int32)  # the last word of a block may start a phrase
-    for block in placed_blocks(corpus.blocks()):
+    for block in placed_blocks(corpus.example_blocks()):
         at, numbers = finder.find(np.concatenate([last, block.ids]))
         counter.add(numbers, block.examples(at + 1 - len(last), stretch))
         last = block.ids[-1:]

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Set
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.backend.word_kernels import SENTENCE_END, Ids
+from fastnn.backend.word_kernels import Ids
 
 MIN_EXAMPLES = 3
 MIN_COUNT = 5  # the default `min_count`
-BLOCK_SIZE = 1 << 15  # words are passed over once they have enough examples, so small blocks save work
 
 _FEW_EXAMPLES = 10
 _SENTENCE_WORDS, _DOCUMENT_WORDS = 40, 1000  # what stands for each in a text that marks none
@@ -20,6 +19,7 @@ _MANY_WORDS = 1000
 
 Flags = NDArray[np.bool_]
 Longs = NDArray[np.int64]
+Blocks = Iterable[tuple[Ids, NDArray[np.intp]]]  # word numbers, and where examples end among them
 
 
 class ExampleCounter:
@@ -70,14 +70,15 @@ def stretch_length(examples: int, words: int, frequent: int, kept: int) -> int |
 
 
 def common_words(
-    blocks: Callable[[], Iterable[Ids]], counts: Longs, wanted: Flags, extending: bool = False
+    blocks: Callable[[], Blocks], counts: Longs, wanted: Flags, extending: bool = False
 ) -> tuple[Flags, int | None]:
     """Which `wanted` word numbers occur in enough examples, and the `stretch_length` that was used.
 
-    An example is a sentence of `blocks()`. Text that is `extending` a vocabulary may well add no word.
+    Text that is `extending` a vocabulary may well add no word.
     """
-    common, sentences = _common_words(blocks(), wanted, None)
-    examples = max(sentences, MIN_EXAMPLES) if extending else sentences
+    common, examples = _common_words(blocks(), wanted, None)
+    if extending:
+        examples = max(examples, MIN_EXAMPLES)
     stretch = stretch_length(examples, int(counts.sum()), int(wanted.sum()), int(common.sum()))
     if stretch is not None:
         common, _ = _common_words(blocks(), wanted, stretch)
@@ -87,7 +88,7 @@ def common_words(
 def nothing_common(name: str) -> ValueError:
     """The error for a corpus whose frequent words are all in too few examples."""
     return ValueError(
-        f"no frequent word of {name} is in {MIN_EXAMPLES} lines, and by default a model keeps no such word, "
+        f"no frequent word of {name} is in {MIN_EXAMPLES} lines or items, and by default no such word is kept, "
         f"since it may be private; add text, or pass min_count={MIN_COUNT} to keep them"
     )
 
@@ -115,31 +116,30 @@ class NumberCounter:
 class Block:
     """Consecutive word numbers of a corpus, which know the examples that they lie in."""
 
-    def __init__(self, ids: Ids, offset: int, open_since: int) -> None:
+    def __init__(self, ids: Ids, ends: NDArray[np.intp], offset: int, open_since: int) -> None:
         self.ids, self._offset = ids, offset
-        ends = np.flatnonzero(ids == SENTENCE_END)
-        self.sentence_starts = np.append(open_since, ends + (offset + 1))
+        self.starts = np.append(open_since, ends + (offset + 1))
 
     def examples(self, places: NDArray[np.intp], stretch: int | None) -> Longs:
         """Names the example of each place in the block, by where it starts in the corpus."""
         places = places + self._offset
-        starts: Longs = self.sentence_starts[self.sentence_starts.searchsorted(places, "right") - 1]
+        starts: Longs = self.starts[self.starts.searchsorted(places, "right") - 1]
         return starts if stretch is None else places - (places - starts) % stretch
 
 
-def placed_blocks(blocks: Iterable[Ids]) -> Iterator[Block]:
+def placed_blocks(blocks: Blocks) -> Iterator[Block]:
     """A `Block` for each of the arrays that make up a corpus."""
     offset = open_since = 0
-    for ids in blocks:
-        yield (block := Block(ids, offset, open_since))
-        offset, open_since = offset + len(ids), int(block.sentence_starts[-1])
+    for ids, ends in blocks:
+        yield (block := Block(ids, ends, offset, open_since))
+        offset, open_since = offset + len(ids), int(block.starts[-1])
 
 
-def _common_words(blocks: Iterable[Ids], wanted: Flags, stretch: int | None) -> tuple[Flags, int]:
-    """Also returns the number of sentences that have words."""
-    counter, sentences = NumberCounter(wanted.copy()), 0
+def _common_words(blocks: Blocks, wanted: Flags, stretch: int | None) -> tuple[Flags, int]:
+    """Also returns the number of examples that have words."""
+    counter, examples = NumberCounter(wanted.copy()), 0
     for block in placed_blocks(blocks):
         places = np.flatnonzero(counter.pending.take(block.ids))
         counter.add(block.ids[places], block.examples(places, stretch))
-        sentences += int(np.count_nonzero(np.diff(block.sentence_starts) > 1))
-    return wanted & ~counter.pending, sentences
+        examples += int(np.count_nonzero(np.diff(block.starts) > 1))
+    return wanted & ~counter.pending, examples

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from fastnn.formats.textio import is_path
 from fastnn.progress import progress_bar
 from fastnn.text.id_corpus import Corpus, IdCorpus, IdFile
 from fastnn.text.phrases import common_phrases, find_phrases, merge_phrases
-from fastnn.text.rarity import BLOCK_SIZE, Flags, common_words, nothing_common
+from fastnn.text.rarity import Flags, common_words, nothing_common
 from fastnn.text.words import WordSplitter
 
 _DROPPED = -2
@@ -79,9 +78,9 @@ def read_corpus(
             splitter = replace(splitter, phrases=splitter.phrases | phrases)
         has_text = ids.has_text
         if splitter.phrases:
-            with closing(ids) as apart:
-                ids = stack.enter_context(closing(IdCorpus(apart.table)))
-                merge_phrases(apart, splitter.phrases, ids)
+            apart, ids = ids, stack.enter_context(closing(IdCorpus(ids)))
+            merge_phrases(apart, splitter.phrases, ids)
+            apart.drop_ids()
         eligible = ids.counts >= max(min_count, 1)
         if hide_rare and eligible.any():
             eligible, _ = _common(ids, eligible, known)
@@ -111,7 +110,7 @@ def read_corpus(
 
 
 def _common(corpus: IdCorpus, wanted: Flags, known: Vocabulary) -> tuple[Flags, int | None]:
-    return common_words(partial(corpus.blocks, BLOCK_SIZE), corpus.counts, wanted, bool(known.words))
+    return common_words(corpus.example_blocks, corpus.counts, wanted, bool(known.words))
 
 
 def _grow(

@@ -1,6 +1,5 @@
 """A corpus as one run of word numbers, and the pieces of it that a language model reads."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -12,7 +11,7 @@ from fastnn.formats.textio import is_path
 from fastnn.progress import progress_bar
 from fastnn.text.folding import fold
 from fastnn.text.id_corpus import Corpus, IdCorpus
-from fastnn.text.rarity import BLOCK_SIZE, MIN_COUNT, common_words, nothing_common
+from fastnn.text.rarity import MIN_COUNT, Blocks, Flags, common_words, nothing_common
 from fastnn.text.words import WordSplitter
 
 
@@ -22,9 +21,17 @@ class Text:
     ids: Indices  # with one SENTENCE_END before, between and after the sentences
     words: list[str]  # by number, the rare ones too: a model on characters reads them all
     counts: Array
+    common: Flags | None = None  # if asked for: the words that are frequent, and in enough examples
 
     @classmethod
-    def read(cls, corpus: Corpus, splitter: WordSplitter, encoding: str, progress: bool | None) -> "Text":
+    def read(
+        cls,
+        corpus: Corpus,
+        splitter: WordSplitter,
+        encoding: str,
+        progress: bool | None,
+        hide_rare: bool = False,
+    ) -> "Text":
         name = str(corpus) if is_path(corpus) else "the corpus"
         with closing(IdCorpus()) as source, progress_bar("vocabulary", None, progress, "words") as bar:
             source.read(corpus, splitter, encoding, bar)
@@ -37,28 +44,29 @@ class Text:
                 kept = block[is_word[1:] | is_word[:-1]]
                 ids[size : size + len(kept)] = numbers[kept]
                 size += len(kept)
-        counts = np.bincount(numbers, source.counts).astype(np.int64)
-        return cls(name, ids[: size + (ids[size - 1] != SENTENCE_END)], words, counts)
+            counts = np.bincount(numbers, source.counts).astype(np.int64)
 
-    def frequent_words(self, min_count: int | None, limit: int) -> list[str]:
-        """The most frequent first. With no `min_count`, a word must also occur in enough examples."""
-        least = min_count or MIN_COUNT
-        eligible = self.counts >= least
-        if min_count is None and eligible.any():
-            eligible, _ = common_words(self._blocks, self.counts, eligible)
+            def blocks() -> Blocks:
+                return ((numbers[block], ends) for block, ends in source.example_blocks())
+
+            common = common_words(blocks, counts, counts >= MIN_COUNT)[0] if hide_rare else None
+        return cls(name, ids[: size + (ids[size - 1] != SENTENCE_END)], words, counts, common)
+
+    def frequent_words(self, min_count: int, limit: int) -> list[str]:
+        """The most frequent first. If the text knows its `common` words, only those."""
+        eligible = self.counts >= min_count
+        if self.common is not None and eligible.any():
+            eligible &= self.common
             if not eligible.any():
                 raise nothing_common(self.name)
         order = np.argsort(-self.counts, kind="stable")
         order = order[eligible[order]][:limit]
         if not len(order):
             raise ValueError(
-                f"no word of {self.name} reaches min_count={least}: the highest count is "
+                f"no word of {self.name} reaches min_count={min_count}: the highest count is "
                 f"{self.counts.max()}; lower min_count or add text"
             )
         return [self.words[number] for number in order.tolist()]
-
-    def _blocks(self) -> Iterator[Indices]:
-        return (self.ids[at : at + BLOCK_SIZE] for at in range(0, len(self.ids), BLOCK_SIZE))
 
     def longest_sentence(self) -> int:
         return int(np.diff(np.flatnonzero(self.ids == SENTENCE_END)).max()) - 1

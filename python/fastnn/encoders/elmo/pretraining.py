@@ -23,6 +23,7 @@ from fastnn.encoders.words.encoder import require_readable
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.textio import is_path
 from fastnn.text.id_corpus import Corpus
+from fastnn.text.rarity import MIN_COUNT
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
 from fastnn.training.loop import Validation, fit
@@ -48,7 +49,7 @@ class ElmoOptions(TrainingOptions, total=False):
     sequence_length: int | None
 
 
-_COUNTS = {"max_vocab_size": 100_000, "samples": SAMPLES, "sequence_length": 48}
+_COUNTS = {"min_count": MIN_COUNT, "max_vocab_size": 100_000, "samples": SAMPLES, "sequence_length": 48}
 _RECIPE = {"learning_rate": 5e-3, "warmup": 0.05, "epochs": 1}
 
 
@@ -77,7 +78,6 @@ def prepare(
     check_options(options, ElmoOptions)
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     counts = {key: check_count(key, given.get(key, default)) for key, default in _COUNTS.items()}
-    min_count = check_count("min_count", given["min_count"]) if "min_count" in given else None
     recipe = Recipe.choose(options, **_RECIPE)
     choose_precision(given.get("precision", "auto"), training=True)
     spelling = {key: given[key] for key in ("filters", "highways") if key in given}
@@ -88,10 +88,12 @@ def prepare(
         raise ValueError(f'{min(spelling)}= is for embeddings="characters"; leave it out')
     splitter = WordSplitter(given.get("tokenize", "words"), lowercase=False)
 
-    text = Text.read(corpus, splitter, given.get("encoding", "utf-8"), recipe.progress)
+    text = Text.read(
+        corpus, splitter, given.get("encoding", "utf-8"), recipe.progress, hide_rare="min_count" not in given
+    )
     if isinstance(embeddings, WordVectors):
         require_readable(embeddings, zip(text.words, text.counts.tolist(), strict=True), "embeddings=")
-    vocabulary = WordIndex(text.frequent_words(min_count, counts["max_vocab_size"]), splitter)
+    vocabulary = WordIndex(text.frequent_words(counts["min_count"], counts["max_vocab_size"]), splitter)
     rng = np.random.default_rng(recipe.seed)
     encoder = _encoder(settings, embeddings, vocabulary, splitter.mode, rng)
     softmax = Softmax(vocabulary, settings.projection_size, rng)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, UNKNOWN, rows_of
+from fastnn.errors import InputValueError
 from fastnn.text.batch import split_like
 from fastnn.text.folding import fold
 from fastnn.text.tokens import Template, Tokens
@@ -31,7 +32,9 @@ class ElmoTokenizer:
 
     def __init__(self, tokenize: str, spelling: str) -> None:
         if spelling not in SPELLINGS:
-            raise ValueError(f"unknown spelling {spelling!r:.60} in ELMo's options; save the model again")
+            raise InputValueError(
+                f"unknown spelling {spelling!r:.60} in ELMo's options; save the model again"
+            )
         self.spelling = spelling
         self.splitter = WordSplitter(tokenize, lowercase=False, straightens=spelling == FOLDED)
 
