@@ -36,7 +36,7 @@ def check_launcher(mpi_size: int, library: str) -> None:
 
 
 def watch_for_failure() -> None:
-    """In a job of several processes, makes an uncaught error end them all, since they may be waiting for it."""
+    """In a job of several processes, makes an uncaught error end them all, as they may be waiting."""
     if _launched()[1] > 1:
         atexit.register(_end_job_after_error, os.getpid(), _pmi_socket())
 

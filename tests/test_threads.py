@@ -1,0 +1,287 @@
+"""The pool of workers, the GIL and idle memory. Each case has a process of its own, and none is timed."""
+
+import ctypes.util
+import os
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+two_cores = pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two processors"
+)
+
+START = """
+import os, sys, threading, time
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np, fastnn
+from fastnn.backend import available_threads, current_backend, serial
+
+kernels = current_backend()
+weights = kernels.pack(np.ones((16, 512), np.float32), "float32")
+
+def compute(rows=512):
+    assert (kernels.softmax(np.zeros((rows, 512), np.float32))[0] == 1 / 512).all()
+
+def threads():
+    return set(map(int, os.listdir("/proc/self/task")))
+
+def status(thread, field):
+    return open(f"/proc/self/task/{thread}/status").read().split(f"\\n{field}:")[1].split()[0]
+
+def eventually(condition):
+    while not condition():
+        time.sleep(0.01)
+
+def start_workers(count):
+    before = threads()
+    fastnn.set_threads(count)
+    compute()
+    eventually(lambda: len(threads() - before) == count - 1)
+    workers = threads() - before
+    eventually(lambda: all(status(worker, "State") == "S" for worker in workers))
+    return workers
+
+def megabytes(field="VmRSS"):
+    return int(status(os.getpid(), field)) >> 10
+"""
+
+
+def run(body, first="", **variables):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    environment |= {"OMP_NUM_THREADS": "1", "OMP_DYNAMIC": "false", "OPENBLAS_NUM_THREADS": "1"} | variables
+    done = subprocess.run(
+        [sys.executable, "-c", first + START + body],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+        env=environment,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_many_callers_share_the_workers():
+    run("""
+start_workers(8)
+before, everyone = threads(), threading.Barrier(6)
+def call(_):
+    everyone.wait()
+    for _ in range(50):
+        compute()
+with ThreadPoolExecutor(6) as pool:
+    list(pool.map(call, range(6)))
+    assert len(threads() - before) == 6
+""")
+
+
+def test_a_kernel_wakes_only_the_workers_that_it_has_tasks_for():
+    run("""
+workers = start_workers(12)
+sleeps = lambda: [status(worker, "voluntary_ctxt_switches") for worker in workers]
+before = None
+while before != (before := sleeps()):
+    time.sleep(0.2)
+compute(rows=96)  # three tasks
+woken = lambda: sum(a != b for a, b in zip(before, sleeps()))
+eventually(lambda: woken() >= 2)
+time.sleep(0.1)
+assert woken() == 2
+""")
+
+
+def test_a_caller_does_not_wait_for_a_worker_that_never_comes():
+    run("""
+import ctypes, signal
+libc = ctypes.CDLL(None)
+libc.signal(signal.SIGUSR1, libc.pause)
+[worker] = start_workers(2)
+libc.tgkill(os.getpid(), worker, signal.SIGUSR1)
+eventually(lambda: int(status(worker, "SigBlk"), 16))  # it is held in the handler
+for _ in range(20):
+    compute()
+""")
+
+
+def test_a_serial_thread_takes_no_helper_and_leaves_one_fewer():
+    run("""
+fastnn.set_threads(4)
+before = threads()
+with serial():
+    with serial():
+        compute()
+    compute()
+    assert threads() == before and available_threads() == 1
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(available_threads).result() == 3
+assert available_threads() == 4
+""")
+
+
+def test_a_child_forked_beside_busy_threads_has_all_its_threads():
+    run(
+        """
+start_workers(3)
+began = threading.Event()
+def stream():
+    with serial():
+        began.set()
+        while True:
+            compute()
+def caller():
+    while True:
+        compute()
+for target in (stream, caller):
+    threading.Thread(target=target, daemon=True).start()
+began.wait()
+for _ in range(5):
+    if (child := os.fork()) == 0:
+        compute()
+        os._exit(available_threads())
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+""",
+        PYTHONWARNINGS="ignore::DeprecationWarning",
+    )
+
+
+@two_cores
+def test_workers_give_way_while_the_cores_are_busy_and_come_back():
+    run(
+        """
+import subprocess
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+fastnn.set_threads(16)
+assert available_threads() == 2
+spin = f"import os\\nwhile os.getppid() == {os.getpid()}: pass"
+busy = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(3)]
+while available_threads() > 1:
+    compute()
+for process in busy:
+    process.kill()
+    process.wait()
+eventually(lambda: available_threads() == 2)
+""",
+        OMP_DYNAMIC="true",
+    )
+
+
+@pytest.mark.parametrize(("room", "stack"), [(4, "8M"), (100, "8M"), (400, "128M")])
+def test_kernels_run_on_the_threads_that_can_be_started(room, stack):
+    run(
+        f"""
+import resource
+compute()
+fastnn.set_threads(200)
+resource.setrlimit(resource.RLIMIT_AS, [(megabytes("VmSize") + {room}) << 20] * 2)
+compute()
+assert available_threads() < 200
+""",
+        OMP_STACKSIZE=stack,
+    )
+
+
+@two_cores
+@pytest.mark.skipif(not ctypes.util.find_library("gomp"), reason="needs libgomp")
+@pytest.mark.parametrize("binding", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}])
+def test_a_pin_that_openmp_set_holds_back_no_other_thread(binding):
+    run(
+        """
+from fastnn.backend.threads import usable_processors
+assert len(os.sched_getaffinity(0)) == 1 and usable_processors() == cores
+assert all(os.sched_getaffinity(worker) == cores for worker in start_workers(3))
+with serial():
+    assert os.sched_getaffinity(0) == cores
+assert len(os.sched_getaffinity(0)) == 1
+""",
+        first="import ctypes, os; cores = os.sched_getaffinity(0); ctypes.CDLL('libgomp.so.1')",
+        **binding,
+    )
+
+
+@two_cores
+def test_workers_do_not_inherit_the_pin_of_their_first_caller():
+    run("""
+def pinned():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    return [os.sched_getaffinity(worker) for worker in start_workers(3)]
+with ThreadPoolExecutor(1) as pool:
+    assert pool.submit(pinned).result() == [os.sched_getaffinity(0)] * 2
+""")
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_process_exits_well_while_daemon_threads_are_in_kernels(count):
+    run(f"""
+fastnn.set_threads({count})
+x, began = np.ones((2000, 512), np.float32), threading.Barrier(4)
+def serve():
+    began.wait()
+    while True:
+        kernels.linear(x, weights)
+for _ in range(3):
+    threading.Thread(target=serve, daemon=True).start()
+began.wait()
+class Slow:  # so that the kernels end while the interpreter does
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+sys.slow = Slow()
+""")
+
+
+COUNTING = """
+turns = 0
+def count():
+    global turns
+    while True:
+        turns += 1
+        {pause}
+threading.Thread(target=count, daemon=True).start()
+def interrupted(x):
+    before = turns
+    kernels.linear(x, weights)
+    return turns != before
+short = np.ones((400, 512), np.float32)
+"""
+
+
+def test_short_kernels_keep_the_gil_beside_a_thread_that_runs_python():
+    run(COUNTING.format(pause="") + "assert sum(interrupted(short) for _ in range(1000)) < 100")
+
+
+def test_short_kernels_release_the_gil_to_a_thread_that_gives_it_back():
+    run(
+        COUNTING.format(pause="time.sleep(0.001)")
+        + """
+sys.setswitchinterval(1000)  # only a kernel can now let the other thread run
+while turns < 20:
+    interrupted(short)
+"""
+    )
+
+
+def test_long_kernels_always_release_the_gil():
+    run(
+        COUNTING.format(pause="if turns % 300_000 == 0: time.sleep(0.001)")
+        + """
+sys.setswitchinterval(1000)
+for _ in range(5):
+    while not interrupted(short):  # a stall, which makes short kernels keep the GIL
+        pass
+long = np.ones((600, 2048), np.float32)
+weights = kernels.pack(np.ones((2048, 2048), np.float32), "float32")
+assert any(interrupted(long) for _ in range(2))
+"""
+    )
+
+
+@pytest.mark.parametrize(("arrays", "rows"), [(1, 8000), (30, 1400)])
+def test_the_memory_of_a_peak_goes_back_with_no_further_call(arrays, rows):
+    run(f"""
+x = np.ones(({rows}, 4), np.float32)
+before = megabytes()
+results = [kernels.similarities(x, x, "dot") for _ in range({arrays})]
+assert megabytes() > before + 200
+del results
+eventually(lambda: megabytes() < before + 100)
+""")
