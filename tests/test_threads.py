@@ -16,7 +16,7 @@ START = """
 import os, sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np, fastnn
-from fastnn.backend import available_threads, current_backend, serial
+from fastnn.backend import available_threads, current_backend, serial, stream
 
 kernels = current_backend()
 weights = kernels.pack(np.ones((16, 512), np.float32), "float32")
@@ -119,12 +119,25 @@ assert available_threads() == 4
 """)
 
 
+def test_streams_share_the_threads_evenly():
+    run("""
+fastnn.set_threads(8)
+with ThreadPoolExecutor(1) as pool:
+    with stream(), stream():
+        compute()
+        assert (available_threads(), pool.submit(available_threads).result()) == (8, 4)
+        with serial():
+            assert pool.submit(available_threads).result() == 7
+    assert pool.submit(available_threads).result() == 8
+""")
+
+
 def test_a_child_forked_beside_busy_threads_has_all_its_threads():
     run(
         """
 start_workers(3)
 began = threading.Event()
-def stream():
+def alone():
     with serial():
         began.set()
         while True:
@@ -132,7 +145,7 @@ def stream():
 def caller():
     while True:
         compute()
-for target in (stream, caller):
+for target in (alone, caller):
     threading.Thread(target=target, daemon=True).start()
 began.wait()
 for _ in range(5):

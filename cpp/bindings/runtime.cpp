@@ -30,8 +30,8 @@ void bind_runtime(py::module_& m) {
     set_budget(count, dynamic, places);
   });
   m.def("available_threads", available_threads);
-  m.def("enter_serial", enter_serial);
-  m.def("leave_serial", leave_serial);
+  m.def("enter_stream", enter_stream);
+  m.def("leave_stream", leave_stream);
 }
 
 }  // namespace fastnn

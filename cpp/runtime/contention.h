@@ -22,10 +22,11 @@ class Contention {
   int64_t review() {
     const int64_t now = wall_time(), wanted = now - wall_, ran_before = running_;
     resume(now);
-    const int64_t lost = wanted - (running_ - ran_before);
-    debt_ = std::max<int64_t>(0, debt_ + lost - wanted / kTolerated);
+    // However long a job is, its caller waits only for the last turn that the worker missed.
+    const int64_t ran = running_ - ran_before, lost = std::min(wanted - ran, kMaxDebt);
+    debt_ = std::max<int64_t>(0, debt_ + lost - ran / kTolerated);
     if (debt_ <= kMaxDebt) {
-      calm_ += wanted;
+      calm_ += ran;
       if (calm_ > kCalm) rest_ = kShortestRest;
       return 0;
     }
@@ -39,7 +40,7 @@ class Contention {
   }
 
  private:
-  static constexpr int kTolerated = 5;  // one part in this many may be lost
+  static constexpr int kTolerated = 4;  // running for this long pays off one unit of lost time
   static constexpr int64_t kMaxDebt = 4 * kMillisecond, kCalm = 50 * kMillisecond;
   static constexpr int64_t kShortestRest = 4 * kMillisecond, kLongestRest = 400 * kMillisecond;
 

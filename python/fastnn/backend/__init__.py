@@ -4,7 +4,7 @@ import importlib
 import operator
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
@@ -91,19 +91,28 @@ def available_threads() -> int:
     return int(_native(instruction_set()).available_threads())
 
 
-@contextmanager
-def serial() -> Iterator[None]:
+def serial() -> AbstractContextManager[None]:
     """Runs this thread's kernels on this thread alone, which leaves one thread fewer for other callers."""
+    return _busy(alone=True)
+
+
+def stream() -> AbstractContextManager[None]:
+    """Holds an even share of the threads for this thread's kernels, also in the time between them."""
+    return _busy(alone=False)
+
+
+@contextmanager
+def _busy(alone: bool) -> Iterator[None]:
     _native(instruction_set())
     modules = list(_loaded)
     for module in modules:
-        module.enter_serial()
+        module.enter_stream(alone)
     try:
         with unpinned():
             yield
     finally:
         for module in modules:
-            module.leave_serial()
+            module.leave_stream(alone)
 
 
 def release_idle_memory() -> None:
