@@ -28,7 +28,8 @@ def concatenate_branches(branches: Sequence[Callable[[], Tensor]], shared: Tenso
         return list(chain(*side_by_side([partial(own.backward, y, part) for own, y, part in passes])))
 
     joined = Tensor(np.concatenate([output.data for output in outputs]))
-    tape.note(joined, sources * len(branches), backward)
+    if sources:
+        tape.note(joined, sources * len(branches), backward)
     return joined
 
 

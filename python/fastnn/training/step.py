@@ -39,7 +39,7 @@ def even_parts(sizes: Sequence[int]) -> list[slice]:
 
 
 def parts_at_once(parts: int, threads: int, weights: int) -> int:
-    """Each part in flight holds activations and gradients, so a large model has fewer, with more threads each."""
+    """Each part in flight holds activations and gradients, so a large model runs fewer at once."""
     return stream_count(min(parts, threads * _WEIGHTS_FOR_A_THREAD // max(weights, 1)), threads)
 
 
