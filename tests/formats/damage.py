@@ -68,10 +68,10 @@ def replaced(value, path, new):
 
 @contextmanager
 def read_or_refused(path):
-    """The block succeeds, or raises one line that names `path`."""
+    """The block succeeds, or raises one line that names `path`, which no stray error does."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
-    except (ValueError, OSError, TypeError, KeyError) as error:
+    except (ValueError, OSError, TypeError) as error:
         assert str(path) in str(error) and "\n" not in str(error), repr(error)

@@ -138,6 +138,35 @@ def test_saved_models_with_changed_bytes(model, data, changes):
     load_with(model, path, edited(path.read_bytes(), changes))
 
 
+@pytest.mark.parametrize("bug", [TypeError, ValueError, OverflowError, KeyError, FileNotFoundError])
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("classifier-bert", "fastnn.encoders.bert.checkpoint.CheckpointReader.fill"),
+        ("tagger-words", "fastnn.parameter.Parameter.adopt"),
+        ("elmo-words", "fastnn.encoders.elmo.settings.Words.__post_init__"),
+        ("word2vec", "fastnn.encoders.words.settings.check_count"),
+    ],
+)
+def test_a_bug_of_ours_does_not_pass_for_damage(monkeypatch, name, place, bug):
+    def fail(*_):
+        raise bug("planted")
+
+    monkeypatch.setattr(place, fail)
+    with pytest.raises((AssertionError, bug), match="planted"), read_or_refused(STORED / name):
+        fastnn.load(STORED / name)
+
+
+def test_a_refused_setting_names_the_model_and_keeps_its_type(tmp_path):
+    model = shutil.copytree(STORED / "word2vec", tmp_path / "model")
+    manifest = json.loads((model / "fastnn.json").read_text())
+    for wrong, kind in [(-1, ValueError), ("wide", TypeError)]:
+        changed = replaced(manifest, ("settings", "training", "window"), wrong)
+        (model / "fastnn.json").write_text(json.dumps(changed))
+        with pytest.raises(kind, match=f"^cannot load {model}: window must be"):
+            fastnn.load(model)
+
+
 @pytest.mark.parametrize(
     ("task", "examples"),
     [

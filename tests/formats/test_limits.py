@@ -14,7 +14,8 @@ import pytest
 import fastnn
 from fastnn.encoders.elmo import checkpoint
 from fastnn.encoders.elmo.settings import Settings
-from fastnn.formats.store import MAX_SETTINGS_BYTES, write_json
+from fastnn.formats.manifest import MAX_SETTINGS_BYTES
+from fastnn.formats.store import write_json
 from fastnn.formats.textio import MAX_LINE_LENGTH
 from tests.formats.damage import replaced
 from tests.tiny import VOCABULARY, tiny_bert
@@ -65,7 +66,7 @@ def test_absurd_settings(copied):
         ("bert", "fastnn.json", ["settings", "max_length"], "max_length"),
         ("answerer", "fastnn.json", ["settings", "longest_answer"], "longest_answer"),
         ("tagger-words", "fastnn.json", ["settings", "hidden_size"], "hidden_size"),
-        ("word2vec", "fastnn.json", ["settings", "training", "vector_size"], "at most"),
+        ("word2vec", "fastnn.json", ["settings", "training", "vector_size"], "from 1 to"),
         ("elmo-words", "options.json", ["word_table", "count"], "another model"),
         *(
             ("elmo-words", "options.json", ["lstm", key], "at most")

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fastnn.errors import InputTypeError, InputValueError
 from fastnn.formats import hub_client
 from fastnn.formats.hub_cache import Snapshot
 from fastnn.formats.hub_names import OWNERS, is_hub_name, refuse_revision, resolve
@@ -32,7 +33,7 @@ class ModelFiles:
     ) -> None:
         """A bare hub name is also tried under each of `owners`."""
         if not is_path(name_or_path):
-            raise TypeError(f"a model is a hub name or a folder, not a {type(name_or_path).__name__}")
+            raise InputTypeError(f"a model is a hub name or a folder, not a {type(name_or_path).__name__}")
         self.name = os.fspath(name_or_path)
         self._hub: _HubModel | None = None
         self._lenient = False
@@ -102,12 +103,12 @@ class ModelFiles:
             return {}
         value = read_json(path)
         if not isinstance(value, dict):
-            raise ValueError(f"{path} should hold a JSON object, not a {type(value).__name__}")
+            raise InputValueError(f"{path} should hold a JSON object, not a {type(value).__name__}")
         return value
 
     def _path(self, filename: str) -> Path:
         if not stays_inside(filename):
-            raise ValueError(f"{self.name} names the file {filename!r}, which is outside its folder")
+            raise InputValueError(f"{self.name} names the file {filename!r}, which is outside its folder")
         return self.folder / filename
 
 

@@ -47,7 +47,7 @@ pinned: ContextVar[Mapping[Path, Snapshot]] = ContextVar("pinned")
 
 def stays_inside(name: object) -> bool:
     """Whether a file name from a checkpoint is relative and never climbs out of its folder."""
-    if not isinstance(name, str) or "\\" in name or "\0" in name:
+    if not isinstance(name, str) or any(mark in name for mark in "\\\0\n\r"):
         return False
     path = PurePosixPath(name)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts

@@ -62,7 +62,7 @@ def _naming(name: str) -> Iterator[None]:
     """A saved setting is checked by the layer that uses it, which does not know where it came from."""
     try:
         yield
-    except (InputError, ValueError, TypeError, OverflowError) as error:
+    except InputError as error:
         message = " ".join(str(error).splitlines())
         if name.lstrip("~").strip("./") not in message:  # messages may have it as an absolute path
             message = f"cannot load {name}: {message}"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.word_kernels import Ids, Matrix
+from fastnn.errors import InputValueError
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.hub_names import is_hub_name, refuse_revision
 from fastnn.formats.manifest import current_folder, read_manifest
@@ -60,7 +61,7 @@ def read_word_folder(folder: Path) -> tuple[list[str], Matrix, dict[str, Any] | 
             if (shape := file.shapes.get("vectors", ()))[:-1] != (len(words),) or 0 in shape:
                 raise file.damaged(f"it has no row for each of the {len(words):,} words in {_WORDS}")
             return words, file.read("vectors"), splitter
-    raise ValueError(f"{folder / _WORDS} is damaged; save the model again")
+    raise InputValueError(f"{folder / _WORDS} is damaged; save the model again")
 
 
 def write_training_state(folder: Path, counts: NDArray[np.int64], outputs: Matrix, tree: Ids) -> None:
@@ -72,7 +73,7 @@ def read_training_state(folder: Path, shape: tuple[int, ...]) -> tuple[NDArray[n
     file = TensorFile(current_folder(folder) / _TRAINING)
     counts, outputs, tree = file.read_integers("counts"), file.read("outputs"), file.read_integers("tree")
     if counts.shape != shape[:1] or outputs.shape != shape or tree.shape not in ((0, 2), (shape[0], 2)):
-        raise ValueError(
+        raise InputValueError(
             f"{folder / _TRAINING} does not belong to the vectors beside it; save the model again"
         )
     return counts, outputs, tree

@@ -4,6 +4,7 @@ import math
 
 from fastnn import ops
 from fastnn.backend import kernels
+from fastnn.errors import InputValueError
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import on_rows
 from fastnn.nn.module import Module
@@ -16,7 +17,7 @@ class Dropout(Module):
 
     def __init__(self, rate: float = 0.5) -> None:
         if not 0 <= rate < 1:
-            raise ValueError(f"a dropout rate must be at least 0 and below 1, not {rate}")
+            raise InputValueError(f"a dropout rate must be at least 0 and below 1, not {rate}")
         self.rate = rate
 
     def __call__(self, x: TensorLike, *, rng: Seed = None) -> Tensor:

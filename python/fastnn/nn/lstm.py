@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fastnn import ops
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
+from fastnn.errors import InputValueError
 from fastnn.nn.initial import Seed, generator, normal
 from fastnn.nn.module import Multiplier
 from fastnn.parameter import Parameter
@@ -50,9 +51,9 @@ class LSTM(Multiplier):
         rng: Seed = None,
     ) -> None:
         if any(clip is not None and not clip > 0 for clip in (cell_clip, projection_clip)):
-            raise ValueError(f"a clip must be above 0, or None; got {cell_clip} and {projection_clip}")
+            raise InputValueError(f"a clip must be above 0, or None; got {cell_clip} and {projection_clip}")
         if projection_clip is not None and projection_size is None:
-            raise ValueError("projection_clip needs a projection; pass projection_size too")
+            raise InputValueError("projection_clip needs a projection; pass projection_size too")
         rng = generator(rng)
 
         def matrix(outputs: int, inputs: int) -> Parameter:
@@ -76,7 +77,7 @@ class LSTM(Multiplier):
     def __call__(self, x: TensorLike) -> Tensor:
         x, inputs = as_tensor(x), self.input_weight.shape[1]
         if len(x.shape) != 3 or x.shape[2] != inputs:
-            raise ValueError(f"this LSTM reads (batch, steps, {inputs}), not shape {x.shape}")
+            raise InputValueError(f"this LSTM reads (batch, steps, {inputs}), not shape {x.shape}")
         batch, steps, _ = x.shape
         y = self.unpadded(x.reshape(batch * steps, inputs), Steps(np.full(batch, steps)))
         return y.reshape(batch, steps, y.shape[1])
@@ -84,7 +85,7 @@ class LSTM(Multiplier):
     def unpadded(self, x: Tensor, steps: Steps) -> Tensor:
         """(tokens, input_size) -> (tokens, outputs), for sequences that lie end to end."""
         if len(x) != len(steps.tokens):
-            raise ValueError(f"the lengths add up to {len(steps.tokens)}, but there are {len(x)} tokens")
+            raise InputValueError(f"the lengths add up to {len(steps.tokens)}, but there are {len(x)} tokens")
         in_steps = ops.gather_rows(x, steps.tokens)
         gates = ops.linear(in_steps, self.input_weight, self.bias, self.precision)
         return ops.gather_rows(self._recur(gates, steps), steps.rows)

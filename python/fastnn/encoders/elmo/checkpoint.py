@@ -11,6 +11,7 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders.elmo.network import ElmoNetwork
 from fastnn.encoders.elmo.settings import Characters, Settings
 from fastnn.encoders.elmo.tokenizer import ALPHABET
+from fastnn.errors import InputValueError
 from fastnn.formats.hdf5 import SUFFIXES, Hdf5File
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.tensors import TensorFile, write_tensors
@@ -38,7 +39,7 @@ def options_name(files: ModelFiles) -> str:
         return OPTIONS
     names = sorted(path.name for path in files.folder.glob(f"[!.]*{OPTIONS}"))
     if len(names) > 1:
-        raise ValueError(f"{files.name} holds {' and '.join(names)}; pass the path of one of them")
+        raise InputValueError(f"{files.name} holds {' and '.join(names)}; pass the path of one of them")
     if not names:
         raise files.missing(OPTIONS)
     return names[0]
@@ -61,7 +62,7 @@ def _weights_file(files: ModelFiles, options: str) -> Hdf5File:
     found = [file for file in map(Hdf5File, namesakes or paths) if "char_embed" in file.shapes]
     if len(found) > 1:
         names = " and ".join(file.path.name for file in found)
-        raise ValueError(f"{files.name} holds the weights {names}; keep one beside {options}")
+        raise InputValueError(f"{files.name} holds the weights {names}; keep one beside {options}")
     if not found:
         raise files.missing("HDF5 file of ELMo weights")
     return found[0]
@@ -74,9 +75,9 @@ def _require_shapes(
     for name, shape in needed.items():
         if found.get(name) != shape:
             held = f"holds {name} with shape {found[name]}" if name in found else f"has no {name}"
-            raise ValueError(f"{path} {held}, where its options need shape {shape}; {advice}")
+            raise InputValueError(f"{path} {held}, where its options need shape {shape}; {advice}")
     if spare := found.keys() - needed.keys():
-        raise ValueError(f"{path} holds {min(spare)}, for which its options have no place; {advice}")
+        raise InputValueError(f"{path} holds {min(spare)}, for which its options have no place; {advice}")
 
 
 class _Source(NamedTuple):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastnn.arguments import check_count
+from fastnn.errors import InputError, InputTypeError, InputValueError
 
 MAX_LAYERS = 64  # of LSTMs, of highways and of filter widths
 MAX_WORD_LENGTH = 1024
@@ -28,13 +29,13 @@ class Characters:
         try:
             object.__setattr__(self, "filters", tuple((width, count) for width, count in self.filters))
         except (TypeError, ValueError):
-            raise TypeError(f"filters are (width, count) pairs, not {self.filters!r:.60}") from None
+            raise InputTypeError(f"filters are (width, count) pairs, not {self.filters!r:.60}") from None
         check_count("the number of filter widths", len(self.filters), 1, MAX_LAYERS)
         for width, count in self.filters:
             check_count("a filter's width", width, 1, self.length)
             check_count("a count of filters", count, 1, MAX_SIZE)
         if self.activation not in ("relu", "tanh"):
-            raise ValueError(f"the filters' activation must be relu or tanh, not {self.activation!r}")
+            raise InputValueError(f"the filters' activation must be relu or tanh, not {self.activation!r}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,22 +67,24 @@ class Settings:
         check_count("projection_size", self.projection_size, 1, MAX_SIZE)
         for clip in (self.cell_clip, self.projection_clip):
             if clip is not None and not (isinstance(clip, int | float) and 0 < clip < 1e38):
-                raise ValueError(f"a clip must be a finite number above 0, or None, not {clip!r:.60}")
+                raise InputValueError(f"a clip must be a finite number above 0, or None, not {clip!r:.60}")
         if not isinstance(self.skip_connections, bool):
-            raise TypeError(f"use_skip_connections is true or false, not {self.skip_connections!r}")
+            raise InputTypeError(f"use_skip_connections is true or false, not {self.skip_connections!r}")
 
     @classmethod
     def from_options(cls, options: dict[str, Any], name: str) -> "Settings":
         """The key n_characters is not read: it is 261 in training and 262 after, for the same weights."""
         try:
-            lstm = options["lstm"]
+            lstm = _Group(options).group("lstm")
             sizes = (lstm["n_layers"], lstm["dim"], lstm["projection_dim"])
             clips = (lstm.get("cell_clip") or None, lstm.get("proj_clip") or None)
-            return cls(_tokens(options), *sizes, *clips, lstm.get("use_skip_connections", False))
-        except KeyError as error:
-            raise ValueError(f"{name} has no setting {error}; check that it is an ELMo's options") from None
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} has a wrong setting: {error}") from None
+            return cls(_tokens(_Group(options)), *sizes, *clips, lstm.get("use_skip_connections", False))
+        except _MissingSettingError as error:
+            raise InputValueError(
+                f"{name} has no setting {error}; check that it is an ELMo's options"
+            ) from None
+        except InputError as error:
+            raise InputValueError(f"{name} has a wrong setting: {error}") from None
 
     def options(self) -> dict[str, Any]:
         tokens = self.tokens
@@ -106,9 +109,26 @@ class Settings:
         return {"lstm": lstm, "char_cnn": convolution}
 
 
-def _tokens(options: dict[str, Any]) -> Characters | Words:
-    if table := options.get("word_table"):
+class _MissingSettingError(KeyError):
+    """Tells a gap in the file from a KeyError of ours."""
+
+
+class _Group(dict[str, Any]):
+    """A JSON object in options.json."""
+
+    def __missing__(self, key: str) -> Any:
+        raise _MissingSettingError(key)
+
+    def group(self, key: str) -> "_Group":
+        if not isinstance(self[key], dict):
+            raise InputTypeError(f"{key} must be a JSON object, not {self[key]!r:.60}")
+        return _Group(self[key])
+
+
+def _tokens(options: _Group) -> Characters | Words:
+    if options.get("word_table"):
+        table = options.group("word_table")
         return Words(table["count"], table["dim"], table["projected"])
-    cnn = options["char_cnn"]
-    depth, length = cnn["embedding"]["dim"], cnn["max_characters_per_token"]
+    cnn = options.group("char_cnn")
+    depth, length = cnn.group("embedding")["dim"], cnn["max_characters_per_token"]
     return Characters(cnn["filters"], cnn.get("n_highway", 0), depth, length, cnn["activation"])

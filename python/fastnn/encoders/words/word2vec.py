@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import asdict, replace
+from inspect import signature
 from itertools import chain, islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from fastnn.encoders.words.evaluation import first_rows
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
+from fastnn.errors import InputValueError
 from fastnn.formats.hub_names import refuse_revision
 from fastnn.formats.manifest import read_manifest
 from fastnn.formats.opening import opens_model
@@ -88,10 +90,12 @@ class Word2Vec:
         elif base is not None and not isinstance(base, WordVectors):
             base = WordVectors.load(base, revision=revision)
         if freeze and base is None:
-            raise ValueError("freeze=True keeps the vectors of base= as they are, but no base was given")
+            raise InputValueError("freeze=True keeps the vectors of base= as they are, but no base was given")
         width = 100 if base is None else base.vector_size
         if base is not None and vector_size not in (None, width):
-            raise ValueError(f"vector_size={vector_size}, but the base vectors have {width}; leave it out")
+            raise InputValueError(
+                f"vector_size={vector_size}, but the base vectors have {width}; leave it out"
+            )
         settings = Settings(
             architecture=architecture,
             objective=objective,
@@ -184,17 +188,18 @@ class Word2Vec:
             raise FileNotFoundError(f"{folder} does not exist; check the path")
         manifest = read_manifest(path)
         if manifest is None or manifest.kind != KIND or "training" not in manifest.settings:
-            raise ValueError(
+            raise InputValueError(
                 f"{folder} is not a folder that Word2Vec.save wrote; open vectors with WordVectors.load, "
                 "and train them further with Word2Vec.train(corpus, base=...)"
             )
         vectors = WordVectors.read_from(path)
         try:
-            settings, history = Settings(**manifest.settings["training"]), list(manifest.settings["history"])
-        except (TypeError, KeyError) as error:
-            raise ValueError(
+            given = signature(Settings).bind(**manifest.settings["training"]).arguments
+        except TypeError as error:
+            raise InputValueError(
                 f"the settings in {folder} are damaged ({error}); save the model again"
             ) from None
+        settings, history = Settings(**given), list(manifest.settings.get("history", []))
         return cls(settings, vectors, State(*read_training_state(path, vectors.matrix.shape)), history)
 
     def __repr__(self) -> str:
