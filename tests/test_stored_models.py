@@ -9,6 +9,7 @@ import pytest
 import fastnn
 
 STORED = Path(__file__).parent / "stored"
+VERSIONS = sorted(path for path in STORED.iterdir() if path.is_dir())
 TEXT = "the cat sat in paris"
 PROBES = {
     "word2vec": lambda model: model.vectors["cat"],
@@ -29,7 +30,9 @@ def probe(folder):
 
 
 @pytest.mark.parametrize(
-    "folder", sorted(STORED.glob("*/*/")), ids=lambda path: str(path.relative_to(STORED))
+    "folder",
+    sorted(folder for version in VERSIONS for folder in version.iterdir()),
+    ids=lambda path: str(path.relative_to(STORED)),
 )
 def test_opens_whole_and_saves_again(folder, tmp_path):
     expected = json.loads((folder.parent.with_suffix(".json")).read_text())[folder.name]
@@ -40,5 +43,10 @@ def test_opens_whole_and_saves_again(folder, tmp_path):
     assert probe(tmp_path / folder.name)[1] == found
 
 
-def test_every_kind_of_model_is_stored():
-    assert {folder.name.partition("-")[0] for folder in STORED.glob("*/*/")} == PROBES.keys()
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_each_version_stores_every_kind_of_model(version):
+    folders = list(version.iterdir())
+    assert {folder.name.partition("-")[0] for folder in folders} == PROBES.keys()
+    assert {folder.name for folder in folders} == json.loads(version.with_suffix(".json").read_text()).keys()
+    for folder in folders:
+        assert json.loads((folder / "fastnn.json").read_text())["version"] == int(version.name)

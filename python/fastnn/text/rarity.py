@@ -88,8 +88,8 @@ def common_words(
 def nothing_common(name: str) -> ValueError:
     """The error for a corpus whose frequent words are all in too few examples."""
     return ValueError(
-        f"no frequent word of {name} is in {MIN_EXAMPLES} lines or items, and by default no such word is kept, "
-        f"since it may be private; add text, or pass min_count={MIN_COUNT} to keep them"
+        f"no frequent word of {name} is in {MIN_EXAMPLES} lines or items, and by default no such word is "
+        f"kept, since it may be private; add text, or pass min_count={MIN_COUNT} to keep them"
     )
 
 

@@ -54,6 +54,14 @@ def test_layer_zero_is_the_published_token_vector_twice():
         assert_allclose(states[0, rows], np.tile(file["embedding"][rows], 2), atol=1e-4, rtol=0)
 
 
+def test_given_words_are_read_as_their_bytes_even_after_saving(folder):
+    Elmo.load(folder).save(folder / "saved")
+    words = ["don’t", "cafe\u0301"]
+    for place in (folder, folder / "saved"):
+        [(tokens, _)] = Elmo.load(place).encoder.tokenizer.tokenize_words([words])
+        assert [bytes(row[row < 256].tolist()).decode() for row in tokens.ids] == words
+
+
 def test_261_and_262_characters_give_the_same_output(folder):
     before = Elmo.load(folder).hidden_states(TEXT)
     edit_options(folder, "char_cnn", n_characters=261)
