@@ -192,7 +192,6 @@ def test_a_third_number_stays_a_score(score):
         ("anchor,positive,negative\nq,p,17\n", 'numbers in the column "negative"'),
         ("text1,text2,text3\nq,p,n\n", "a third text"),
         ("one,two,three\nq,p,n\n", "three for triplets"),
-        ("anchor,positive,negatives\nq,p,\"['m', 'n']\"\n", "line 2: .*list of negatives"),
         ([("a", "b", "entailment"), ("c", "d", "neutral")], "look like class names"),
         ([(first, "b", "same") for first in "cde"], "look like class names"),
         ([("a", "b", 1), ("c", "d", "n/a")], "item 1: the score"),

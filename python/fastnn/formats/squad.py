@@ -5,12 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from fastnn.formats.records import read_items
+from fastnn.formats.cells import is_blank, literal, plain
+from fastnn.formats.containers import Container
+from fastnn.formats.layout import Layout
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import is_path, source_name
+from fastnn.formats.textio import is_path
 
 _LEVELS = ("data", "paragraphs", "qas")
 _MAX_ANSWER_NESTING = 4
+_PRINTED = ("[]", "['", '["', "[{", "{'", '{"')
+_NUMPY_ARRAY = re.compile(r"array\((\[.*?\])(?:,\s*dtype=\w+)?\)", re.DOTALL)
 _START = re.compile(r"(-?[0-9]{1,18})(\.0)?")
 
 
@@ -34,20 +38,36 @@ class Question(NamedTuple):
 
 
 def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> Sequence[Question]:
-    """Reads SQuAD 1.1, 2.0 or CMRC JSON, JSON Lines, (question, context, answer) tuples or dicts.
+    """Reads SQuAD 1.1, 2.0 or CMRC JSON, any table, (question, context, answer) tuples or dicts.
 
     An answer is a string, a list of them, None, or SQuAD's `text` and `answer_start`. A start that
     misses its text moves to the nearest place where the text occurs. Errors call Python values by `name`.
     """
-    name = source_name(data, name)
-    unit, items = read_items([data] if isinstance(data, Mapping) else data, encoding, name)
+    container = Container([data] if isinstance(data, Mapping) else data, encoding, name)
+    name, items = container.name, container.items()
+    if is_written := container.kind in ("text", "binary") and container.table.is_written:
+        items = ((number, _from_cells(row)) for number, row in items)
     top = list(islice(items, 2))
     numbered = len(top) > 1 or not is_path(data)
-    found = (_questions(item, f"{name}, {unit} {n}" if numbered else name) for n, item in chain(top, items))
+    found = (_questions(item, container.place(n) if numbered else name) for n, item in chain(top, items))
     questions = Spool(chain.from_iterable(found), _restored)
     if not questions:
         raise ValueError(f"{name} holds no questions")
+    columns = {"text": '"question", "context"', "answers": '"answers"'}
+    layout = Layout("a table" if is_written else "SQuAD's objects", name, container.place, (), columns)
+    layout.announce(len(questions), "questions")
     return questions
+
+
+def _from_cells(row: dict[str, str]) -> dict[str, Any]:
+    """A row of CSV, whose answers may be a printed list or dict."""
+
+    def value(key: str, cell: str) -> Any:
+        if not key.strip().lower().startswith("answer"):
+            return cell
+        return literal(_NUMPY_ARRAY.sub(r"\1", cell)) if cell[:2] in _PRINTED else cell or None
+
+    return {key: value(key, cell) for key, cell in row.items()}
 
 
 def _restored(values: list[Any]) -> Question:
@@ -88,10 +108,10 @@ def _questions(
 
 
 def _answers(value: Any, start: Any, place: str, depth: int = 0) -> list[tuple[str, int | None]]:
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value, start = plain(value), plain(start)
+    if is_blank(value):
+        return []
     match value:
-        case None:
-            return []
         case str() | int() | float() if start is None:  # CMRC has answers that are numbers
             return [(str(value), None)]
         case str() | int() | float():
@@ -103,7 +123,6 @@ def _answers(value: Any, start: Any, place: str, depth: int = 0) -> list[tuple[s
         case [str(text), int(offset)] if isinstance(value, tuple):
             return [(text, offset)]
         case [*several] if depth < _MAX_ANSWER_NESTING:
-            start = start.tolist() if hasattr(start, "tolist") else start
             starts = (
                 start if isinstance(start, list) and len(start) == len(several) else [None] * len(several)
             )

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
-from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines
+from fastnn.formats.corpus import table_texts
+from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines, text_encoding
 
 BLOCK_CHARACTERS = 1 << 18
 
@@ -30,9 +31,10 @@ def whole_words(pieces: Iterable[str]) -> Iterator[bytes]:
     yield (rest + "\n").encode()
 
 
-def corpus_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
-    """The blocks of a file or folder. The next one is unpacked while the caller works on the last."""
-    blocks = (block for file in corpus_files(path) for block in file_blocks(file, encoding))
+def corpus_blocks(corpus: PathLike | list[Path], encoding: str = "utf-8") -> Iterator[bytes]:
+    """The blocks of a file, a folder or files. The next is unpacked while the caller works on the last."""
+    files = corpus if isinstance(corpus, list) else corpus_files(corpus)
+    blocks = (block for file in files for block in _corpus_file_blocks(file, encoding))
     reader = ThreadPoolExecutor(1)
     try:
         coming = reader.submit(next, blocks, b"")
@@ -43,15 +45,36 @@ def corpus_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
         reader.shutdown(wait=False)
 
 
+def _corpus_file_blocks(path: Path, encoding: str) -> Iterator[bytes]:
+    texts = table_texts(path, encoding)
+    if texts is None:
+        return file_blocks(path, encoding)
+    lines = ((text if isinstance(text, str) else " ".join(text)).replace("\r", "\n") for text in texts)
+    return whole_words(_pieces(lines))
+
+
+def _pieces(lines: Iterable[str]) -> Iterator[str]:
+    """The lines, each ended, in pieces of at most BLOCK_CHARACTERS."""
+    waiting = io.StringIO()
+    for line in chain(lines, [None]):
+        if line is not None:
+            waiting.write(line + "\n")
+        if line is None or waiting.tell() >= BLOCK_CHARACTERS:
+            text, waiting = waiting.getvalue(), io.StringIO()
+            yield from (text[at : at + BLOCK_CHARACTERS] for at in range(0, len(text), BLOCK_CHARACTERS))
+
+
 def file_blocks(path: PathLike, encoding: str) -> Iterator[bytes]:
     """One file's text as UTF-8, with LF for every line end."""
     try:
-        with open_binary(path) as stream, io.TextIOWrapper(stream, encoding) as text:
+        with open_binary(path) as stream:
+            encoding = text_encoding(stream, encoding, path)
+            text = io.TextIOWrapper(stream, encoding)
             first = text.read(BLOCK_CHARACTERS)
             if "\0" in first.partition("\n")[0]:
                 raise UnicodeError("it holds NUL bytes")
             yield from whole_words(chain([first], iter(lambda: text.read(BLOCK_CHARACTERS), "")))
-    except (UnicodeError, LookupError) as error:
+    except UnicodeError as error:
         if Path(path).expanduser().is_file():
             deque(read_lines(path, encoding), maxlen=0)  # slower, but its error names the line
         raise ValueError(f"{path} is not {encoding} text ({error}); pass the right encoding=") from None

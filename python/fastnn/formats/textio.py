@@ -5,6 +5,7 @@ import importlib
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,29 @@ PathLike = str | os.PathLike[str]
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 MAX_LINE_LENGTH = 250_000_000  # characters
+
+_BYTE_ORDER_MARKS = {  # UTF-32's begin as UTF-16's do
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_NOT_TEXT = {
+    rb"PK\x03\x04.{26}(\[Content_Types]|xl/|docProps/|mimetype)": "an office file; save it as xlsx or CSV",
+    rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "an archive; unpack it first",
+    rb"\x1f\x8b": "compressed; add .gz to its name",
+    rb"BZh\d1AY&SY": "compressed; add .bz2 to its name",
+    rb"\xfd7zXZ": "compressed; add .xz to its name",
+    rb"PAR1[\0-\x1f]": "a Parquet file, and text is needed here; as a table, its name must end in .parquet",
+    rb"ARROW1\0|\xff{4}": "an Arrow file; save it as Parquet",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted office file; save it as xlsx or CSV",
+    rb"%PDF-\d": "a PDF file; extract its text first",
+    rb"SQLite format 3\0": "an SQLite database; export the table as CSV",
+    rb"\x80[\x02-\x05]": "a pickle, which fastnn never loads; export its content as text",
+    rb"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
+}
+_BINARY = re.compile(rb"\x89PNG|\xff\xd8\xff|\x93NUMPY|\x89HDF|.*?\0\0\0\0", re.DOTALL)
 
 # Stands in for bytes that do not decode. Valid input never decodes to a lone surrogate, and
 # marking the place tells the line, which the decoder's own error does not.
@@ -76,6 +100,46 @@ def keeps_ascii(encoding: str) -> bool:
         raise ValueError(f'unknown encoding={encoding!r}; try "utf-8", "gbk" or "utf-16"') from None
 
 
+def first_bytes(stream: IO[bytes]) -> bytes:
+    """Up to 512 bytes from the start of a stream, which stay there to be read."""
+    if hasattr(stream, "peek"):
+        return bytes(stream.peek(512)[:512])
+    head = stream.read(512)
+    stream.seek(-len(head), os.SEEK_CUR)
+    return head
+
+
+def refuse_other_files(name: PathLike, head: bytes) -> None:
+    """Stops at an archive or a file of another program, which its first bytes give away."""
+    for pattern, what in _NOT_TEXT.items():
+        if re.match(pattern, head[:512], re.DOTALL):
+            raise ValueError(f"{name} is {what}")
+
+
+def marked_encoding(head: bytes, encoding: str) -> str:
+    """The encoding that a byte-order mark at the start of a file names, or else `encoding`."""
+    keeps_ascii(encoding)  # refuses an unknown one
+    return next((named for mark, named in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
+
+
+def text_encoding(stream: IO[bytes], encoding: str, name: PathLike) -> str:
+    """The encoding to decode a stream with, after a look at its first bytes. What is not text raises."""
+    head = first_bytes(stream)
+    encoding = marked_encoding(head, encoding)
+    refuse_other_files(name, head)
+    if keeps_ascii(encoding) and (_BINARY.match(head) or _has_stray_controls(head)):
+        raise ValueError(f"{name} is a binary file, not text; export its content as text or CSV")
+    return encoding
+
+
+def _has_stray_controls(head: bytes) -> bool:
+    """Whether bytes hold many control codes, and are no UTF-16 without its mark either."""
+    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", head)) <= len(head) / 20 + 1:
+        return False
+    texts = (head[: len(head) & ~1].decode(order, "replace") for order in ("utf-16-le", "utf-16-be"))
+    return not any(re.sub(r"\s", "", text[:-1]).isprintable() for text in texts)
+
+
 def undecodable(name: PathLike, line: int, encoding: str) -> ValueError:
     """The error to raise for bytes that are not text in `encoding`."""
     return ValueError(
@@ -88,7 +152,7 @@ def stream_lines(
     stream: IO[bytes], encoding: str = "utf-8", name: str = "standard input", keep_ends: bool = False
 ) -> Iterator[str]:
     """The lines of a binary stream, as `read_lines` gives them. The stream is left open."""
-    keeps_ascii(encoding)  # refuses an unknown one
+    encoding = text_encoding(stream, encoding, name)
     text = io.TextIOWrapper(stream, encoding, errors="fastnn.mark")
     number = 0
     try:
@@ -132,24 +196,43 @@ def read_json(path: PathLike) -> Any:
     return parse_json("\n".join(read_lines(path)), path)
 
 
-def corpus_files(path: PathLike) -> list[Path]:
-    """A file itself, or a folder's .txt files at any depth, compressed ones too, in sorted order.
+def visible_files(folder: Path) -> list[Path]:
+    """A folder's files at any depth, also behind links, in sorted order.
 
-    Hidden files and folders are left out: editors and archivers keep their copies there.
+    Hidden files and folders are left out: editors, archivers and Windows keep their own there.
     """
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    def is_visible(name: str) -> bool:
+        return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+    files: list[Path] = []
+    seen = set()  # a link may lead back up
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        is_new = (real := os.path.realpath(parent)) not in seen
+        seen.add(real)
+        folders[:] = sorted(filter(is_visible, folders)) if is_new else []
+        files += (Path(parent, name) for name in names if is_new and is_visible(name))
+    return sorted(files)
+
+
+def corpus_files(path: PathLike) -> list[Path]:
+    """A file itself, or a folder's .txt files, compressed ones too. A folder without any gives its tables."""
     root = Path(path).expanduser()
     if not os.fspath(path) or not os.path.exists(root):  # noqa: PTH110  # Path.exists raises on long names
         raise FileNotFoundError(f"{str(path)[:200]!r} does not exist; a corpus is a file, a folder or a list")
     if not root.is_dir():
         return [root]
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    files: list[Path] = []
-    for folder, folders, names in os.walk(root, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files += (Path(folder, n) for n in names if format_suffix(n) == ".txt" and not n.startswith("."))
-    if not files:
+    files = visible_files(root)
+    texts = [file for file in files if format_suffix(file) == ".txt"]
+    tables = [file for file in files if format_suffix(file) in (".jsonl", ".ndjson", ".parquet")]
+    if texts and tables and sum(f.stat().st_size for f in tables) > sum(f.stat().st_size for f in texts):
+        raise ValueError(
+            f"the folder {path} holds both .txt files and tables such as {tables[0].name}; "
+            "move one kind out, or pass a list of the files to read"
+        )
+    if not texts and not tables:
         raise FileNotFoundError(f"the folder {path} holds no .txt files; name the corpus file itself")
-    return sorted(files)
+    return texts or tables

@@ -15,12 +15,23 @@ from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import Matrix
 from fastnn.formats.store import staged_file
 from fastnn.formats.text_blocks import file_blocks
-from fastnn.formats.textio import COMPRESSIONS, PathLike, format_suffix, keeps_ascii, open_binary, undecodable
+from fastnn.formats.textio import (
+    COMPRESSIONS,
+    PathLike,
+    first_bytes,
+    format_suffix,
+    keeps_ascii,
+    marked_encoding,
+    open_binary,
+    refuse_other_files,
+    undecodable,
+)
 
 SUFFIXES = (".bin", ".txt", ".vec")
 
 _BLOCK_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 24
+_NO_WORD = "\1"  # stands in for an empty word, which the parser does not take
 _STRAY_SHARE = 0.01  # more words than this that do not decode suggest another encoding
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,6})[ \t\r]*(?:\n|$)")
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -30,10 +41,6 @@ _FASTTEXT = "a fastText model, not a vector file; load the .vec file that comes 
 _OTHER_FILES = {
     struct.pack("<i", 793712314): _FASTTEXT,
     b"FiFu": "a finalfusion file; convert it with `finalfusion convert -t word2vec`",
-    b"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
-    b"PK\x03\x04": "a zip archive; unpack it first",
-    b"\x1f\x8b": "compressed; add .gz to its name",
-    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], 'UTF-16 text; pass encoding="utf-16"'),
     **dict.fromkeys(
         [b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"],
         "a pickle, which fastnn never loads; in gensim, export it with save_word2vec_format",
@@ -45,12 +52,12 @@ def read_vectors(
     path: PathLike, limit: int | None = None, encoding: str = "utf-8"
 ) -> tuple[list[str], Matrix]:
     """The words and vectors of a file, or of its first `limit` rows. Its content tells its format."""
-    if keeps_ascii(encoding):
-        with open_binary(path) as stream:
+    with open_binary(path) as stream:
+        encoding = marked_encoding(first_bytes(stream), encoding)
+        if keeps_ascii(encoding):
             reader = _Reader(path, iter(partial(stream.read, _BLOCK_BYTES), b""))
-            words, matrix = reader.read(limit)
-    else:
-        reader, encoding = _Reader(path, file_blocks(path, encoding)), "utf-8"
+        else:
+            reader, encoding = _Reader(path, file_blocks(path, encoding)), "utf-8"
         words, matrix = reader.read(limit)
     return _without_repeats(path, _decode(path, words, encoding, reader.first_line), matrix)
 
@@ -109,12 +116,14 @@ class _Reader:
             raise ValueError(
                 f"{path}, line {self._line}: {numbers} numbers, but the first line announces {self._width}"
             )
+        self._empty_word = re.compile(rb"^(?=(?:[ \t]+\S+){%d}[ \t\r]*\n)" % self._width, re.MULTILINE)
         self._binary = numbers < self._width and self._looks_binary()
 
     def _refuse_other_files(self, head: bytes) -> None:
         for magic, what in _OTHER_FILES.items():
             if head.startswith(magic):
                 raise ValueError(f"{self._path} is {what}")
+        refuse_other_files(self._path, head)
         # Early fastText models have no magic number. They begin with small settings, as int32.
         if len(head) >= 24 and all(0 < n < 1 << 16 for n in struct.unpack_from("<6i", head)):
             raise ValueError(f"{self._path} is {_FASTTEXT}")
@@ -178,6 +187,9 @@ class _Reader:
         kernels = current_backend()
         parse = kernels.parse_binary_vectors if self._binary else kernels.parse_text_vectors
         words, rows, used = parse(self._data, out)
+        if not self._binary and rows < len(out) and self._empty_word.match(self._data, used):
+            self._data = self._empty_word.sub(_NO_WORD.encode(), self._data)
+            words, rows, used = parse(self._data, out)
         if not self._binary:
             self._check_text(words, used, stopped_early=rows < len(out))
         elif not np.isfinite(out[:rows]).all():
@@ -234,10 +246,17 @@ def _decodes(word: bytes, encoding: str, whole: bool) -> bool:
 
 
 def _without_repeats(path: PathLike, words: list[str], matrix: Matrix) -> tuple[list[str], Matrix]:
-    if len(set(words)) == len(words):
+    """Also without the rows that have no word, which no text could look up."""
+    distinct = set(words)
+    if len(distinct) == len(words) and distinct.isdisjoint(("", _NO_WORD)):
         return words, matrix
+    named = [(row, word) for row, word in enumerate(words) if word not in ("", _NO_WORD)]
+    if not named:
+        raise ValueError(f"{path} holds no word vectors: its rows have numbers, but no words")
+    if unnamed := len(words) - len(named):
+        warnings.warn(f"{path} has no word in {unnamed:,} of its rows; those are left out", stacklevel=5)
     first_rows: dict[str, int] = {}
-    repeats = [word for row, word in enumerate(words) if first_rows.setdefault(word, row) != row]
-    message = f"{path} repeats {len(repeats):,} of its words, such as {repeats[0]!r}; the first vector stays"
-    warnings.warn(message, stacklevel=5)
+    if repeats := [word for row, word in named if first_rows.setdefault(word, row) != row]:
+        such = f"{len(repeats):,} of its words, such as {repeats[0]!r}"
+        warnings.warn(f"{path} repeats {such}; the first vector stays", stacklevel=5)
     return list(first_rows), matrix[list(first_rows.values())]

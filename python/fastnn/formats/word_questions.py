@@ -4,13 +4,15 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastnn.formats.textio import PathLike, is_path, read_lines, source_name
+from fastnn.formats.containers import JSON_SUFFIXES, Container
+from fastnn.formats.containers.values import python_items
+from fastnn.formats.textio import PathLike, format_suffix, is_path, read_lines, source_name
 
 Questions = PathLike | Iterable[Sequence[Any]]
 
@@ -21,6 +23,7 @@ _SCORE_NAME = re.compile(
 )
 _NUMBERED_NAMES = re.compile(r"(.+?)[1a]\n\1[2b]", re.IGNORECASE)  # word1, word2
 _SECTION = re.compile(r"\W?: ?\S{1,100}\W{0,100}$")
+_PARTS_OF_SPEECH = ("N", "V", "A")
 _SEPARATORS = "\t;,| "
 _QUOTED = re.compile(r'^"[^"\t]+"\s+"')
 
@@ -111,7 +114,7 @@ def _names_columns(fields: list[str]) -> bool:
 
 def _is_faulty_pair(line: str, first_pair: str) -> bool:
     """Whether the line above the first pair is laid out as that is, and yet is no header."""
-    separator = next((mark for mark in _SEPARATORS if mark in first_pair), " ")
+    separator = _separator(first_pair) or " "
     fields = _fields(line, separator)
     widest = len(first_pair.split()) if separator == " " else len(fields)
     opens_quote = line.startswith('"') and line.count('"') == 1
@@ -122,6 +125,8 @@ def _as_pair(row: Any) -> WordPair | None:
     """The pair that a line or a row of values begins with."""
     for fields in _readings(row):
         if len(fields) >= 3 and all(isinstance(word, str) for word in fields[:2]):
+            if len(fields) > 3 and str(fields[2]) in _PARTS_OF_SPEECH:  # as in SimVerb-3500
+                fields = fields[:2] + fields[3:]
             # Running text has spaces too, so between those all further fields must be numbers.
             is_spaced = isinstance(row, str) and row.split(" ", 1)[0] == fields[0]
             scores = [_as_number(field) for field in fields[2 : None if is_spaced else 3]]
@@ -140,11 +145,43 @@ def _as_number(field: Any) -> float:
 def _rows(data: Any, encoding: str) -> Iterator[tuple[str, Any]]:
     """Each row with its place, but for comments and empty rows."""
     if not is_path(data):
-        yield from ((f"data, item {number}", row) for number, row in enumerate(data))
+        for number, row in enumerate(python_items(data)):
+            if isinstance(row, Mapping) and len(row) > 2:
+                cells = list(row.values())
+                row = tuple(cells[at] for at in _pair_columns(list(map(str, row))) or range(len(cells)))
+            yield f"data, item {number}", row
         return
-    for number, line in enumerate(read_lines(data, encoding), 1):
-        if not re.match(r'[\s,;"]*$|"?#', line):
-            yield f"{data}, line {number}", line.strip()
+    header: list[str] = []
+    separator, chosen = "", None
+    for count, (place, line) in enumerate(_lines(data, encoding)):
+        if chosen is None and count < SAMPLED_ROWS and (separator := _separator(line)):
+            chosen = _pair_columns(header := _cells(line, separator))
+        if chosen and len(cells := _cells(line, separator)) >= len(header):
+            line = "\t".join(cells[at] for at in chosen)
+        yield place, line.strip()
+
+
+def _lines(path: PathLike, encoding: str) -> Iterator[tuple[str, str]]:
+    if format_suffix(path) in (".xlsx", ".parquet", *JSON_SUFFIXES):
+        table = Container(path, encoding).table
+        rows = table.all_rows or chain([(0, table.columns)], table.rows)
+        lines = ((table.place(number), "\t".join(map(str, cells))) for number, cells in rows)
+    else:
+        lines = ((f"{path}, line {n}", line) for n, line in enumerate(read_lines(path, encoding), 1))
+    return ((place, line) for place, line in lines if not re.match(r'[\s,;"]*$|"?#', line))
+
+
+def _pair_columns(names: list[str]) -> list[int] | None:
+    """Where a header that has further columns puts the two words and the score, as in SimLex-999."""
+    for at, both in enumerate(pairwise(names)):
+        if len(names) > 3 and _NUMBERED_NAMES.fullmatch("\n".join(both)) and "id" not in both[0].lower():
+            scores = (n for n, name in enumerate(names) if n not in (at, at + 1) and _SCORE_NAME.search(name))
+            return next(([at, at + 1, score] for score in scores), None)
+    return None
+
+
+def _separator(line: str) -> str:
+    return next((mark for mark in _SEPARATORS if mark in line), "")
 
 
 def _readings(row: Any) -> Iterator[list[Any]]:
@@ -157,9 +194,13 @@ def _readings(row: Any) -> Iterator[list[Any]]:
 
 
 def _fields(line: str, separator: str) -> list[str]:
+    return list(filter(None, _cells(line, separator)))
+
+
+def _cells(line: str, separator: str) -> list[str]:
     fields = line.split(separator)
     # Between tabs and spaces, a lone quotation mark is part of a word.
     if '"' in line and (not separator.isspace() or _QUOTED.search(line)):
         with suppress(csv.Error):
             fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields if field.strip()]
+    return [field.strip() for field in fields]

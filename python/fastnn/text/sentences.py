@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from fastnn.formats.records import python_items
-from fastnn.formats.textio import corpus_files, is_path, read_lines
+from fastnn.formats.corpus import Files, open_corpus, table_texts
+from fastnn.formats.textio import read_lines
 from fastnn.text.chinese import CHINESE
 
 MAX_PART_LENGTH = 100_000  # characters
@@ -51,9 +51,9 @@ def split_sentences(line: str) -> list[str]:
 
 
 def read_documents(data: Any, encoding: str = "utf-8", name: str = "data") -> Iterator[Document]:
-    """Streams documents from a file, a folder, or items that are strings or lists of lines.
+    """Streams documents from files, folders, tables, or items that are strings or lists of lines.
 
-    Blank lines, files and items separate documents, which are numbered from 0. So that memory stays
+    Blank lines, files, rows and items separate documents, which are numbered from 0. So that memory stays
     bounded, a long one comes in consecutive parts of about MAX_PART_LENGTH characters.
     """
     number = 0
@@ -65,10 +65,17 @@ def read_documents(data: Any, encoding: str = "utf-8", name: str = "data") -> It
 
 
 def _sources(data: Any, encoding: str, name: str) -> Iterator[Iterable[str]]:
-    if is_path(data):
-        yield from (read_lines(file, encoding) for file in corpus_files(data))
+    corpus = open_corpus(data, name)
+    if not isinstance(corpus, Files):
+        yield from _item_lines(corpus, name)
         return
-    for number, item in enumerate(python_items(data, name)):
+    for file in corpus:
+        texts = table_texts(file, encoding)
+        yield from [read_lines(file, encoding)] if texts is None else _item_lines(texts, str(file))
+
+
+def _item_lines(items: Iterable[Any], name: str) -> Iterator[Iterable[str]]:
+    for number, item in enumerate(items):
         if isinstance(item, str):
             yield re.split(r"\r\n?|\n", item)
         elif isinstance(item, list | tuple) and all(isinstance(line, str) for line in item):

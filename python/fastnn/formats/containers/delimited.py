@@ -1,0 +1,83 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+from itertools import islice
+
+from fastnn.formats.containers.grids import TOP_ROWS, find_header, known_names, table_of
+from fastnn.formats.containers.table import Replay, Row, Table
+
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
+_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
+
+
+def read_delimited(name: str, lines: Iterable[str], suffix: str, asked: Set[str]) -> Table:
+    """The table in a file's lines, whichever of comma, semicolon, tab and | separates its cells."""
+    top = list(islice(((n, line) for n, line in enumerate(lines, 1) if line.strip()), TOP_ROWS))
+    skipped = top.pop(0)[0] if top and _EXCEL_HINT.fullmatch(top[0][1]) else 0
+    delimiter = max("\t,;|" if suffix == ".tsv" else ",;\t|", key=lambda mark: _fit(top, mark, asked))
+    rows: Iterable[Row] = Replay(lambda: _quoted_rows(name, lines, skipped, delimiter))
+    if delimiter == "\t":
+        rows = _tabbed_rows(lines, skipped, rows)
+    return table_of(name, "line", rows, asked, delimiter)
+
+
+def are_all_quoted(cells: Iterable[str]) -> bool:
+    """Whether quotes occur in these cells, and only as spreadsheets write them."""
+    return {bool(_QUOTED_CELL.fullmatch(cell)) for cell in cells if '"' in cell} == {True}
+
+
+def unquoted(cell: str) -> str:
+    """The text of a cell that a spreadsheet may have put in quotes."""
+    return cell[1:-1].replace('""', '"').strip() if cell.startswith('"') else cell
+
+
+def _fit(top: list[tuple[int, str]], delimiter: str, asked: Set[str]) -> tuple[int, int, int]:
+    """How well a delimiter suits the first lines: by known names, lines that it splits, and equal widths."""
+    rows: list[Row] = []
+    for number, line in top:
+        with suppress(csv.Error):
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            rows.append((number, [cell.strip() for cell in cells]))
+    widths = Counter(len(cells) for _, cells in rows if sum(map(bool, cells)) > 1)
+    if not widths:
+        return 0, 0, 0
+    return known_names(rows[find_header(rows, asked)][1], asked), widths.total(), max(widths.values())
+
+
+def _quoted_rows(name: str, lines: Iterable[str], skipped: int, delimiter: str) -> Iterator[Row]:
+    ended = (line + "\n" for line in islice(lines, skipped, None))
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = skipped + 1
+    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
+    try:
+        for cells in reader:
+            if any(cells := list(map(str.strip, cells))):
+                yield number, cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f'{name}, line {number}: {error}; close each quoted cell, and write a quote inside it as ""'
+        ) from None
+
+
+def _tabbed_rows(lines: Iterable[str], skipped: int, quoted: Iterable[Row]) -> Iterable[Row]:
+    """In TSV, quotes are text, unless they all enclose cells or explain tabs and line breaks in cells."""
+
+    def rows(holding: str = "") -> Iterator[Row]:
+        for number, line in islice(enumerate(lines, 1), skipped, None):
+            if holding in line and line.strip():
+                yield number, list(map(str.strip, line.split("\t")))
+
+    if are_all_quoted(cell for _, cells in rows('"') for cell in cells):
+        bare = Replay(lambda: ((number, list(map(unquoted, cells))) for number, cells in rows()))
+        return Replay(lambda: (row for row in bare if any(row[1])))
+    width = len(next(rows("\t"), (0, ()))[1])
+    if any(len(cells) != width and any(c.count('"') % 2 for c in cells) for _, cells in rows('"')):
+        with suppress(ValueError):
+            if all(len(cells) <= width for _, cells in quoted):
+                return quoted
+    return Replay(rows)
