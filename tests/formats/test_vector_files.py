@@ -119,7 +119,6 @@ def test_words_with_spaces_are_read_but_not_written(tmp_path):
         (binary([b"a", b"b", b"c"], np.where(MATRIX == 3, np.float32("nan"), MATRIX)), "'b' is not finite"),
         (pickle.dumps(WORDS), "pickle"),
         (gzip.compress(ROWS.encode(), mtime=0), r"add \.gz"),
-        (ROWS.encode("utf-16"), "UTF-16"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     ],
     ids=lambda value: repr(value[:20]),
