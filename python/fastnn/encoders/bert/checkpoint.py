@@ -16,6 +16,7 @@ from fastnn.formats.store import write_json
 from fastnn.formats.tensors import WEIGHTS, TensorFiles, Unread, write_tensors
 from fastnn.parameter import Parameter
 
+TIED = "tie_word_embeddings"
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 _POOLER = "pooler."  # the one head that lies under the body's prefix
 _BUFFERS = ("position_ids", "token_type_ids")
@@ -48,6 +49,23 @@ class CheckpointReader:
             module, _, leaf = stored.removeprefix(family.prefix).rpartition(".")
             self._stored[f"{module}.{_OLD_NAMES.get(leaf, leaf)}"] = stored
         self._unused = {name for name in self._stored if not name.endswith(_BUFFERS)}
+        (self._words,) = _their_names("tokens.weight", family.body)
+        (self._decoder,) = _their_names("masked.decoder.weight", family.heads)
+
+    def settle_tying(self, config: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Call it first. Returns the config, which says "untied" where the files show that.
+
+        A file may hold either of the tied matrices. Where it holds two that differ, transformers uses both.
+        """
+        if not config.get(TIED, True) or self._decoder not in self._stored:
+            return config
+        words = self._stored.setdefault(self._words, self._stored[self._decoder])
+        decoder, read = self._stored[self._decoder], self._tensors.read
+        return (
+            config
+            if words == decoder or np.array_equal(read(words), read(decoder))
+            else {**config, TIED: False}
+        )
 
     def fill(self, network: BertNetwork) -> None:
         for ours, parameter in network.parameters().items():
@@ -70,9 +88,9 @@ class CheckpointReader:
             if (theirs := _their_names(ours, self._family.heads))[0] in self._stored
         }
         if "masked.decoder.bias" in found:
-            found.setdefault("masked.bias", found.pop("masked.decoder.bias"))
+            found["masked.bias"] = found.pop("masked.decoder.bias")  # where both are there, the other is idle
         unwanted = {"masked.weight"}
-        if config.get("tie_word_embeddings", True):
+        if config.get(TIED, True):
             unwanted.add("masked.decoder.weight")
         if self._family.heads["token"] == self._family.heads["sequence"]:
             unwanted |= {
@@ -124,6 +142,8 @@ def write_checkpoint(
     for ours, parameter in network.parameters().items():
         theirs = [prefix + name for name in _their_names(ours, family.body)]
         tensors |= {name: part(parameter, index, len(theirs)) for index, name in enumerate(theirs)}
+    if "masked.bias" in heads and not config.get(TIED, True):  # transformers then has two, and uses this one
+        heads = {**heads, "masked.decoder.bias": heads["masked.bias"]}
     for ours, parameter in heads.items():
         (name,) = _their_names(ours, family.heads)
         tensors[prefix + name if name.startswith(_POOLER) else name] = parameter.read()

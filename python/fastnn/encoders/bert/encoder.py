@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fastnn.backend.kernels import Array, Indices
-from fastnn.encoders.bert.checkpoint import CheckpointReader, write_checkpoint
+from fastnn.encoders.bert.checkpoint import TIED, CheckpointReader, write_checkpoint
 from fastnn.encoders.bert.families import Family
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import family_of, read_settings
@@ -76,7 +76,10 @@ class BertEncoder:
         del self.network.layers[kept:]
         self.network.settings = replace(self.network.settings, layers=kept)
         if kept < layers:
-            self.config = {**self.config, self.family.settings["layers"]: kept}
+            others = {
+                key: value for key, value in self.config.items() if key != self.family.synonyms.get("layers")
+            }
+            self.config = others | {self.family.settings["layers"]: kept}
 
     def pooler(self) -> dict[str, Array]:
         """The "weight" and "bias" of the layer that gives transformers' `pooler_output`."""
@@ -88,7 +91,7 @@ class BertEncoder:
     @property
     def ties_words(self) -> bool:
         """Whether the masked-word head scores words by their input vectors."""
-        return bool(self.config.get("tie_word_embeddings", True))
+        return bool(self.config.get(TIED, True))
 
     @property
     def constants(self) -> list[Parameter]:
@@ -137,9 +140,12 @@ class BertEncoder:
 def read_network(files: ModelFiles) -> tuple[BertNetwork, Family, Mapping[str, Any], Mapping[str, Parameter]]:
     """A checkpoint's network, family, config and heads, without its tokenizer, which is slow to read."""
     files.require("config.json")
-    config = files.json("config.json")
+    config: Mapping[str, Any] = files.json("config.json")
+    if (files.folder / "adapter_config.json").is_file():  # transformers would add the adapter's weights
+        raise ValueError(f"{files.name} has an adapter_config.json; merge the adapter into the weights first")
     family, settings = family_of(config, files.name), read_settings(config, files.name)
     network = BertNetwork(settings)
     reader = CheckpointReader(TensorFiles(files), family, files.name)
+    config = reader.settle_tying(config)
     reader.fill(network)
     return network, family, config, reader.heads(config)

@@ -16,6 +16,8 @@ class Family:
     fixed: Mapping[str, object] = field(default_factory=dict)  # settings that config.json does not hold
     summary_activation: str = "tanh"
     drops_summary_input: bool = False
+    defaults: Mapping[str, object] = field(default_factory=dict)  # where they are not BERT's
+    synonyms: Mapping[str, str] = field(default_factory=dict)  # keys that override those of `settings`
 
 
 def _body(
@@ -79,7 +81,7 @@ _ROBERTA_HEADS = {
 _AFTER_PADDING = {"positions_after_padding": True, "masked_activation": "gelu"}
 
 
-def _roberta(class_name: str) -> Family:
+def _roberta(class_name: str, vocab_size: int) -> Family:
     return Family(
         class_name,
         "roberta.",
@@ -88,6 +90,7 @@ def _roberta(class_name: str) -> Family:
         _TYPED_SETTINGS,
         _AFTER_PADDING,
         drops_summary_input=True,
+        defaults={"padding_id": 1, "vocab_size": vocab_size},
     )
 
 
@@ -143,9 +146,11 @@ FAMILIES = {
         },
         {"segment_rows": 0},
         summary_activation="relu",
+        defaults={"layers": 6, "sequence_dropout": 0.2, "span_dropout": 0.1},
+        synonyms={setting: _BERT_SETTINGS[setting] for setting in ("width", "layers", "heads")},
     ),
-    "roberta": _roberta("Roberta"),
-    "xlm-roberta": _roberta("XLMRoberta"),
+    "roberta": _roberta("Roberta", 50265),
+    "xlm-roberta": _roberta("XLMRoberta", 30522),
     "mpnet": Family(
         "MPNet",
         "mpnet.",
@@ -157,8 +162,9 @@ FAMILIES = {
             *_FEED_FORWARD,
         ),
         _ROBERTA_HEADS,
-        _BERT_SETTINGS,
-        {**_AFTER_PADDING, "segment_rows": 0, "padding_id": 1, "distance_rows": 32},
+        {**_BERT_SETTINGS, "distance_rows": "relative_attention_num_buckets"},
+        {**_AFTER_PADDING, "segment_rows": 0, "padding_id": 1},
         drops_summary_input=True,
+        defaults={"vocab_size": 30527, "distance_rows": 32},
     ),
 }

@@ -9,7 +9,11 @@ from fastnn.encoders.bert.families import FAMILIES, Family
 MAX_LAYERS = 256
 _ACTIVATIONS = {
     **dict.fromkeys(["gelu", "gelu_python"], "gelu"),
-    **dict.fromkeys(["gelu_new", "gelu_fast", "gelu_pytorch_tanh"], "gelu_tanh"),
+    **dict.fromkeys(
+        ["gelu_new", "gelu_fast", "gelu_pytorch_tanh", "gelu_python_tanh", "gelu_accurate"], "gelu_tanh"
+    ),
+    **dict.fromkeys(["silu", "swish"], "silu"),
+    "linear": "identity",
     **{name: name for name in ("quick_gelu", "relu", "tanh", "sigmoid")},
 }
 
@@ -58,6 +62,11 @@ def family_of(config: Mapping[str, Any], name: str) -> Family:
         "is_decoder": False,
         "auto_map": None,
         "quantization_config": None,
+        "is_causal": False,
+        "add_cross_attention": False,
+        "pruned_heads": None,
+        "configuration_files": None,
+        "transformers_weights": "model.safetensors",
     }
     for key, supported in plain.items():
         if (config.get(key) or supported) != supported:
@@ -69,14 +78,13 @@ def family_of(config: Mapping[str, Any], name: str) -> Family:
 
 def read_settings(config: Mapping[str, Any], name: str) -> Settings:
     family = family_of(config, name)
-    values = {ours: config[key] for ours, key in family.settings.items() if config.get(key) is not None}
+    keys = {**family.settings, **{ours: key for ours, key in family.synonyms.items() if key in config}}
+    values = {ours: config[key] for ours, key in keys.items() if config.get(key) is not None}
     for ours, value in values.items():
         if not _is_valid(ours, value):
-            raise ValueError(f"{name} sets {family.settings[ours]} to {value!r:.60}, which fastnn cannot use")
+            raise ValueError(f"{name} sets {keys[ours]} to {value!r:.60}, which fastnn cannot use")
     values["activation"] = _ACTIVATIONS[values.get("activation", "gelu")]
-    if family.fixed.get("positions_after_padding"):
-        values.setdefault("padding_id", 1)
-    settings = Settings(**{**values, **family.fixed})
+    settings = Settings(**{**family.defaults, **values, **family.fixed})
     if settings.length_limit < 1:
         raise ValueError(f"{name} has no positions left after its pad_token_id, {settings.padding_id}")
     return settings
@@ -89,5 +97,5 @@ def _is_valid(setting: str, value: object) -> bool:
         return isinstance(value, int | float) and 0 <= value < 1
     if setting in ("epsilon", "deviation"):
         return isinstance(value, int | float) and 0 <= value < 1e38
-    least = 0 if setting == "padding_id" else 1
+    least = {"padding_id": 0, "distance_rows": 32}.get(setting, 1)  # MPNet always reads its first 32 rows
     return isinstance(value, int) and least <= value <= (MAX_LAYERS if setting == "layers" else 2**31 - 1)
