@@ -1,4 +1,5 @@
 import gzip
+import json
 import tracemalloc
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from numpy.testing import assert_array_equal
 
 import fastnn
 from fastnn.cli import lines
+from tests.tasks.samples import sentences
+from tests.tiny import tiny_bert
 
 TEXTS = ["the cat sat", "", "我在北京", "a good film " * 40, "museums in paris", "  ", "the dog ran"]
 INPUT = "".join(f"{text}\n" for text in TEXTS)
@@ -112,6 +115,63 @@ def test_stored_vectors_must_match_the_lines(run, encoder, count):
     run("embed", encoder, "-o", "stored.npy", stdin=INPUT)
     error = run("search", encoder, "cat", "--vectors", "stored.npy", stdin="cat\n" * count).error()
     assert f"7 rows, but standard input has {count} lines" in error
+
+
+def with_settings(encoder, **settings):
+    fastnn.Embedder.load(encoder).save("changed")
+    Path("changed/config_sentence_transformers.json").write_text(json.dumps(settings))
+    return "changed"
+
+
+def test_search_uses_the_metric_of_the_model(run, encoder):
+    found = run("search", with_settings(encoder, similarity_fn_name="manhattan"), "cat", stdin=INPUT).records
+    assert found == run("search", encoder, "cat", "--metric", "manhattan", stdin=INPUT).records
+    assert found[0]["score"] < 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "prompt"),
+    [
+        ({"prompts": {"query": "query ", "document": "the "}}, [], "the "),
+        ({"prompts": {"passage": "the "}}, [], "the "),
+        ({"prompts": {"passage": "the "}}, ["--prompt", ""], ""),
+        ({"prompts": {"topic": "the "}, "default_prompt_name": "topic"}, [], ""),
+    ],
+)
+def test_embed_adds_the_prompt_that_search_adds(run, encoder, settings, options, prompt):
+    model = with_settings(encoder, **settings)
+    run("embed", model, "-o", "stored.npy", *options, stdin=INPUT)
+    assert_array_equal(np.load("stored.npy"), fastnn.Embedder.load(encoder).encode(TEXTS, prompt=prompt))
+    search = ["search", model, "cat", *(["--document-prompt", ""] if options else [])]
+    assert run(*search, "--vectors", "stored.npy", stdin=INPUT).records == run(*search, stdin=INPUT).records
+
+
+def test_stored_vectors_of_other_lines_are_refused(run, encoder, small_blocks):
+    texts = sentences(200, words=(4, 9))
+    run("embed", encoder, "-o", "stored.npy", stdin="\n".join(texts))
+    search = ["search", encoder, texts[77], "--vectors", "stored.npy", "--top-k", 1]
+    assert run(*search, stdin="\n".join(texts)).records[0]["index"] == 77
+    edited_hit = [*texts[:77], "a good film", *texts[78:]]
+    assert "vector of line 78 of standard input" in run(*search, stdin="\n".join(edited_hit)).error()
+    for others in (sorted(texts), texts[:100] + texts[101:] + ["a cat"], texts[:100] + texts[:100]):
+        assert "run fastnn embed again" in run(*search, stdin="\n".join(others)).error()
+
+
+def test_stored_vectors_of_another_model_or_prompt_are_refused(run, encoder):
+    for made in ([tiny_bert(Path("other"), seed=5)], [encoder, "--prompt", "query "]):
+        run("embed", *made, "-o", "stored.npy", stdin=INPUT)
+        error = run("search", encoder, "cat", "--vectors", "stored.npy", stdin=INPUT).error()
+        assert "stored.npy does not hold this model's vector" in error
+
+
+@pytest.mark.parametrize(
+    ("made", "searched"), [("int8", "float32"), ("float32", "int8"), ("int16", "float32")]
+)
+def test_stored_vectors_may_differ_in_precision_and_length(run, encoder, made, searched):
+    run("embed", encoder, "-o", "stored.npy", "--precision", made, "--normalize", stdin=INPUT)
+    np.save("stored.npy", np.load("stored.npy").astype(np.float16))
+    search = ["search", encoder, TEXTS[4], "--vectors", "stored.npy", "--precision", searched]
+    assert run(*search, stdin=INPUT).records[0]["text"] == TEXTS[4]
 
 
 @pytest.mark.parametrize("command", [["embed", "-o", "out.npy"], ["search", "cat"]])

@@ -155,7 +155,9 @@ COMMANDS = [
         {
             "output": o.text("OUT", "a .npy file, with a row for each line (default: print the vectors)"),
             "normalize": o.switch("scale each vector to length 1 (default: as the model says)"),
-            "prompt": o.text("TEXT", 'goes before each text, such as "passage: " for e5'),
+            "prompt": o.text(
+                "TEXT", 'goes before each text, such as "passage: " (default: the model\'s own)'
+            ),
         },
     ),
     _on_lines(
@@ -196,7 +198,7 @@ COMMANDS = [
         {
             "top_k": o.count("lines to list (default: 10)"),
             "metric": o.choice(
-                "cosine dot euclidean manhattan", "how vectors are compared (default: cosine)"
+                "cosine dot euclidean manhattan", "how vectors are compared (default: as the model says)"
             ),
             "vectors": o.text("FILE", "the .npy file that `fastnn embed` made of these lines"),
             "rerank": o.text("MODEL", "a reranker, which puts the best candidates in their final order"),

@@ -1,13 +1,10 @@
 """The commands on the vectors of texts: embed and search."""
 
 import heapq
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
-from numpy.lib import format as npy
 
 import fastnn
 from fastnn.backend import current_backend
@@ -17,8 +14,8 @@ from fastnn.cli.messages import remark
 from fastnn.cli.options import PROMPTS
 from fastnn.cli.output import Output, Record, json_line, write_lines
 from fastnn.cli.parser import Request
+from fastnn.cli.stored_vectors import StoredVectors, write_npy
 from fastnn.cli.targets import check_target
-from fastnn.formats.store import staged_file
 from fastnn.ranking import nearest
 
 _TOP_K = 10
@@ -26,18 +23,20 @@ _CANDIDATES = 100
 
 
 def embed(request: Request) -> None:
-    path, options = request.given.get("output"), request.pick("normalize", "prompt")
+    path, options = request.given.get("output"), request.pick("normalize")
     with Lines(request) as lines:
         if path is not None:
             check_target(path, [lines.source], [".npy"])
         model = request.load(fastnn.Embedder)
+        if "prompt" in request.given:
+            model.prompts = {"document": request.given["prompt"]}
         blocks = lines.blocks(printing=path is None)
         if path is None:
             output = Output(request, ["vector", "text"], _vector_rows)
             for block in blocks:
-                _print_vectors(output, block, model.encode(block, **options))
+                _print_vectors(output, block, model.encode_document(block, **options))
             return
-        rows = _write_npy(path, model.encode_stream(chain.from_iterable(blocks), **options), model.width)
+        rows = write_npy(path, (model.encode_document(block, **options) for block in blocks), model.width)
     remark(f"Saved an array of shape ({rows}, {model.width}) to {path}")
 
 
@@ -56,20 +55,6 @@ def _vector_rows(record: Record) -> list[list[str]]:
     return [[" ".join(f"{value:7.4f}" for value in record["vector"][:4]) + " ...", record["text"]]]
 
 
-def _write_npy(path: str, blocks: Iterable[Array], width: int) -> int:
-    """NumPy leaves room in a header for the rows to grow, so it can be written again at the end."""
-    header = npy.header_data_from_array_1_0(np.empty((0, width), np.float32))
-    rows = 0
-    with staged_file(path) as staged, staged.open("wb") as file:
-        npy.write_array_header_1_0(file, header)
-        for block in blocks:
-            file.write(block.tobytes())
-            rows += len(block)
-        file.seek(0)
-        npy.write_array_header_1_0(file, header | {"shape": (rows, width)})
-    return rows
-
-
 def search(request: Request) -> None:
     given = request.given
     top_k = given.get("top_k", _TOP_K)
@@ -81,7 +66,11 @@ def search(request: Request) -> None:
         if "rerank" in given:
             reranker = fastnn.Reranker.load(given["rerank"], **request.pick("precision", "long_text"))
         kept = max(top_k, given.get("candidates", _CANDIDATES)) if reranker else top_k
-        best = heapq.nlargest(kept, _hits(request, model, lines, kept), itemgetter("score"))
+        stored = StoredVectors(given["vectors"]) if "vectors" in given else None
+        best = heapq.nlargest(kept, _hits(request, model, lines, stored, kept), itemgetter("score"))
+    if stored is not None:
+        with request.waiting():
+            stored.check(model, {hit["index"]: hit["text"] for hit in best}, lines.name)
     if reranker:
         with request.waiting():
             ranked = reranker.rank(given["query"], [hit["text"] for hit in best], top_k)
@@ -89,11 +78,12 @@ def search(request: Request) -> None:
     Output(request, ["line", "score", "text"]).write(best)
 
 
-def _hits(request: Request, model: "fastnn.Embedder", lines: Lines, count: int) -> Iterator[Record]:
+def _hits(
+    request: Request, model: "fastnn.Embedder", lines: Lines, stored: StoredVectors | None, count: int
+) -> Iterator[Record]:
     """The best lines of each block. Blank lines are counted, but never found."""
     query = model.encode_query([request.given["query"]])
-    path = request.given.get("vectors")
-    stored = None if path is None else _read_npy(path)
+    metric = request.given.get("metric", model.similarity_fn_name)
     start = 0
     for block in lines.blocks(printing=False):
         rows = [row for row, text in enumerate(block, start) if text.strip()]
@@ -101,21 +91,12 @@ def _hits(request: Request, model: "fastnn.Embedder", lines: Lines, count: int) 
         start += len(block)
         if stored is not None and start > len(stored):
             continue  # only to count the lines for the error
-        vectors = model.encode_document(texts) if stored is None else stored[rows]
-        [(found, scores)] = nearest(query, vectors, count, **request.pick("metric"))
+        vectors = model.encode_document(texts) if stored is None else stored.take(rows, texts)
+        [(found, scores)] = nearest(query, vectors, count, metric)
         for at, score in zip(found.tolist(), scores.tolist(), strict=True):
             yield {"index": rows[at], "line": rows[at] + 1, "score": score, "text": texts[at]}
     if stored is not None and start != len(stored):
         raise ValueError(
-            f"{path} has {len(stored):,} rows, but {lines.name} has {start:,} lines; run fastnn embed again"
+            f"{stored.path} has {len(stored):,} rows, but {lines.name} has {start:,} lines; "
+            "run fastnn embed again"
         )
-
-
-def _read_npy(path: str) -> Array:
-    try:
-        vectors = npy.open_memmap(Path(path).expanduser(), "r")
-    except ValueError as error:
-        raise ValueError(f"{path} is not a whole .npy file ({error}); make one with fastnn embed") from None
-    if vectors.ndim != 2 or vectors.dtype.kind != "f":
-        raise ValueError(f"{path} holds no matrix of vectors; make one with fastnn embed")
-    return vectors
