@@ -50,7 +50,7 @@ class LanguageModelJob(Job[Piece]):
 
     def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[Piece]:
         pieces = [self._piece(index) for index in indices]
-        sample = self.sampler.draw(np.append(self.rows[np.concatenate(pieces)], BEGIN), rng)
+        sample = self.sampler.draw(np.concatenate([self.rows[np.concatenate(pieces)], [BEGIN]]), rng)
         return [Piece(ids, sample) for ids in pieces]
 
     def tokens(self, example: Piece) -> int:
