@@ -69,10 +69,10 @@ def test_absurd_settings(copied):
         ("word2vec", "fastnn.json", ["settings", "training", "vector_size"], "from 1 to"),
         ("elmo-words", "options.json", ["word_table", "count"], "another model"),
         *(
-            ("elmo-words", "options.json", ["lstm", key], "at most")
+            ("elmo-words", "options.json", ["lstm", key], "from 1 to")
             for key in ("dim", "projection_dim", "n_layers")
         ),
-        ("elmo-characters", "options.json", ["char_cnn", "filters", 0, 1], "at most"),
+        ("elmo-characters", "options.json", ["char_cnn", "filters", 0, 1], "from 1 to"),
     ]
     assert_refused({changed(copied(model), name, at, 2**30): cause for model, name, at, cause in cases})
 
