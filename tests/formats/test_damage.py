@@ -88,7 +88,7 @@ def test_encodings_and_line_ends_change_nothing(tmp_path, name, encoding, end):
 
 
 @pytest.mark.parametrize("name", [name for name in TEXT_FILES if name != "vectors.txt"])
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16-le"])
 def test_the_wrong_encoding_names_the_file_the_line_and_the_option(tmp_path, name, encoding):
     read, text = SAMPLES[name]
     (tmp_path / name).write_bytes(f"今天{text}".encode(encoding))
