@@ -157,6 +157,13 @@ def test_a_bug_of_ours_does_not_pass_for_damage(monkeypatch, name, place, bug):
         fastnn.load(STORED / name)
 
 
+def test_a_setting_of_several_lines_is_refused_in_one(tmp_path):
+    model = shutil.copytree(STORED / "bert", tmp_path / "model")
+    (model / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "a\nb"}))
+    with pytest.raises(ValueError, match="tokenizer_class a b"):
+        fastnn.load(model)
+
+
 def test_a_refused_setting_names_the_model_and_keeps_its_type(tmp_path):
     model = shutil.copytree(STORED / "word2vec", tmp_path / "model")
     manifest = json.loads((model / "fastnn.json").read_text())

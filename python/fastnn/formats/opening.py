@@ -59,14 +59,19 @@ def opens_model(load: Callable[P, M]) -> Callable[P, M]:
 
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
-    """A saved setting is checked by the layer that uses it, which does not know where it came from."""
+    """A saved setting is checked by the layer that uses it, which does not know where it came from.
+
+    Any other error keeps its words, so that a bug is never put down to the model.
+    """
     try:
         yield
-    except InputError as error:
-        message = " ".join(str(error).splitlines())
-        if name.lstrip("~").strip("./") not in message:  # messages may have it as an absolute path
+    except (InputError, ValueError) as error:
+        message = " ".join(str(error).splitlines())  # a quoted setting may have several lines
+        # Messages may have the name as an absolute path.
+        if isinstance(error, InputError) and name.lstrip("~").strip("./") not in message:
             message = f"cannot load {name}: {message}"
-        error.args = (message,)
+        if message != str(error):
+            error.args = (message,)
         raise
 
 
