@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from safetensors.numpy import load_file
 
 import fastnn
 from tests.support import data_path
@@ -65,3 +66,15 @@ def test_a_file_of_a_checkpoint_is_not_taken_for_word_vectors(name, tmp_path):
     for load in (fastnn.load, fastnn.Bert.load, fastnn.Embedder.load):
         with pytest.raises(NotADirectoryError, match="name the folder"):
             load(tiny_bert(tmp_path) / name)
+
+
+def test_a_model_says_what_it_is(tmp_path):
+    config = {"id2label": {"0": "bad", "1": "good"}}
+    model = fastnn.load(
+        tiny_bert(tmp_path, "distilbert", {"summary": 32, "sequence": 2}, config), precision="float32"
+    )
+    count = sum(values.size for values in load_file(tmp_path / "model.safetensors").values())
+    assert repr(model) == (
+        "Classifier(problem='single', labels=['bad', 'good'], family='distilbert', width=32, "
+        f"parameters={count}, max_length=64, precision='float32')"
+    )

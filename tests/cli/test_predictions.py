@@ -101,3 +101,13 @@ def test_messages_name_the_line_in_any_block(run, models, monkeypatch):
 def test_a_line_under_the_threshold_has_no_label(run, models):
     outcome = run("classify", models["classifier"], "--threshold", 1, stdin="a cat\n")
     assert outcome.records == [{"text": "a cat", "label": None, "score": None}]
+
+
+def test_info_says_what_a_model_is(run, models, tmp_path):
+    [facts] = run("info", models["tagger"]).records
+    assert (facts["class"], facts["family"], facts["max_length"]) == ("Tagger", "bert", 64)
+    assert facts["labels"] == ["O", "B-LOC", "I-LOC"]
+    assert "B-LOC" in run("info", models["tagger"], terminal=True).out
+    (tmp_path / "vectors.txt").write_text("cat 1 2 3\ndog 4 5 6\n")
+    [facts] = run("info", "vectors.txt").records
+    assert (facts["class"], facts["words"], facts["width"]) == ("WordVectors", 2, 3)

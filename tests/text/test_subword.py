@@ -168,7 +168,10 @@ def test_long_text_in_pieces_equals_the_whole(name, separator, monkeypatch):
 )
 def test_only_a_foreign_language_is_unreadable(name, reads_chinese):
     def unreadable(*texts):
-        return published(name).unreadable_share(texts, published(name).tokenize(texts)) > UNREADABLE_THRESHOLD
+        return (
+            published(name).unreadable_shares(texts, published(name).tokenize(texts)).mean()
+            > UNREADABLE_THRESHOLD
+        )
 
     assert not any(map(unreadable, ["great 👍👍👍 🥰", "“tea” — ok", ""])) and not unreadable()
     assert unreadable("这部电影非常好看，我很喜欢。") != reads_chinese

@@ -64,7 +64,14 @@ def _plot(kind: str, summary: str, example: str, arguments: Options, **groups: O
 MENUS = {"train": ("Train a model and save it", "model"), "plot": ("Draw a picture and save it", "picture")}
 COMMANDS = [
     Command("demo", "demo.demo", "Train word vectors on Python's docstrings, then search them", "", {}, {}),
-    Command("info", "reports.info", "Show the version, instruction set and threads", "", {}, {}),
+    Command(
+        "info",
+        "reports.info",
+        "Show what a model is, or the version, instruction set and threads",
+        MINILM,
+        {"model": o.text("MODEL", "a hub name, or the path of a saved model", nargs="?")},
+        {"model": o.REVISION},
+    ),
     _training(
         "word2vec",
         "Learn word vectors from plain text",

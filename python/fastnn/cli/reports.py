@@ -12,6 +12,12 @@ from fastnn.cli.parser import Request
 
 
 def info(request: Request) -> None:
+    if "model" in request.given:
+        model = request.load(fastnn)
+        Output(request, ["model", "value"], dict.items).write(
+            [{"class": type(model).__name__, **_facts(model)}]
+        )
+        return
     facts = {
         "version": fastnn.__version__,
         "python": platform.python_version(),
@@ -20,6 +26,14 @@ def info(request: Request) -> None:
         "threads": backend.get_threads(),
     }
     Output(request, ["fastnn", "value"], dict.items).write([facts])
+
+
+def _facts(model: Any) -> dict[str, Any]:
+    if not isinstance(model, fastnn.Word2Vec | fastnn.WordVectors):
+        return dict(model._facts())
+    vectors = model.vectors if isinstance(model, fastnn.Word2Vec) else model
+    size = {"words": len(vectors), "width": vectors.vector_size, "parameters": vectors.matrix.size}
+    return {"family": "word vectors", **size}
 
 
 def evaluate(request: Request) -> None:

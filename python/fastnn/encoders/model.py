@@ -1,17 +1,21 @@
 """What Bert and every task share: an encoder, a rule for long text, a precision and a history."""
 
-from collections.abc import Mapping
+import math
+import reprlib
+from collections.abc import Iterable, Mapping
 from inspect import cleandoc
 from pathlib import Path
 from typing import Any, ClassVar, TypedDict, TypeVar
 
 from fastnn.backend import choose_precision
 from fastnn.encoders.protocol import Encoder
-from fastnn.encoders.runner import windowing_for
+from fastnn.errors import InputValueError
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.hub_names import refuse_revision
 from fastnn.formats.store import staged_folder
 from fastnn.formats.textio import PathLike
+from fastnn.parameter import Parameter
+from fastnn.text.windows import Windowing
 from fastnn.training.options import RecipeOptions, described
 from fastnn.training.start import starts_run
 from fastnn.training.team import is_follower
@@ -80,7 +84,7 @@ class Model:
     ) -> None:
         """The model owns `encoder`, and sets its precision."""
         self.encoder = encoder
-        self.windowing = windowing_for(encoder, max_length, "windows" if long_text is None else long_text)
+        self.windowing = _windowing(encoder, max_length, "windows" if long_text is None else long_text)
         self.precision = choose_precision(precision)
         self.history: list[dict[str, float]] = []
         encoder.network.set_precision(self.precision)
@@ -119,8 +123,22 @@ class Model:
         self.encoder.network.prepare()
         return self
 
+    def _parameters(self) -> Iterable[Parameter]:
+        return self.encoder.network.parameters().values()
+
+    def _facts(self) -> dict[str, Any]:
+        """What the model is, for its repr and for `fastnn info`."""
+        return {
+            "family": self.encoder.family_name,
+            "width": self.encoder.width,
+            "parameters": sum(math.prod(parameter.shape) for parameter in self._parameters()),
+            "max_length": self.max_length,
+            "precision": self.precision,
+        }
+
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(max_length={self.max_length}, precision={self.precision!r})"
+        facts = (f"{name}={reprlib.repr(value)}" for name, value in self._facts().items())
+        return f"{type(self).__name__}({', '.join(facts)})"
 
 
 def reading_options(
@@ -137,3 +155,15 @@ def reading_options(
     chosen = {"long_text": earlier.get("long_text"), "max_length": earlier.get("max_length", max_length)}
     given = {key: options.get(key) for key in ("precision", "long_text", "max_length")}
     return chosen | {key: value for key, value in given.items() if value is not None}
+
+
+def _windowing(encoder: Encoder, max_length: int | None, long_text: str) -> Windowing:
+    windowing = Windowing(
+        encoder.tokenizer.template, encoder.max_length if max_length is None else max_length, long_text
+    )
+    if max_length is not None and encoder.length_limit is not None and max_length > encoder.length_limit:
+        raise InputValueError(
+            f"max_length is {max_length}, but this model has positions for {encoder.length_limit} tokens; "
+            "longer text is read in windows"
+        )
+    return windowing

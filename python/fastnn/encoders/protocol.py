@@ -1,55 +1,21 @@
 """All that a task may know about an encoder."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from fastnn.backend.kernels import Indices
-from fastnn.inference.streams import Batching
+from fastnn.encoders.heads import SequenceHead, SpanHead, TagHead
+from fastnn.encoders.traits import Backbone
+from fastnn.formats.sentence_layout import SentenceLayout
+from fastnn.nn.initial import Seed
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
-from fastnn.text.batch import Batch
 from fastnn.text.tokens import Tokenizer
 
 
-@dataclass(frozen=True, slots=True)
-class Traits:
-    """How an encoder reads."""
-
-    batching: Batching
-    contextual: bool = True  # a token's state depends on the tokens around it
-    summarises: bool = False  # it reads a text or a pair into a first token, such as [CLS]
-
-
-TRANSFORMER = Traits(Batching(512, streams=True), summarises=True)  # so many tokens' states fit the cache
-RECURRENT = Traits(Batching(1024))
-WORD_TABLE = Traits(Batching(1024), contextual=False)
-
-
-def traits_of(encoder: "Encoder") -> Traits:
-    return (
-        TRANSFORMER if encoder.tokenizer.template.middle else RECURRENT if encoder.max_length else WORD_TABLE
-    )
-
-
-@dataclass(frozen=True, slots=True)
-class HeadStyle:
-    """How heads on this encoder are built, where its ecosystem fixes that."""
-
-    activation: str = "tanh"  # of the "summary" layer under a sequence head
-    input_dropout: float = 0.0  # before that layer
-    sequence_dropout: float = 0.0  # after it
-    token_dropout: float = 0.0
-    span_dropout: float = 0.0
-    deviation: float | None = None  # of new weights
-
-
 @runtime_checkable
-class Encoder(Protocol):
-    """Turns text into a vector for each token."""
+class Encoder(Backbone, Protocol):
+    """Turns text into a vector for each token, and supplies the heads that suit it."""
 
     heads: Mapping[str, Parameter]
     """The heads that were stored with it, or that of its task, as "ROLE.weight" and "ROLE.bias".
@@ -68,7 +34,8 @@ class Encoder(Protocol):
         """The parameters that `states` reads."""
 
     @property
-    def width(self) -> int: ...
+    def family_name(self) -> str:
+        """Such as "distilbert", "elmo" or "word vectors"."""
 
     @property
     def length_limit(self) -> int | None:
@@ -79,7 +46,8 @@ class Encoder(Protocol):
         """The window that it uses unless told otherwise."""
 
     @property
-    def head_style(self) -> HeadStyle: ...
+    def constants(self) -> Sequence[Parameter]:
+        """What no training changes."""
 
     @property
     def identity(self) -> Any:
@@ -88,8 +56,19 @@ class Encoder(Protocol):
     def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
         """What a task's `freeze` keeps as it is. None is the encoder's own default."""
 
-    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
-        """(tokens, width), or only the ascending `rows` of that. `noise` has a key for each window."""
+    def sequence_head(self, outputs: int, pairs: bool = False, rng: Seed = None) -> SequenceHead:
+        """A new head that scores a text or a pair."""
+
+    def tag_head(
+        self, outputs: int, shape: Mapping[str, Any], saved: Mapping[str, Any], rng: Seed = None
+    ) -> TagHead:
+        """A new head that scores tokens. What `shape` leaves open follows the `saved` settings."""
+
+    def span_head(self, rng: Seed = None) -> SpanHead:
+        """A new head that scores the two ends of an answer."""
+
+    def follow(self, layout: SentenceLayout, lowercase: bool | None) -> None:
+        """Applies the settings of sentence-transformers that concern it. The caller's `lowercase` wins."""
 
     def write(
         self, folder: Path, heads: Mapping[str, Parameter], config: Mapping[str, Any], max_length: int | None

@@ -42,9 +42,6 @@ def tokenize(
 
 def find_unreadable(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> list[bool]:
     """For each text, whether it is in a language or a script that the vocabulary lacks."""
-    if not hasattr(tokenizer, "unreadable_shares"):
-        share = tokenizer.unreadable_share  # type: ignore[attr-defined]
-        return [share([text], [row]) > UNREADABLE_THRESHOLD for text, row in zip(texts, tokens, strict=True)]
     flags: list[bool] = (tokenizer.unreadable_shares(texts, tokens) > UNREADABLE_THRESHOLD).tolist()
     return flags
 

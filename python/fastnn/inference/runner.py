@@ -29,7 +29,7 @@ class Outputs:
     def rows(self, count: int) -> Array:
         """The next rows, one or more, where `forward` returns arrays."""
         parts = list(self._parts(count))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)  # type: ignore[no-any-return]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def values(self, count: int) -> list[Any]:
         """The next values, where `forward` returns lists."""

@@ -18,6 +18,10 @@ def window_count(texts: Texts) -> int:
     return sum(map(len, texts))
 
 
+def place_count(windows: Sequence[Window]) -> int:
+    return sum(len(window.places) for window in windows if window.places is not None)
+
+
 def average_windows(values: Tensor, texts: Texts) -> Tensor:
     """(windows, width) -> (texts, width): the mean of each text's rows, weighted by their tokens."""
     if len(values) == len(texts):

@@ -1,20 +1,18 @@
 """Packing windows into batches, and computing several batches side by side."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import copy_context
-from functools import lru_cache
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from fastnn.backend import available_threads, get_threads, serial
-from fastnn.backend.threads import is_dynamic, usable_processors
+from fastnn.backend import available_threads
+from fastnn.backend.streams import submit
 from fastnn.text.batch import Batch, in_groups
 from fastnn.text.windows import Window
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import Future
 
 R = TypeVar("R")
 
@@ -37,25 +35,20 @@ def compute_batches(
         groups = in_groups(rest, len, batching.tokens)
         ahead = list(islice(groups, _BATCHES_AHEAD * threads))
         if len(ahead) == _BATCHES_AHEAD * threads:
-            yield from _in_streams(forward, map(Batch, chain(ahead, groups)))
+            yield from _in_streams(forward, map(Batch, chain(ahead, groups)), threads)
             return
         rest = chain.from_iterable(ahead)
     yield from map(forward, map(Batch, in_groups(rest, len, batching.tokens * max(threads, 2))))
 
 
-def _in_streams(forward: Callable[[Batch], R], batches: Iterator[Batch]) -> Iterator[R]:
+def _in_streams(forward: Callable[[Batch], R], batches: Iterator[Batch], threads: int) -> Iterator[R]:
     """No thread waits for another within a batch, and the caller's own is free to tokenise and decode."""
 
-    def alone(batch: Batch) -> R:
-        with serial():
-            return forward(batch)
-
-    threads = min(get_threads(), len(usable_processors())) if is_dynamic() else get_threads()
     running: deque[Future[R]] = deque()
     try:
         for batch in batches:
             try:
-                running.append(_streams(threads, os.getpid()).submit(copy_context().run, alone, batch))
+                running.append(submit(partial(forward, batch)))
             except RuntimeError:  # no thread can start, as while the interpreter exits
                 batches = chain([batch], batches)
                 break
@@ -67,11 +60,3 @@ def _in_streams(forward: Callable[[Batch], R], batches: Iterator[Batch]) -> Iter
     finally:
         for future in running:
             future.cancel()
-
-
-@lru_cache(maxsize=1)
-def _streams(threads: int, process: int) -> "ThreadPoolExecutor":
-    """One pool for all callers. A forked child has lost the threads, and so gets a new one."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(threads, "fastnn-stream")

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import or_
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from typing_extensions import Unpack
 
 from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
+from fastnn.encoders.heads import SpanHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.encoders.protocol import traits_of
-from fastnn.formats.load_errors import names_its_model, naming_model
+from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.squad import Question, read_questions
 from fastnn.inference.inputs import as_pairs
 from fastnn.inference.naming import Single
@@ -25,7 +25,7 @@ from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.results import Answer
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
 from fastnn.tasks.source import Source
 from fastnn.tasks.spans import best_answers
 from fastnn.tasks.task import Task
@@ -49,9 +49,9 @@ class Answerer(Task):
     """
 
     kind = "answerer"
-    head: heads.SpanHead
+    head: SpanHead
 
-    def __init__(self, source: Source, head: heads.SpanHead, no_answer: bool) -> None:
+    def __init__(self, source: Source, head: SpanHead, no_answer: bool) -> None:
         super().__init__(
             source, head, {"no_answer": no_answer}, min(_WINDOW, source.encoder.max_length or _WINDOW)
         )
@@ -60,7 +60,7 @@ class Answerer(Task):
         self.longest_answer: int = source.saved.get("longest_answer", _LONGEST_ANSWER)
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(
         cls, name_or_path: Any, *, no_answer: bool | None = None, **options: Unpack[ReadingOptions]
     ) -> "Answerer":
@@ -71,7 +71,7 @@ class Answerer(Task):
         """
         source = Source.open(name_or_path, cls.kind, options)
         heads.stored_outputs(source, "span", "question answering")
-        head = heads.SpanHead(source.encoder)
+        head = source.encoder.span_head()
         heads.fill(head, source)
         if no_answer is None:
             no_answer = (
@@ -89,10 +89,9 @@ class Answerer(Task):
         questions = read_questions(data, encoding)
         if not any(question.answers for question in questions):
             raise ValueError("no question in the data has an answer; training needs some that do")
-        source = Source.open(base, cls.kind, options, training=True)
-        require_bert(source, "an Answerer")
-        with naming_model(base):
-            head = heads.SpanHead(source.encoder, seed)
+        with opening(base):
+            source = Source.open(base, cls.kind, options, training=True)
+            head = source.encoder.span_head(seed)
             tuned = heads.inherit(head, source, "span", [0, 1])
             model = cls(source, head, not all(question.answers for question in questions))
 
@@ -103,6 +102,26 @@ class Answerer(Task):
             validation = Validation(model._job(held)[0], partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned)
         return model
+
+    @overload
+    def answer(  # type: ignore[overload-overlap]
+        self, question: str, context: str, top_k: None = None, *, progress: bool = False
+    ) -> Answer | None: ...
+
+    @overload
+    def answer(  # type: ignore[overload-overlap]
+        self, question: str, context: str, top_k: int, *, progress: bool = False
+    ) -> list[Answer]: ...
+
+    @overload
+    def answer(
+        self, question: Iterable[str], context: Iterable[str], top_k: None = None, *, progress: bool = False
+    ) -> list[Answer | None]: ...
+
+    @overload
+    def answer(
+        self, question: Iterable[str], context: Iterable[str], top_k: int, *, progress: bool = False
+    ) -> list[list[Answer]]: ...
 
     def answer(
         self,
@@ -128,7 +147,7 @@ class Answerer(Task):
 
     def _pipeline(self, count: int) -> Pipeline[list[list[Answer]]]:
         decode = partial(self._decode, count)
-        return Pipeline(self._prepare, self._forward, decode, traits_of(self.encoder).batching, compound=True)
+        return Pipeline(self._prepare, self._forward, decode, self.encoder.traits.batching, compound=True)
 
     def _prepare(self, pairs: Sequence[tuple[str, str]]) -> Prepared:
         """Each context's tokens, and its windows with the question in front."""
@@ -198,6 +217,9 @@ class Answerer(Task):
         logits = padded.reshape(len(batch), longest, 2).swapaxes(1, 2) + outside[:, None]
         targets = np.ravel([example.target for example in examples])
         return ops.cross_entropy(logits.reshape(-1, longest), targets).sum()
+
+    def _facts(self) -> dict[str, Any]:
+        return {"no_answer": self.no_answer, **super()._facts()}
 
     def _settings(self) -> dict[str, Any]:
         return {"no_answer": self.no_answer, "longest_answer": self.longest_answer}

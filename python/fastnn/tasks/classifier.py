@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from typing_extensions import Unpack
@@ -13,10 +13,11 @@ from fastnn.arguments import check_number
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.caller import warn
+from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
-from fastnn.formats.load_errors import names_its_model, naming_model
+from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
@@ -54,6 +55,9 @@ _THRESHOLD = 0.5
 # A sigmoid has to travel from its label's odds past 0, where a softmax only has to get ahead of the others.
 _MULTI_LABEL_SPEED = 4.0
 
+Labelling = Prediction | Any
+"""A text's result: mostly a Prediction, but None, a list or a float where `predict` says so."""
+
 
 class Classifier(SequenceTask):
     """Labels texts or pairs of texts. `problem` is "single", "multi" (multi-label) or "regression"."""
@@ -61,7 +65,7 @@ class Classifier(SequenceTask):
     kind = "classifier"
 
     def __init__(
-        self, source: Source, head: heads.SequenceHead, labels: list[Any], problem: str, pairs: bool | None
+        self, source: Source, head: SequenceHead, labels: list[Any], problem: str, pairs: bool | None
     ) -> None:
         # transformers refuses to call a lone sigmoid single-label.
         problem_type = None if problem == "single" and len(labels) == 1 else _PROBLEM_TYPES[problem]
@@ -69,13 +73,13 @@ class Classifier(SequenceTask):
         self.labels, self.problem, self.pairs = labels, problem, pairs
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Classifier":
         """Opens a hub name or a folder that has a classification head."""
         source = Source.open(name_or_path, cls.kind, options)
         labels = stored_labels(source, heads.stored_outputs(source, "sequence", "classification"))
         pairs = source.saved.get("pairs")
-        head = heads.SequenceHead(source.encoder, len(labels), bool(pairs))
+        head = source.encoder.sequence_head(len(labels), bool(pairs))
         heads.fill(head, source)
         return cls(source, head, labels, _stored_problem(source), pairs)._prepared()
 
@@ -103,8 +107,8 @@ class Classifier(SequenceTask):
         labels, pairs = _labels_of(rows), not isinstance(rows.texts[0], str)
         source = Source.open(base, cls.kind, options, training=True)
         source.encoder = learning_words(source.encoder, rows.texts, freeze, seed)
-        with naming_model(base):
-            head = heads.SequenceHead(source.encoder, len(labels), pairs, seed)
+        with opening(base):
+            head = source.encoder.sequence_head(len(labels), pairs, seed)
             same = _stored_problem(source) == rows.problem
             tuned = heads.inherit(
                 head, source, "sequence", stored_rows(source, "sequence", labels) if same else None
@@ -124,6 +128,16 @@ class Classifier(SequenceTask):
         fit_task(model, job, validation, options, freeze, tuned, len(labels), class_weight is not None)
         head.restate(0.0, 1.0)
         return model
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, texts: Text, threshold: float | None = None, *, progress: bool = False
+    ) -> Labelling: ...
+
+    @overload
+    def predict(
+        self, texts: Iterable[Text], threshold: float | None = None, *, progress: bool = False
+    ) -> list[Labelling]: ...
 
     def predict(
         self, texts: Text | Iterable[Text], threshold: float | None = None, *, progress: bool = False
@@ -267,6 +281,10 @@ class Classifier(SequenceTask):
             return binary_losses(logits, flags, weights > 0).sum()
         losses: Tensor = ops.cross_entropy(logits, np.array(targets)) * (weights[targets] > 0)
         return losses.sum()
+
+    def _facts(self) -> dict[str, Any]:
+        labels = {} if self.problem == "regression" else {"labels": self.labels}
+        return {"problem": self.problem, **labels, **super()._facts()}
 
     def _settings(self) -> dict[str, Any]:
         return {"labels": self.labels, "pairs": self.pairs}

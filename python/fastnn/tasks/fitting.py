@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastnn import ops
-from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import TrainingOptions
 from fastnn.formats.spool import Spool, restore_array
 from fastnn.nn.noise import Noise
-from fastnn.tasks.heads import is_bert
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
@@ -94,12 +92,12 @@ def over_windows(
 
 
 def head_seed(options: TrainingOptions) -> int:
-    """The seed of new weights. Checks the loop's options on the way, before any long work."""
+    """The seed of new weights."""
     return Recipe.choose(options).seed
 
 
 def require_bert(source: Source, task: str) -> None:
-    if not is_bert(source.encoder):
+    if not source.encoder.traits.transformer:
         raise ValueError(f"{task} trains on a BERT base; pass one, such as google-bert/bert-base-uncased")
 
 
@@ -117,8 +115,7 @@ def fit_task(
     fixed = task.encoder.frozen_parameters(freeze)
     defaults = _defaults(task, len(job), options, bool(fixed), tuned, labels, weighted)
     recipe = Recipe.choose(options, **defaults)
-    if isinstance(task.encoder, BertEncoder):
-        fixed += task.encoder.constants
+    fixed += task.encoder.constants
     job.settings = job.settings, task.encoder.identity
     task.history = fit([task.encoder.network, task.head], job, recipe, validation, fixed)
 
@@ -134,7 +131,7 @@ def _defaults(
 ) -> Mapping[str, Any]:
     batch_size = 16 if examples < _SMALL_DATA else 32
     per_epoch = math.ceil(examples / Recipe.choose(options, batch_size=batch_size).step_size)
-    if frozen or not is_bert(task.encoder):
+    if frozen or not task.encoder.traits.transformer:
         # A rare label's few examples are soon learnt by heart, and then no weight helps it.
         rate, steps, epochs = (2e-3, min(100 * labels, 1500), 2) if weighted else (2e-3, 1500, 5)
     else:

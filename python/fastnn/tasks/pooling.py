@@ -1,16 +1,16 @@
-"""From the states of tokens to one vector for each window, and from windows to one for each text."""
+"""From the states of tokens to one vector for each window."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from fastnn import ops
-from fastnn.backend.kernels import Array, Indices
+from fastnn.backend.kernels import Array
 from fastnn.encoders.protocol import Encoder
+from fastnn.encoders.reduction import reduce_states
 from fastnn.nn.noise import Noise
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
-from fastnn.text.windows import Window
 
 
 def pool(
@@ -22,8 +22,9 @@ def pool(
 ) -> Tensor:
     """(windows, width * modes), in sentence-transformers' modes. An empty window gives zeros."""
     owners, counts, rows = batch.owners, batch.lengths, None
-    if tuple(modes) == ("mean",) and not skip_prompt:  # the usual case needs no places
-        return mean_rows(encoder.states(batch, None, noise), owners, counts)
+    if tuple(modes) == ("mean",) and not skip_prompt:  # as on word vectors, whose texts have any length
+        [sums] = reduce_states(encoder, batch, owners, len(batch), [ops.scatter_rows], noise)
+        return sums / np.maximum(counts, 1)[:, None]
     places, first_only = batch.positions, tuple(modes) == ("cls",)
     if skip_prompt:
         prefix = len(encoder.tokenizer.template.prefix)
@@ -45,22 +46,6 @@ def pool(
             return summed(weights) / np.maximum(np.bincount(owners, weights, len(batch)), 1)[:, None]
         if mode in ("cls", "lasttoken"):
             return summed(places == (0 if mode == "cls" else counts[owners] - 1))
-        return mean_rows(states, owners, counts if mode == "mean" else np.sqrt(counts))
+        return summed() / (counts if mode == "mean" else np.sqrt(counts))[:, None]
 
     return ops.concatenate([by_mode(mode) for mode in modes], axis=1)
-
-
-def mean_rows(states: Tensor, owners: Indices, counts: Array) -> Tensor:
-    """The sum of each owner's rows, over its count. No rows give zeros."""
-    return ops.scatter_rows(states, owners, len(counts)) / np.maximum(counts, 1)[:, None]
-
-
-def average_windows(values: Tensor, texts: Sequence[Sequence[Window]]) -> Tensor:
-    """(windows, width) -> (texts, width): each text's rows, weighted by their tokens."""
-    if len(values) == len(texts):
-        return values
-    owners = np.repeat(np.arange(len(texts), dtype=np.int32), [len(windows) for windows in texts])
-    weights = np.array([max(window.weight, 1) for windows in texts for window in windows])
-    return ops.scatter_rows(
-        values * (weights / np.bincount(owners, weights)[owners])[:, None], owners, len(texts)
-    )

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import metrics, ops
+from fastnn import metrics
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.encoders import runner
-from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.opening import opening, opens_model
@@ -25,7 +24,9 @@ from fastnn.formats.sentence_layout import (
 )
 from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tables import read_pairs
+from fastnn.inference.inputs import as_batch, as_pairs
 from fastnn.inference.preparing import Prepared
+from fastnn.inference.stitching import best_windows
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
@@ -50,13 +51,12 @@ class Reranker(SequenceTask):
     kind = "reranker"
     pairs = True
 
-    def __init__(self, source: Source, head: heads.SequenceHead, tuned: bool = True) -> None:
+    def __init__(self, source: Source, head: SequenceHead, tuned: bool = True) -> None:
         """`tuned` says that the head is the source's own, and so is its activation."""
         layout = read_cross_encoder(source.files) if source.files else SentenceLayout()
         if isinstance(source.given, Reranker):
             layout = source.given._layout
-        if isinstance(source.encoder, BertEncoder):
-            source.encoder.follow(layout.transformer, source.options.get("lowercase"))
+        source.encoder.follow(layout, source.options.get("lowercase"))
         self.activation = _stored_activation(source, layout) if tuned else "sigmoid"
         activation = {"activation_fn": TORCH_ACTIVATIONS[self.activation]}
         config = label_config(["LABEL_0"]) | {"sentence_transformers": activation, "problem_type": None}
@@ -73,7 +73,7 @@ class Reranker(SequenceTask):
         if (outputs := heads.stored_outputs(source, "sequence", "reranking")) != 1:
             raise ValueError(f"{source.name} has {outputs} labels and not one score; load it as a Classifier")
         require_bert(source, "a Reranker")
-        head = heads.SequenceHead(source.encoder, 1)
+        head = source.encoder.sequence_head(1)
         heads.fill(head, source)
         return cls(source, head)._prepared()
 
@@ -95,7 +95,7 @@ class Reranker(SequenceTask):
         with opening(base):
             source = Source.open(base, cls.kind, options, training=True)
             require_bert(source, "a Reranker")
-            head = heads.SequenceHead(source.encoder, 1, rng=seed)
+            head = source.encoder.sequence_head(1, rng=seed)
             has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
             tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
             model = cls(source, head, tuned)
@@ -110,19 +110,25 @@ class Reranker(SequenceTask):
         fit_task(model, job, validation, options, freeze, tuned)
         return model
 
-    def score(self, pairs: Iterable[Pair], activation: str | None = None) -> Array:
+    def score(self, pairs: Iterable[Pair], activation: str | None = None, *, progress: bool = False) -> Array:
         """float32 (pairs,). `activation` is "identity" or "sigmoid". A long text's best window counts."""
         activation = self._checked(activation)
-        return _activated(self._logits(runner.as_batch(pairs)), activation)
+        return _activated(self._logits(as_batch(pairs), progress), activation)
 
     def rank(
-        self, query: str, texts: Iterable[str], top_k: int | None = None, activation: str | None = None
+        self,
+        query: str,
+        texts: Iterable[str],
+        top_k: int | None = None,
+        activation: str | None = None,
+        *,
+        progress: bool = False,
     ) -> list[Hit]:
         """The positions and scores of the texts, the best first."""
         if not isinstance(query, str):
             raise TypeError(f"the query is one string, not a {type(query).__name__}")
         activation = self._checked(activation)
-        logits = self._logits(runner.as_pairs(query, texts))
+        logits = self._logits(as_pairs(query, texts), progress)
         order = best_first(logits[:, 0], top_k)  # a sigmoid would round the best ones to ties
         return list(map(Hit, order.tolist(), _activated(logits, activation)[order].tolist()))
 
@@ -159,13 +165,10 @@ class Reranker(SequenceTask):
             write_cross_encoder(folder, self._layout)
 
     def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
-        if len(logits) == len(windows):
-            return logits
-        owners = np.repeat(np.arange(len(windows), dtype=np.int32), list(map(len, windows)))
-        return ops.segment_max(logits, owners, len(windows))
+        return best_windows(logits, windows)
 
     def _scores(self, pairs: Sequence[Pair], relevance: Array) -> dict[str, float]:
-        logits = np.concatenate(list(self._counted_logits(pairs)))
+        logits = self._logits(pairs)
         queries, _ = number_texts(query for query, _ in pairs)
 
         def rankings() -> Iterator[tuple[Array, Array]]:

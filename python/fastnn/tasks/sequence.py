@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.encoders.protocol import traits_of
+from fastnn.encoders.heads import SequenceHead
 from fastnn.inference.preparing import Prepared, for_training, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run
 from fastnn.inference.stitching import window_count
 from fastnn.nn.noise import Noise
 from fastnn.tasks.fitting import Example, over_windows
-from fastnn.tasks.heads import SequenceHead
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -66,7 +65,7 @@ class SequenceTask(Task):
             logits = Tensor(outputs.rows(window_count(prepared.windows)))
             return decode(self._merge(logits, prepared.windows).data)
 
-        return Pipeline(self._prepare, self._forward, merged, traits_of(self.encoder).batching, compound=True)
+        return Pipeline(self._prepare, self._forward, merged, self.encoder.traits.batching, compound=True)
 
     def _logits(self, items: Iterable[Any], progress: bool | None = False) -> Array:
         """(items, outputs)."""
@@ -76,9 +75,6 @@ class SequenceTask(Task):
     def _training_windows(self, items: Sequence[Text]) -> Iterator[Sequence[Window]]:
         for prepared in for_training(self._prepare, items, len(items)):
             yield from prepared.windows
-
-    def _counted_logits(self, items: Sequence[Text]) -> Iterator[Array]:
-        return run(self._pipeline(np.asarray), items)
 
     def _training_logits(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         windows = [example.windows for example in examples]

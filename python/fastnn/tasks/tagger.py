@@ -4,23 +4,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from typing_extensions import Unpack
 
 from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
+from fastnn.encoders.heads import TagHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.encoders.protocol import traits_of
 from fastnn.formats.conll import Tagged, read_tagged
-from fastnn.formats.load_errors import names_its_model, naming_model
+from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.spool import Spool
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
 from fastnn.inference.preparing import Prepared, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run, run_each
+from fastnn.inference.stitching import place_count
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.results import Entity
@@ -42,7 +43,6 @@ from fastnn.tasks.spans import words_of
 from fastnn.tasks.tag_paths import best_paths
 from fastnn.tasks.tagged_words import Taught, by_character, in_bio, read_words, spread_tags, tag_set
 from fastnn.tasks.task import Task
-from fastnn.tasks.window_head import TagHead, tag_head
 from fastnn.tensor import Tensor
 from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
@@ -72,12 +72,12 @@ class Tagger(Task):
         )
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, name_or_path: Any, **options: Unpack[ReadingOptions]) -> "Tagger":
         """Opens a hub name or a folder that has a head for tokens."""
         source = Source.open(name_or_path, cls.kind, options)
         labels = stored_labels(source, heads.stored_outputs(source, "token", "tagging"))
-        head = tag_head(source, len(labels), {})
+        head = source.encoder.tag_head(len(labels), {}, source.saved)
         heads.fill(head, source)
         return cls(source, head, labels, source.saved.get("inside_opens", True))._prepared()
 
@@ -117,14 +117,14 @@ class Tagger(Task):
         labels = sorted(taught)
         require_several(labels, "tag")
         shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
-        inherits_shape = all(value is None for value in shape.values())
-        with naming_model(base if inherits_shape else None):
-            head = tag_head(source, len(labels), shape, seed)
-        with naming_model(base):
+        shape = {name: value for name, value in shape.items() if value is not None}
+        with opening(None if shape else base):  # a bad shape is not the base's fault if the caller gave it
+            head = source.encoder.tag_head(len(labels), shape, source.saved, seed)
+        with opening(base):
             tuned = heads.inherit(head, source, "token", stored_rows(source, "token", labels))
             model = cls(source, head, labels, inside_opens=False)
         if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
-            model._by_character = chinese == {1} and not heads.is_bert(model.encoder)
+            model._by_character = chinese == {1} and not model.encoder.traits.transformer
 
         counts = np.array([taught[label] for label in labels])
         weights = class_weights(class_weight, labels, counts.mean() / counts)
@@ -136,12 +136,18 @@ class Tagger(Task):
         fit_task(model, job, validation, options, freeze, tuned, len(labels))
         return model
 
+    @overload
+    def predict(self, texts: str, *, progress: bool = False) -> list[Entity]: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def predict(self, texts: Iterable[str], *, progress: bool = False) -> list[list[Entity]]: ...
+
     def predict(self, texts: str | Iterable[str], *, progress: bool = False) -> Any:
         """The entities of each text. Where tags are plain, such as parts of speech, each word is one.
 
         An entity's score is the mean probability of its words' tags.
         """
-        batching = traits_of(self.encoder).batching
+        batching = self.encoder.traits.batching
         pipeline = Pipeline(self._prepare_texts, self._forward, self._decode_entities, batching)
         results = run_each(pipeline, as_batch(texts), progress)
         return results[0] if isinstance(texts, str) else results
@@ -168,7 +174,7 @@ class Tagger(Task):
             return self._scores(self._comparable(read_tagged(data, tag_column, encoding)))
 
     def _word_pipeline(self) -> Pipeline[list[list[str]]]:
-        batching = traits_of(self.encoder).batching
+        batching = self.encoder.traits.batching
         return Pipeline(self._prepare_words, self._forward, self._decode_tags, batching, compound=True)
 
     def _prepare_texts(self, texts: Sequence[str]) -> Prepared:
@@ -192,14 +198,14 @@ class Tagger(Task):
         for window in windows:
             own = firsts if window.own == (0, len(ids)) else firsts[slice(*firsts.searchsorted(window.own))]
             window.places = own + (window.text_at - window.start)
-        return [window for window in windows if _word_count(window)]
+        return [window for window in windows if place_count([window])]
 
     def _forward(self, batch: Batch) -> Array:
         return self.head(self.encoder, batch, batch.rows()).data
 
     def _paths(self, prepared: Prepared, outputs: Outputs) -> Iterator[tuple[list[str], Sequence[float]]]:
         """For each text, its words' tags and their probabilities."""
-        counts = [sum(map(_word_count, windows)) for windows in prepared.windows]
+        counts = list(map(place_count, prepared.windows))
         for path, scores in best_paths(self._decoder, outputs, counts):
             yield [self.labels[at] for at in path.data], scores.data
 
@@ -284,13 +290,12 @@ class Tagger(Task):
         losses: Tensor = _LOSSES[loss](logits, targets) * (weights[targets] > 0)
         return losses.sum()
 
+    def _facts(self) -> dict[str, Any]:
+        return {"labels": self.labels, **super()._facts()}
+
     def _settings(self) -> dict[str, Any]:
         return {
             "inside_opens": self._inside_opens,
             "by_character": self._by_character,
-            **getattr(self.head, "shape", {}),
+            **self.head.settings(),
         }
-
-
-def _word_count(window: Window) -> int:
-    return 0 if window.places is None else len(window.places)

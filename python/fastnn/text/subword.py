@@ -164,25 +164,6 @@ class SubwordTokenizer:
             shares[at] = lost / max(letters, 1)
         return shares
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        """About what share of the letters the vocabulary cannot read. Emoji and symbols do not count."""
-        step = len(texts) // 256 + 1
-        if self._in_bytes:
-            joined = "".join(map(excerpt, texts[::step]))
-            suspect, total = len(joined.encode()) - len(joined), len(joined)
-        else:
-            rows = [row.ids for row in tokens[::step]]
-            ids = rows[0] if len(rows) == 1 else np.concatenate([np.empty(0, np.int32), *rows])
-            suspect, total = int(np.count_nonzero(ids == self.unknown_id)), len(ids)
-        if suspect <= 0.05 * total:
-            return 0.0
-        sample = list(map(excerpt, texts[::step]))
-        counts = [
-            boundaries.unread_letters(text, row, self.unknown_id, self._in_bytes)
-            for text, row in zip(sample, self.tokenize(sample, spans=True), strict=True)
-        ]
-        return sum(lost for lost, _ in counts) / max(sum(letters for _, letters in counts), 1)
-
     def save(self, folder: PathLike, model_max_length: int | None) -> None:
         """Writes tokenizer.json and tokenizer_config.json, which transformers opens."""
         limit = {"model_max_length": model_max_length} if model_max_length else {}

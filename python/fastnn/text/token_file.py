@@ -12,6 +12,7 @@ from fastnn.formats.scratch import ScratchFile
 from fastnn.text.batch import in_groups
 from fastnn.text.sentences import Document
 from fastnn.text.subword import SubwordTokenizer
+from fastnn.text.tokens import UNREADABLE_THRESHOLD
 from fastnn.text.windows import Ids, cover
 
 _GROUP_CHARACTERS = 200_000
@@ -23,11 +24,12 @@ class TokenFile:
     def __init__(self, documents: Iterable[Document], tokenizer: SubwordTokenizer, room: int) -> None:
         self._file = ScratchFile()
         bounds, numbers = array("q", [0]), array("q")
-        hasher, unreadable = hashlib.sha256(), 0.0
+        hasher, unreadable, read = hashlib.sha256(), 0, 0
         for group in in_groups(documents, lambda document: sum(map(len, document)), _GROUP_CHARACTERS):
             sentences = [sentence for document in group for sentence in document]
             tokens = tokenizer.tokenize(sentences)
-            unreadable += tokenizer.unreadable_share(sentences, tokens) * sum(map(len, tokens))
+            lost = tokenizer.unreadable_shares(sentences, tokens) > UNREADABLE_THRESHOLD
+            unreadable, read = unreadable + int(lost.sum()), read + len(sentences)
             for document, (first, last) in zip(
                 group, pairwise(accumulate(map(len, group), initial=0)), strict=True
             ):
@@ -41,7 +43,7 @@ class TokenFile:
                 numbers.extend([document.number] * len(ends))
         self._bounds, self._numbers = np.array(bounds), np.array(numbers)
         self.tokens = int(self._bounds[-1])
-        self.unreadable_share = unreadable / max(self.tokens, 1)
+        self.unreadable_share = unreadable / max(read, 1)  # of the sentences
         self.identity = (hasher.hexdigest(), self._bounds, self._numbers)
 
     def __len__(self) -> int:

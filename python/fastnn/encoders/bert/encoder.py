@@ -7,14 +7,17 @@ from typing import Any
 
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.bert.checkpoint import TIED, CheckpointReader, write_checkpoint
-from fastnn.encoders.bert.families import Family
+from fastnn.encoders.bert.families import FAMILIES, Family
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.encoders.bert.settings import family_of, read_settings
-from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.heads import FirstTokenHead, SequenceHead, SpanHead, TagHead, TokenHead
+from fastnn.encoders.model import Model
+from fastnn.encoders.traits import TRANSFORMER, HeadStyle
 from fastnn.errors import InputValueError
 from fastnn.formats.hub import ModelFiles
-from fastnn.formats.sentence_modules import TransformerModule
+from fastnn.formats.sentence_layout import Dense, SentenceLayout
 from fastnn.formats.tensors import TensorFiles
+from fastnn.nn.initial import Seed
 from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
 from fastnn.tensor import Tensor
@@ -35,6 +38,8 @@ class BertEncoder:
     family: Family
     config: Mapping[str, Any]
     heads: Mapping[str, Parameter]
+
+    traits = TRANSFORMER
 
     @classmethod
     def read(cls, files: ModelFiles) -> "BertEncoder":
@@ -60,8 +65,9 @@ class BertEncoder:
         if lowercase is not None and lowercase != self.tokenizer.lowercase:
             self.tokenizer = self.tokenizer.with_case(lowercase)
 
-    def follow(self, module: TransformerModule, lowercase: bool | None) -> None:
+    def follow(self, layout: SentenceLayout, lowercase: bool | None) -> None:
         """Reads text and ends where a sentence-transformers module says. The caller's `lowercase` wins."""
+        module = layout.transformer
         switches = module.tokenizer
         if lowercase is not None:
             switches = {key: value for key, value in switches.items() if key != "do_lower_case"}
@@ -80,13 +86,35 @@ class BertEncoder:
                 key: value for key, value in self.config.items() if key != self.family.synonyms.get("layers")
             }
             self.config = others | {self.family.settings["layers"]: kept}
+        if module.pooler:  # which is a Dense layer on the first token
+            pooler = Dense(
+                {f"linear.{leaf}": values for leaf, values in self._pooler().items()}, "tanh", False
+            )
+            layout.pooling, layout.steps = ("cls",), [pooler, *layout.steps]
 
-    def pooler(self) -> dict[str, Array]:
+    def _pooler(self) -> dict[str, Array]:
         """The "weight" and "bias" of the layer that gives transformers' `pooler_output`."""
         role = next((role for role, names in self.family.heads.items() if names == ("pooler.dense",)), "")
         if not {f"{role}.weight", f"{role}.bias"} <= self.heads.keys():
             raise InputValueError("method_output_name asks for pooler_output, but the weights hold no pooler")
         return {leaf: self.heads[f"{role}.{leaf}"].read() for leaf in ("weight", "bias")}
+
+    def sequence_head(self, outputs: int, pairs: bool = False, rng: Seed = None) -> SequenceHead:
+        return FirstTokenHead(self, outputs, rng)
+
+    def tag_head(
+        self, outputs: int, shape: Mapping[str, Any], saved: Mapping[str, Any], rng: Seed = None
+    ) -> TagHead:
+        if shape:
+            raise InputValueError(f"{min(shape)}= is for the window network, which BERT lacks; leave it out")
+        return TokenHead(self, outputs, rng)
+
+    def span_head(self, rng: Seed = None) -> SpanHead:
+        return SpanHead(self, rng)
+
+    @property
+    def family_name(self) -> str:
+        return next(name for name, family in FAMILIES.items() if family == self.family)
 
     @property
     def ties_words(self) -> bool:
@@ -135,6 +163,12 @@ class BertEncoder:
         own = {key: value for key, value in self.config.items() if key not in _HEAD_KEYS}
         write_checkpoint(folder, self.network, heads, self.family, {**own, **config})
         self.tokenizer.save(folder, max_length)
+
+
+class BertModel(Model):
+    """A model that is known to rest on a `BertEncoder`."""
+
+    encoder: BertEncoder
 
 
 def read_network(files: ModelFiles) -> tuple[BertNetwork, Family, Mapping[str, Any], Mapping[str, Parameter]]:

@@ -5,25 +5,24 @@ from functools import cached_property, partial
 from itertools import groupby
 from operator import or_
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from typing_extensions import Unpack
 
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.bert.encoder import BertEncoder, BertModel
 from fastnn.encoders.bert.pretraining_heads import MaskedWordHead, PretrainingHeads
 from fastnn.encoders.loading import open_encoder
-from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
-from fastnn.encoders.protocol import TRANSFORMER
-from fastnn.formats.load_errors import names_its_model
+from fastnn.encoders.model import ReadingOptions, check_options, reading_options
+from fastnn.formats.opening import opens_model
 from fastnn.formats.textio import PathLike
 from fastnn.inference.inputs import as_batch, as_pairs
 from fastnn.inference.naming import Single
 from fastnn.inference.preparing import Prepare, Prepared, tokenize
 from fastnn.inference.runner import Decode, Outputs, Pipeline, run_each
-from fastnn.inference.stitching import average_windows, join_each, join_tokens, window_count
+from fastnn.inference.stitching import average_windows, join_each, join_tokens, place_count, window_count
 from fastnn.ranking import best_first
 from fastnn.results import Prediction
 from fastnn.tensor import Tensor
@@ -36,14 +35,13 @@ if TYPE_CHECKING:
 _MASKS_AT_ONCE = 128  # each has a row of scores as long as the vocabulary
 
 
-class Bert(Model):
+class Bert(BertModel):
     """A BERT, DistilBERT, RoBERTa, XLM-R or MPNet encoder, with the heads that were stored beside it."""
 
     kind = "bert"
-    encoder: BertEncoder
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, name_or_path: PathLike, **options: Unpack[ReadingOptions]) -> "Bert":
         """Opens a hub name or a folder."""
         check_options(options, ReadingOptions)
@@ -73,6 +71,12 @@ class Bert(Model):
 
         return evaluate(self, self._heads_for_masks(), data, encoding)
 
+    @overload
+    def hidden_states(self, text: str, *, progress: bool = False) -> Array: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def hidden_states(self, text: Iterable[str], *, progress: bool = False) -> list[Array]: ...
+
     def hidden_states(self, text: str | Iterable[str], *, progress: bool = False) -> Any:
         """(layers + 1, tokens, width) for each text, special tokens included. Layer 0 is the embeddings.
 
@@ -85,6 +89,12 @@ class Bert(Model):
 
         prepare = partial(self._prepare, partial(self.windowing.single, overlap=self.windowing.room() // 4))
         return self._run(prepare, forward, join_each, as_batch(text), progress)
+
+    @overload
+    def attentions(self, text: str, *, progress: bool = False) -> Array: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def attentions(self, text: Iterable[str], *, progress: bool = False) -> list[Array]: ...
 
     def attentions(self, text: str | Iterable[str], *, progress: bool = False) -> Any:
         """(layers, heads, tokens, tokens) for each text, which must fit into one window."""
@@ -108,6 +118,14 @@ class Bert(Model):
         ids = join_tokens(windows, [each.ids[None] for each in windows])[0]
         return list(map(tokenizer.token_text, ids.tolist()))
 
+    @overload
+    def fill_mask(self, text: str, top_k: int = 5, *, progress: bool = False) -> list[list[Prediction]]: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def fill_mask(
+        self, text: Iterable[str], top_k: int = 5, *, progress: bool = False
+    ) -> list[list[list[Prediction]]]: ...
+
     def fill_mask(self, text: str | Iterable[str], top_k: int = 5, *, progress: bool = False) -> Any:
         """For each mask of a text, the likeliest tokens. "[MASK]" works in every family."""
         head, mask = self._heads_for_masks().masked, self.encoder.tokenizer.mask_token
@@ -120,13 +138,21 @@ class Bert(Model):
             return self._prepare(self._mask_windows, [text.replace("[MASK]", mask) for text in texts])
 
         def decode(prepared: Prepared, outputs: Outputs) -> list[list[list[Prediction]]]:
-            return [outputs.values(sum(np.size(each.places) for each in own)) for own in prepared.windows]
+            return [outputs.values(place_count(own)) for own in prepared.windows]
 
         return self._run(prepare, partial(self._guesses, head, top_k), decode, as_batch(text), progress)
 
     def has_mask(self, text: str) -> bool:
         """Whether `fill_mask` would find something to guess in a text."""
         return "[MASK]" in text or self.encoder.tokenizer.mask_token in text
+
+    @overload
+    def next_sentence(self, first: str, second: str, *, progress: bool = False) -> float: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def next_sentence(
+        self, first: Iterable[str], second: Iterable[str], *, progress: bool = False
+    ) -> Array: ...
 
     def next_sentence(
         self, first: str | Iterable[str], second: str | Iterable[str], *, progress: bool = False
@@ -183,7 +209,7 @@ class Bert(Model):
         compound: bool = False,
     ) -> Any:
         results = run_each(
-            Pipeline(prepare, forward, decode, TRANSFORMER.batching, compound), items, progress
+            Pipeline(prepare, forward, decode, self.encoder.traits.batching, compound), items, progress
         )
         return results[0] if isinstance(items, Single) else results
 

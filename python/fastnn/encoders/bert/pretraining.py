@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fastnn.backend import choose_precision
-from fastnn.encoders.bert.encoder import BertEncoder
+from fastnn.encoders.bert.encoder import BertEncoder, BertModel
 from fastnn.encoders.bert.masking import Masker
 from fastnn.encoders.bert.new_encoder import Architecture, new_encoder
 from fastnn.encoders.bert.pretraining_heads import PretrainingHeads
@@ -22,12 +22,11 @@ from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.sentences import Document, read_documents
 from fastnn.text.token_file import TokenFile
-from fastnn.text.tokens import UNREADABLE_THRESHOLD
+from fastnn.text.tokens import UNREADABLE_ROWS
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
 
-if TYPE_CHECKING:
-    from fastnn.encoders.bert.model import Bert
+B = TypeVar("B", bound=BertModel)
 
 MASK_RATE = 0.15
 _USUAL_STEPS = 10_000  # by default, a small corpus is repeated towards this many
@@ -45,7 +44,7 @@ class PretrainingOptions(TrainingOptions, total=False):
     next_sentence: bool | None
 
 
-def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Bert":
+def pretrain(cls: type[B], corpus: Any, options: PretrainingOptions) -> B:
     check_options(options, PretrainingOptions)
     given = Recipe.choose(options)
     rng = np.random.default_rng([given.seed, 2])
@@ -83,7 +82,7 @@ def pretrain(cls: "type[Bert]", corpus: Any, options: PretrainingOptions) -> "Be
     return model
 
 
-def evaluate(model: "Bert", heads: PretrainingHeads, data: Any, encoding: str) -> dict[str, float]:
+def evaluate(model: BertModel, heads: PretrainingHeads, data: Any, encoding: str) -> dict[str, float]:
     return _job(
         model, heads, read_documents(data, encoding), MASK_RATE, heads.has_next, "the text", True
     ).metrics()
@@ -101,14 +100,14 @@ def _shape(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in names if options.get(name) is not None}
 
 
-def _from_base(cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
+def _from_base(cls: type[B], options: PretrainingOptions) -> B:
     if fixed := _shape(options).keys() - {"max_length", "lowercase"}:
         raise ValueError(f"{min(fixed)} is fixed by the base; leave one of the two out")
     return _opened(options["base"], cls, options)
 
 
 @opens_model
-def _opened(base: Any, cls: "type[Bert]", options: PretrainingOptions) -> "Bert":
+def _opened(base: Any, cls: type[B], options: PretrainingOptions) -> B:
     encoder, files = open_encoder(
         base, options.get("lowercase"), training=True, revision=options.get("revision")
     )
@@ -143,7 +142,7 @@ def _wants_pairs(encoder: BertEncoder, requested: bool | None) -> bool:
 
 
 def _job(
-    model: "Bert",
+    model: BertModel,
     heads: PretrainingHeads,
     documents: Iterator[Document],
     rate: float,
@@ -155,9 +154,9 @@ def _job(
     corpus = TokenFile(documents, tokenizer, model.windowing.room(pairs))
     if len(corpus) == 0:
         raise ValueError(f"{name} has no document of two or more tokens")
-    if corpus.unreadable_share > UNREADABLE_THRESHOLD:
+    if corpus.unreadable_share >= UNREADABLE_ROWS:
         raise ValueError(
-            f"the vocabulary cannot read {corpus.unreadable_share:.0%} of {name}; "
+            f"the vocabulary cannot read {corpus.unreadable_share:.0%} of the sentences of {name}; "
             "use a model for its language, or a larger vocab_size"
         )
     if pairs and len(corpus.document(0)) == len(corpus):

@@ -22,7 +22,8 @@ from fastnn.encoders.elmo.tokenizer import (
 )
 from fastnn.encoders.elmo.vocabulary import read_vocabulary, write_vocabulary
 from fastnn.encoders.own_heads import read_heads, write_heads
-from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.traits import RECURRENT, HeadStyle
+from fastnn.encoders.word_level import WordLevel
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
 from fastnn.formats.tensors import WEIGHTS
@@ -35,7 +36,7 @@ _INPUT_WORDS = "input_words.json"
 
 
 @dataclass(eq=False, repr=False)
-class ElmoEncoder:
+class ElmoEncoder(WordLevel):
     """Implements `Encoder`."""
 
     network: ElmoNetwork
@@ -43,7 +44,7 @@ class ElmoEncoder:
     heads: Mapping[str, Parameter] = field(default_factory=dict)
     config: Mapping[str, Any] = field(default_factory=dict)
 
-    length_limit = None
+    family_name, traits = "elmo", RECURRENT
     max_length = 512  # an LSTM needs no limit, but memory does
     head_style = HeadStyle(sequence_dropout=0.1, token_dropout=0.1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from typing_extensions import Unpack
@@ -10,13 +10,12 @@ from typing_extensions import Unpack
 from fastnn.backend import get_threads
 from fastnn.backend.kernels import Array
 from fastnn.encoders.elmo.checkpoint import OPTIONS
-from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
-from fastnn.encoders.elmo.language_model import LanguageModelJob
+from fastnn.encoders.elmo.predictor import WordPredictor
 from fastnn.encoders.elmo.softmax import Softmax
-from fastnn.encoders.model import Model, ReadingOptions, check_options, reading_options
+from fastnn.encoders.model import ReadingOptions, check_options, reading_options
 from fastnn.formats.hub import ModelFiles
-from fastnn.formats.load_errors import names_its_model
+from fastnn.formats.opening import opens_model
 from fastnn.formats.textio import PathLike, is_path
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.preparing import Prepared, find_unreadable
@@ -33,20 +32,13 @@ _BATCHING = Batching(16_384)  # a batch computes each different word's vector on
 _LSTM_TOKENS = 1024  # at once, for each thread
 
 
-class Elmo(Model):
+class Elmo(WordPredictor):
     """Two LSTM language models, one in each direction. A sentence's vectors depend on it alone."""
 
     kind = "elmo"
-    encoder: ElmoEncoder
-
-    def __init__(self, encoder: ElmoEncoder, softmax: Softmax | None = None, **reading: Any) -> None:
-        super().__init__(encoder, **reading)
-        self.softmax = softmax
-        if softmax:  # the scores of rare words are too close together for int8
-            softmax.set_precision("int16" if self.precision == "int8" else self.precision)
 
     @classmethod
-    @names_its_model
+    @opens_model
     def load(cls, name_or_path: PathLike, **options: Unpack[ReadingOptions]) -> "Elmo":
         """Opens a saved folder, or options.json (or its folder) beside AllenNLP or bilm-tf weights."""
         check_options(options, ReadingOptions)
@@ -81,23 +73,18 @@ class Elmo(Model):
         """The exact "perplexity", as the mean of both directions, and the "unknown_rate" of the words."""
         return self.job_for(data, encoding).scores()
 
-    def job_for(self, data: Corpus, encoding: str) -> LanguageModelJob:
-        """Held-out text, in pieces of `max_length` words and a boundary."""
-        if self.softmax is None:
-            raise ValueError(
-                "this ELMo has no softmax to predict words with: published weights and saved tasks leave it "
-                "out. Use hidden_states or a task, or evaluate a model from Elmo.train"
-            )
-        text = Text.read(data, self.encoder.tokenizer.splitter, encoding, progress=False)
-        room = self.windowing.room()
-        if (longest := text.longest_sentence()) > room and self.windowing.cuts_short(longest):
-            text = text.truncated(room)
-        return LanguageModelJob(self.encoder, self.softmax, text, room + 1)
-
     def tokens(self, text: str) -> list[str]:
         """The words that the rows of `hidden_states` stand for."""
         words = self.encoder.tokenizer.splitter.words(text)
         return words[: self.max_length] if self.windowing.long_text == "truncate" else words
+
+    @overload
+    def hidden_states(self, text: str, *, progress: bool = False) -> Array: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def hidden_states(
+        self, text: Iterable[str | Sequence[str]], *, progress: bool = False
+    ) -> list[Array]: ...
 
     def hidden_states(self, text: str | Iterable[str | Sequence[str]], *, progress: bool = False) -> Any:
         """(layers + 1, words, 2 * projection_size) for a string, or for each string or list of words.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
 from fastnn.encoders.elmo.language_model import SAMPLES, LanguageModelJob
 from fastnn.encoders.elmo.network import ElmoNetwork
+from fastnn.encoders.elmo.predictor import WordPredictor
 from fastnn.encoders.elmo.settings import Characters, Settings, Words
 from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.elmo.token_encoders import WordTable
@@ -29,8 +30,7 @@ from fastnn.text.words import WordSplitter
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
 
-if TYPE_CHECKING:
-    from fastnn.encoders.elmo.model import Elmo
+E = TypeVar("E", bound=WordPredictor)
 
 
 class ElmoOptions(TrainingOptions, total=False):
@@ -53,7 +53,7 @@ _COUNTS = {"min_count": MIN_COUNT, "max_vocab_size": 100_000, "samples": SAMPLES
 _RECIPE = {"learning_rate": 5e-3, "warmup": 0.05, "epochs": 1}
 
 
-def pretrain(cls: type["Elmo"], corpus: Corpus, options: ElmoOptions) -> "Elmo":
+def pretrain(cls: type[E], corpus: Corpus, options: ElmoOptions) -> E:
     elmo, job, recipe = prepare(cls, corpus, options)
     validation = None
     if (held_out := options.get("validation")) is not None:
@@ -71,9 +71,7 @@ def pretrain(cls: type["Elmo"], corpus: Corpus, options: ElmoOptions) -> "Elmo":
     return elmo
 
 
-def prepare(
-    cls: type["Elmo"], corpus: Corpus, options: ElmoOptions
-) -> tuple["Elmo", LanguageModelJob, Recipe]:
+def prepare(cls: type[E], corpus: Corpus, options: ElmoOptions) -> tuple[E, LanguageModelJob, Recipe]:
     """The untrained model, its job and the recipe. Arguments are checked before the corpus is read."""
     check_options(options, ElmoOptions)
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}

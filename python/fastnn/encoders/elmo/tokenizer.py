@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
-from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, UNKNOWN, rows_of
+from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, rows_of
 from fastnn.errors import InputValueError
 from fastnn.text.batch import split_like
 from fastnn.text.folding import fold
@@ -62,9 +62,6 @@ class ElmoTokenizer:
         """Zeros, since any word has bytes."""
         return np.zeros(len(texts))
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        return 0.0
-
 
 class CharacterTokenizer(ElmoTokenizer):
     """A word is its first UTF-8 bytes between two marks, and then filler up to `length`."""
@@ -109,14 +106,6 @@ class WordTokenizer(ElmoTokenizer):
     @cached_property
     def _letters(self) -> NDArray[np.uint8]:
         return np.pad(self.vocabulary.letters, (MARKERS, 0))
-
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        """The share of the texts that have letters but no known word."""
-        lost = (
-            (row.ids == UNKNOWN).all() and any(map(str.isalpha, text))
-            for text, row in zip(texts, tokens, strict=True)
-        )
-        return float(sum(lost)) / max(len(texts), 1)
 
 
 def distinct(ids: Indices) -> tuple[Indices, Indices]:

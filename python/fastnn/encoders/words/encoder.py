@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from fastnn import ops
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
-from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.traits import WORD_TABLE, HeadStyle
+from fastnn.encoders.word_level import WordLevel
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
@@ -62,18 +63,11 @@ class KnownWords:
         """The share of each text's letters that lie in words with no vector, where that is most of them."""
         return unknown_letter_shares(texts, tokens, self.vectors.index.letters)
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        """The share of the texts that have letters but no known word."""
-        lost = sum(
-            not len(row) and any(map(str.isalpha, text)) for text, row in zip(texts, tokens, strict=True)
-        )
-        return lost / max(len(texts), 1)
 
-
-class WordEncoder:
+class WordEncoder(WordLevel):
     """Implements `Encoder`."""
 
-    length_limit = max_length = None
+    family_name, traits, max_length = "word vectors", WORD_TABLE, None
     head_style = HeadStyle()
     identity = None
 

@@ -106,26 +106,6 @@ class WordFeatures:
             total += len(words)
         return lost / max(total, 1)
 
-    def unreadable_share(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> float:
-        """The share of the words that are unknown down to their letters."""
-        ids = _joined(tokens)
-        if np.count_nonzero(ids[:, FIRST_LETTER]) == len(ids) or self._doubts(ids).sum() <= 0:
-            return 0.0
-        words = [word for text in texts for word in self._splitter.words(text) if word.isalpha()]
-        lost = ~_recognised(self._ids([words])[0])
-        return int(lost.sum()) / max(len(words), 1)
-
-    def suspects(self, tokens: Sequence[Tokens]) -> list[int]:
-        """The places of the texts whose own `unreadable_share` may be above 0."""
-        owners = np.arange(len(tokens)).repeat([len(row.ids) for row in tokens])
-        return np.flatnonzero(np.bincount(owners, self._doubts(_joined(tokens))) > 0).tolist()
-
-    def _doubts(self, ids: Indices) -> Array:
-        """Their sum is above 0 where unknown words pass a tenth of those of letters, which merits a count."""
-        return np.asarray(
-            10 * ~_recognised(ids) - (ids[:, _FIRST_KIND] == self.features.entries.get("^x", -1))
-        )
-
     def extend(self, examples: Iterable[Example], with_words: bool) -> tuple[list[int], list[int]]:
         """Adds the spellings, and perhaps the words, of training examples.
 

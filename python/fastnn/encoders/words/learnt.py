@@ -10,7 +10,8 @@ from fastnn import ops
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
-from fastnn.encoders.protocol import HeadStyle
+from fastnn.encoders.traits import WORD_TABLE, HeadStyle
+from fastnn.encoders.word_level import WordLevel
 from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, Example, WordFeatures
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.encoders.words.vocabulary import HashedVocabulary
@@ -60,10 +61,10 @@ class WordNetwork(Module):
         )
 
 
-class LearntWords:
+class LearntWords(WordLevel):
     """Implements `Encoder`. A word's state is its vector beside the sum of its spelling's."""
 
-    length_limit = max_length = None
+    family_name, traits, max_length = "learnt words", WORD_TABLE, None
     head_style = HeadStyle("relu", input_dropout=0.2, sequence_dropout=0.3)
 
     def __init__(self, vectors: WordVectors | None) -> None:

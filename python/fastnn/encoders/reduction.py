@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnn import ops
 from fastnn.backend.kernels import Indices
-from fastnn.encoders.protocol import Encoder, traits_of
+from fastnn.encoders.traits import Backbone
 from fastnn.nn.noise import Noise
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -24,7 +24,7 @@ _WHOLE = Windowing(Template(), None)
 
 
 def reduce_states(
-    encoder: Encoder,
+    encoder: Backbone,
     batch: Batch,
     owners: Indices,
     count: int,
@@ -35,7 +35,7 @@ def reduce_states(
 
     An encoder that reads each word alone has no window, so its long texts are reduced in pieces.
     """
-    if traits_of(encoder).contextual or batch.lengths.max() <= _PIECE_TOKENS:
+    if encoder.traits.contextual or batch.lengths.max() <= _PIECE_TOKENS:
         states = encoder.states(batch, None, noise)
         return [reduce(states, owners, count) for reduce in reductions]
 

@@ -8,26 +8,24 @@ import numpy as np
 from fastnn import ops
 from fastnn.arguments import check_count
 from fastnn.backend.kernels import Indices
-from fastnn.encoders.protocol import Encoder
+from fastnn.encoders.heads import TagHead
+from fastnn.encoders.traits import Backbone
 from fastnn.errors import InputValueError
 from fastnn.nn.activations import Maxout
 from fastnn.nn.initial import Seed, constant, generator
 from fastnn.nn.layers import Linear
-from fastnn.nn.module import Module
 from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tasks.heads import TokenHead, is_bert
-from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 
-_DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
+WINDOW_DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
 _ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "maxout")
 _DROPOUT = 0.25
 
 
-class WindowHead(Module):
+class WindowHead(TagHead):
     def __init__(
-        self, encoder: Encoder, outputs: int, window_size: int, hidden_size: int, activation: str, rng: Seed
+        self, encoder: Backbone, outputs: int, window_size: int, hidden_size: int, activation: str, rng: Seed
     ) -> None:
         check_count("window_size", window_size, 1, 201)
         check_count("hidden_size", hidden_size, 1, 16_384)
@@ -38,14 +36,17 @@ class WindowHead(Module):
         if activation not in _ACTIVATIONS:
             raise InputValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
         rng = generator(rng)
-        self.shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
+        self._shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         self.padding = constant((1, encoder.width), 0)  # stands for the words beyond a text's ends
         layer = Maxout if activation == "maxout" else Linear
         self.window: Linear | Maxout = layer(window_size * encoder.width, hidden_size, rng=rng)
         self.token = Linear(hidden_size, outputs, rng=rng)
         self._distances, self._activation = np.arange(window_size) - window_size // 2, activation
 
-    def __call__(self, encoder: Encoder, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
+    def settings(self) -> Mapping[str, Any]:
+        return self._shape
+
+    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
         states = encoder.states(batch, None, noise)
         noise = noise.spread(batch.lengths) if noise else None
         states = ops.activate(states, dropout=draw_dropout(noise, _DROPOUT))
@@ -59,17 +60,3 @@ class WindowHead(Module):
         if isinstance(self.window, Maxout):
             return self.token(ops.activate(self.window(x), dropout=dropout))
         return self.token(self.window(x, activation=self._activation, dropout=dropout))
-
-
-TagHead = TokenHead | WindowHead
-
-
-def tag_head(source: Source, outputs: int, shape: Mapping[str, Any], rng: Seed = None) -> TagHead:
-    """The head that suits the encoder. What `shape` leaves open follows the base, or the defaults."""
-    given = {name: value for name, value in shape.items() if value is not None}
-    if not is_bert(source.encoder):
-        earlier = {name: source.saved.get(name, default) for name, default in _DEFAULTS.items()}
-        return WindowHead(source.encoder, outputs, **(earlier | given), rng=rng)
-    if given:
-        raise InputValueError(f"{min(given)}= is for the window network, which BERT lacks; leave it out")
-    return TokenHead(source.encoder, outputs, rng)

@@ -1,0 +1,120 @@
+"""The layers that tasks put on an encoder. Their parameters are named by the roles of `Encoder.heads`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastnn import ops
+from fastnn.backend.kernels import Indices
+from fastnn.encoders.reduction import reduce_states
+from fastnn.encoders.traits import Backbone
+from fastnn.nn.initial import Seed, generator
+from fastnn.nn.layers import Linear
+from fastnn.nn.module import Module
+from fastnn.nn.noise import Noise, draw_dropout
+from fastnn.tensor import Tensor
+from fastnn.text.batch import Batch
+
+_POOLED_SUMMARY_SIZE = 256
+
+
+class SequenceHead(Module):
+    """Scores each window, through one hidden layer on some features of it."""
+
+    def __init__(self, encoder: Backbone, features: int, hidden: int, outputs: int, rng: Seed) -> None:
+        self.style, rng = encoder.head_style, generator(rng)
+        self.summary = Linear(features, hidden, rng=rng, deviation=self.style.deviation)
+        self.sequence = Linear(hidden, outputs, rng=rng, deviation=self.style.deviation)
+        self.offset, self.scale = 0.0, 1.0  # of the last layer's units, while it trains
+
+    def __call__(self, encoder: Backbone, batch: Batch, noise: Noise | None = None) -> Tensor:
+        x = self._features(encoder, batch, noise)
+        x = ops.activate(x, dropout=draw_dropout(noise, self.style.input_dropout))
+        dropout = draw_dropout(noise, self.style.sequence_dropout)
+        y = self.sequence(self.summary(x, activation=self.style.activation, dropout=dropout))
+        return y if (self.offset, self.scale) == (0, 1) else y * self.scale + self.offset
+
+    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
+        raise NotImplementedError
+
+    def restate(self, offset: float, scale: float) -> None:
+        """Makes the last layer count in other units, and leaves the head's results as they are."""
+        weight, bias = self.sequence.parameters().values()
+        weight.assign(weight.data * (self.scale / scale))
+        bias.assign((bias.data.astype(np.float64) * self.scale + self.offset - offset) / scale)
+        self.offset, self.scale = offset, scale
+
+
+class FirstTokenHead(SequenceHead):
+    """Reads the state of the first token, such as [CLS]."""
+
+    def __init__(self, encoder: Backbone, outputs: int, rng: Seed) -> None:
+        super().__init__(encoder, encoder.width, encoder.width, outputs, rng)
+
+    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
+        return encoder.states(batch, batch.offsets[:-1], noise)
+
+
+class PooledHead(SequenceHead):
+    """Reads the mean and the maximum of the words' states and, of a pair, how the two texts compare."""
+
+    def __init__(self, encoder: Backbone, outputs: int, pairs: bool, rng: Seed) -> None:
+        super().__init__(encoder, encoder.width * (8 if pairs else 2), _POOLED_SUMMARY_SIZE, outputs, rng)
+        self.pairs = pairs
+
+    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
+        owners, count = batch.owners, len(batch)
+        if self.pairs:
+            second_at = np.array([window.text_at for window in batch.windows])
+            owners, count = (2 * owners + (batch.positions >= second_at[owners])).astype(np.int32), 2 * count
+        sums, maxima = reduce_states(
+            encoder, batch, owners, count, [ops.scatter_rows, ops.segment_max], noise
+        )
+        means = sums / np.maximum(np.bincount(owners, minlength=count), 1)[:, None]
+        pooled = ops.concatenate([means, maxima], axis=1)
+        if not self.pairs:
+            return pooled
+        first, second = pooled[::2], pooled[1::2]
+        return ops.concatenate([first, second, first * second, (first - second) ** 2], axis=1)
+
+
+class TagHead(Module):
+    """Scores the tags of some tokens."""
+
+    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
+        raise NotImplementedError
+
+    def settings(self) -> Mapping[str, Any]:
+        """What it takes to build such a head again."""
+        return {}
+
+
+def _dropped_states(
+    encoder: Backbone, batch: Batch, rows: Indices | None, noise: Noise | None, rate: float
+) -> Tensor:
+    states = encoder.states(batch, rows, noise)
+    noise = noise.spread(batch.lengths).select(slice(None) if rows is None else rows) if noise else None
+    return ops.activate(states, dropout=draw_dropout(noise, rate))
+
+
+class TokenHead(TagHead):
+    """Scores the tags of some tokens, each from its own state."""
+
+    def __init__(self, encoder: Backbone, outputs: int, rng: Seed = None) -> None:
+        self.token = Linear(encoder.width, outputs, rng=rng, deviation=encoder.head_style.deviation)
+
+    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
+        return self.token(_dropped_states(encoder, batch, rows, noise, encoder.head_style.token_dropout))
+
+
+class SpanHead(Module):
+    """Scores tokens as the start and as the end of an answer."""
+
+    def __init__(self, encoder: Backbone, rng: Seed = None) -> None:
+        self.span = Linear(encoder.width, 2, rng=rng, deviation=encoder.head_style.deviation)
+
+    def __call__(
+        self, encoder: Backbone, batch: Batch, rows: Indices | None, noise: Noise | None = None
+    ) -> Tensor:
+        return self.span(_dropped_states(encoder, batch, rows, noise, encoder.head_style.span_dropout))
