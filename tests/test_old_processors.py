@@ -35,7 +35,7 @@ print(instruction_set(), *fastnn.Embedder.load(sys.argv[1]).encode("the cat sat"
 # Nehalem has no AVX, and is the oldest that NumPy's own wheels accept.
 @pytest.mark.parametrize(("processor", "expected"), [("Nehalem", "baseline"), ("Haswell", "avx2")])
 def test_training_and_inference_on_an_emulated_processor(tmp_path, monkeypatch, processor, expected):
-    for choice in ("FASTNN_ISA", "OPENBLAS_CORETYPE"):  # made for the real processor
+    for choice in ("FASTNN_ISA", "FASTNN_GEMM", "OPENBLAS_CORETYPE"):  # made for the real processor
         monkeypatch.delenv(choice, raising=False)
     folder = str(tiny_bert(tmp_path))
     command = [EMULATOR, "-cpu", processor, sys.executable, "-c", PROGRAM, folder]

@@ -5,7 +5,6 @@
 namespace fastnn {
 
 void bind_runtime(pybind11::module_& m);
-void bind_arithmetic(pybind11::module_& m);
 void bind_linear(pybind11::module_& m);
 void bind_attention(pybind11::module_& m);
 void bind_rows(pybind11::module_& m);

@@ -48,11 +48,11 @@ Stack stack_of(AnyLayout& matrices) {
 
 Packed pack_matrix(AnyLayout matrix, const std::string& precision) {
   const Lines lines = lines_of(matrix);
-  Strips strips(named(kPrecisions, precision, "precision"), lines.count, lines.depth);
-  Floats memory = new_array({strips.floats()});
-  strips.data = memory.mutable_data();
-  without_gil([&] { pack_in_parallel(lines, strips, Side::right); });
-  return {strips, memory};
+  Panels panels(&micro_kernel(named(kPrecisions, precision, "precision")), lines.count, lines.depth);
+  Floats memory = new_array({panels.floats()});
+  panels.data = memory.mutable_data();
+  without_gil([&] { pack_in_parallel(lines, panels, Side::right); });
+  return {panels, memory};
 }
 
 Epilogue epilogue_of(const Shape& shape, const std::optional<Floats>& bias, const std::string& activation,
@@ -64,15 +64,15 @@ Epilogue epilogue_of(const Shape& shape, const std::optional<Floats>& bias, cons
 auto run_linear(AnyLayout x, const Packed& weights, const std::optional<Floats>& bias,
                 const std::string& activation, const DropoutArgument& dropout,
                 const std::optional<Floats>& residual, bool keep) {
-  require_shape(x, {kAny, weights.strips().depth}, "the input of a linear layer");
+  require_shape(x, {kAny, weights.panels().depth}, "the input of a linear layer");
   const Lines lines = lines_of(x);
-  const Shape shape{lines.count, weights.strips().count};
+  const Shape shape{lines.count, weights.panels().count};
   Epilogue epilogue = epilogue_of(shape, bias, activation, dropout, residual);
   Floats y = new_array(shape);
   std::optional<Floats> pre_activation;
   if (keep) epilogue.pre_activation = pre_activation.emplace(new_array(shape)).mutable_data();
   const double work = product_work(lines.count, lines.depth, shape[1]);
-  without_gil(work, [&, out = y.mutable_data()] { linear(lines, weights.strips(), epilogue, out); });
+  without_gil(work, [&, out = y.mutable_data()] { linear(lines, weights.panels(), epilogue, out); });
   return std::pair(y, pre_activation);
 }
 
@@ -139,21 +139,21 @@ auto run_epilogue_backward(const Floats& dy, const std::optional<Floats>& pre_ac
   return std::pair(dz, dbias);
 }
 
-Floats run_activation_backward(const Floats& dy, const Floats& x, const std::string& activation) {
-  const Shape shape = shape_of(x);
-  const float *upstream = checked(dy, shape, "dy"), *in = x.data();
-  const Activation kind = named(kActivations, activation, "activation");
-  Floats dx = new_array(shape);
-  without_gil([&, count = dx.size(), out = dx.mutable_data()] {
-    activation_backward(upstream, in, kind, count, out);
-  });
-  return dx;
+void force_variant(const std::string& name) {
+  const std::vector<std::string> known = gemm_variants();
+  require(std::count(known.begin(), known.end(), name), "this instruction set has no such variant of GEMM");
+  use_gemm_variant(name);
 }
 
 }  // namespace
 
 void bind_linear(py::module_& m) {
-  py::class_<Packed>(m, "Packed", py::module_local());
+  py::class_<Packed>(m, "Packed", py::module_local())
+      .def_property_readonly("variant",
+                             [](const Packed& matrix) { return matrix.panels().kernel->variant(); });
+  m.def("gemm_variants", gemm_variants);
+  m.def("use_gemm_variant", force_variant);
+  m.def("buffer", [](const Shape& shape) { return new_array(shape); }, "shape"_a);
   m.def("pack", pack_matrix, "matrix"_a, "precision"_a);
   m.def("linear", run_linear, "x"_a, "weights"_a, "bias"_a = py::none(), "activation"_a = "identity",
         "dropout"_a = py::none(), "residual"_a = py::none(), "keep"_a = false);
@@ -162,7 +162,6 @@ void bind_linear(py::module_& m) {
   m.def("nearest", run_nearest, "queries"_a, "vectors"_a, "count"_a, "metric"_a);
   m.def("epilogue", run_epilogue, "x"_a, "activation"_a = "identity", "dropout"_a = py::none(),
         "residual"_a = py::none());
-  m.def("activation_backward", run_activation_backward, "dy"_a, "x"_a, "activation"_a);
   m.def("epilogue_backward", run_epilogue_backward, "dy"_a, "pre_activation"_a, "activation"_a, "dropout"_a);
 }
 

@@ -2,7 +2,6 @@
 
 PYBIND11_MODULE(MODULE_NAME, m) {
   fastnn::bind_runtime(m);
-  fastnn::bind_arithmetic(m);
   fastnn::bind_linear(m);
   fastnn::bind_attention(m);
   fastnn::bind_rows(m);

@@ -9,7 +9,7 @@ namespace {
 
 using Ids = Array<int32_t>;
 
-bool has_shape(const Strips& matrix, int64_t count, int64_t depth, bool transposed) {
+bool has_shape(const Panels& matrix, int64_t count, int64_t depth, bool transposed) {
   if (transposed) std::swap(count, depth);
   return matrix.count == count && matrix.depth == depth;
 }
@@ -24,13 +24,13 @@ Lstm checked_lstm(const Written& gates, const Ids& sizes, const Packed& recurren
     require(counts[step] > 0 && (!step || counts[step] <= counts[step - 1]),
             "sizes must fall, and be above 0");
   const int64_t width = gates.shape(1) / 4;
-  const int64_t outputs = transposed ? recurrent.strips().count : recurrent.strips().depth;
+  const int64_t outputs = transposed ? recurrent.panels().count : recurrent.panels().depth;
   require_shape(gates, {rows, 4 * width}, "gates");
-  require(has_shape(recurrent.strips(), 4 * width, outputs, transposed) &&
-              (projection ? has_shape(projection->strips(), outputs, width, transposed) : outputs == width),
+  require(has_shape(recurrent.panels(), 4 * width, outputs, transposed) &&
+              (projection ? has_shape(projection->panels(), outputs, width, transposed) : outputs == width),
           "the weights of an LSTM do not fit its gates");
-  const Strips* projecting = projection ? &projection->strips() : nullptr;
-  return {counts, sizes.size(), width, outputs, cell_clip, projection_clip, &recurrent.strips(), projecting};
+  const Panels* projecting = projection ? &projection->panels() : nullptr;
+  return {counts, sizes.size(), width, outputs, cell_clip, projection_clip, &recurrent.panels(), projecting};
 }
 
 py::tuple run_lstm(Written gates, const Ids& sizes, const Packed& recurrent, const Packed* projection,
@@ -74,13 +74,13 @@ Convolution checked_convolution(const Ids& characters, const Floats& table, int6
 
 auto run_convolve(const Ids& characters, const Floats& table, const Packed& weights, const Floats& bias) {
   const Convolution c =
-      checked_convolution(characters, table, weights.strips().count, weights.strips().depth);
+      checked_convolution(characters, table, weights.panels().count, weights.panels().depth);
   const float* biases = checked(bias, {c.filters}, "bias");
   Floats y = new_array({c.words, c.filters});
   Ids winners = new_array<int32_t>({c.words, c.filters});
-  const double work = product_work(characters.size(), weights.strips().depth, c.filters);
+  const double work = product_work(characters.size(), weights.panels().depth, c.filters);
   without_gil(work, [&, out = y.mutable_data(), places = winners.mutable_data()] {
-    convolve(c, weights.strips(), biases, out, places);
+    convolve(c, weights.panels(), biases, out, places);
   });
   return std::pair(y, winners);
 }

@@ -115,7 +115,7 @@ void check_table(const WordTraining& model) {
 }
 
 py::tuple train(const py::object& source, const Ids& rows, float first_rate, float last_rate, uint32_t seed,
-                bool race) {
+                bool hogwild) {
   auto inputs = field<Written>(source, "inputs", {kAny, kAny});
   auto outputs = field<Written>(source, "outputs", shape_of(inputs));
   const py::ssize_t words = inputs.shape(0), width = inputs.shape(1);
@@ -143,7 +143,7 @@ py::tuple train(const py::object& source, const Ids& rows, float first_rate, flo
     known &= static_cast<uint32_t>(ids[i]) + 1 <= static_cast<uint32_t>(words);
   require(known, "train_words: a row is not in the vocabulary");
   WordLoss loss;
-  without_gil([&] { loss = train_words(model, ids, count, first_rate, last_rate, seed, race); });
+  without_gil([&] { loss = train_words(model, ids, count, first_rate, last_rate, seed, hogwild); });
   return py::make_tuple(loss.sum, loss.predictions);
 }
 
@@ -174,7 +174,7 @@ void bind_words(py::module_& m) {
       .def("tokens", tokens_from, "start"_a);
   m.def("token_table", [] { return TokenTable(); });
   m.def("gather_runs", gather, "keys"_a, "starts"_a, "values"_a);
-  m.def("train_words", train, "model"_a, "rows"_a, "first_rate"_a, "last_rate"_a, "seed"_a, "race"_a);
+  m.def("train_words", train, "model"_a, "rows"_a, "first_rate"_a, "last_rate"_a, "seed"_a, "hogwild"_a);
   m.def("parse_text_vectors", parse<parse_text_vectors>, "data"_a, "out"_a.noconvert());
   m.def("parse_binary_vectors", parse<parse_binary_vectors>, "data"_a, "out"_a.noconvert());
   m.def("format_rows", format, "matrix"_a);

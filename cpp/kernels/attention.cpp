@@ -6,7 +6,7 @@
 
 #include "kernels/column_sums.h"
 #include "kernels/elementwise.h"
-#include "kernels/multiply.h"
+#include "kernels/gemm.h"
 
 namespace fastnn {
 namespace {
@@ -14,32 +14,32 @@ namespace {
 // With fewer keys, rounding the operands costs more than int16 saves.
 constexpr int64_t kFewestIntegerKeys = 64;
 
-Strips rounded(Scratch& scratch, const Strips& floats, Precision precision) {
-  if (precision == Precision::float32) return floats;
-  const Strips strips = reserve_strips(scratch, precision, floats.count, floats.depth);
-  quantise(floats, strips, 0, Side::left);
-  return strips;
+Panels rounded(Scratch& scratch, const Panels& floats, const MicroKernel* kernel) {
+  if (kernel->precision == Precision::float32) return floats;
+  const Panels panels = reserve_panels(scratch, kernel, floats.count, floats.depth);
+  quantise(floats, panels, 0, Side::left);
+  return panels;
 }
 
 // As many queries as one tile takes.
-int64_t query_block(const Strips& keys) { return strips_per_tile(keys) * kLanes; }
+int64_t query_block(const Panels& keys) { return keys.kernel->tile_panels * kLanes; }
 
 Lines transposed(const Lines& m) { return {m.data, m.depth, m.count, m.depth_stride, m.line_stride}; }
 
-// keys x queries^T, as strips of queries.
-Strips scores_by_query(Scratch& scratch, const Strips& keys, const Strips& queries) {
-  const Strips scores = reserve_unrounded(scratch, keys.precision, queries.count, keys.count);
-  multiply(keys, queries,
-           [=](int64_t key, int64_t query, Vec x, int) { strip(scores, query / kLanes)[key] = x; });
+// keys x queries^T, as panels of queries.
+Panels scores_by_query(Scratch& scratch, const Panels& keys, const Panels& queries) {
+  const Panels scores = reserve_unrounded(scratch, keys.kernel, queries.count, keys.count);
+  gemm(keys, queries,
+       [=](int64_t key, int64_t query, Vec x, int) { panel(scores, query / kLanes)[key] = x; });
   return scores;
 }
 
-// The same scores as strips of keys.
-Strips by_key(Scratch& scratch, const Strips& scores) {
-  const Strips turned = reserve_strips(scratch, Precision::float32, scores.depth, scores.count);
+// The same scores as panels of keys.
+Panels by_key(Scratch& scratch, const Panels& scores) {
+  const Panels turned = reserve_panels(scratch, float_kernel(), scores.depth, scores.count);
   for_lanes(scores.count, [&](int64_t query, int n) {
-    const auto* from = reinterpret_cast<const float*>(strip(scores, query / kLanes));
-    gather({from, scores.depth, n, kLanes, 1}, strip(turned, 0) + query, turned.stride());
+    const auto* from = reinterpret_cast<const float*>(panel(scores, query / kLanes));
+    gather({from, scores.depth, n, kLanes, 1}, panel(turned, 0) + query, turned.stride());
   });
   return turned;
 }
@@ -54,14 +54,14 @@ Vec exponentiate_down(Vec* scores, int64_t count) {
   }
   const Vec peak = max(max(peaks[0], peaks[1]), max(peaks[2], peaks[3]));
 #pragma GCC unroll 4
-  for (int64_t k = 0; k < count; ++k) total += scores[k] = exp_or_zero(scores[k] - peak);
+  for (int64_t k = 0; k < count; ++k) total += scores[k] = exp(scores[k] - peak);
   return 1.0f / total;
 }
 
-// The weights of a block of queries are `strips` times each query's share.
+// The weights of a block of queries are `panels` times each query's share.
 struct Weights {
-  Strips strips;
-  Vec shares[kTileStrips];
+  Panels panels;
+  Vec shares[kTilePanels];
 };
 
 // One head of one sequence.
@@ -104,19 +104,19 @@ struct Head {
     }
   }
 
-  Weights weights(const Strips& key_strips, const Lines& block, int64_t begin) const {
+  Weights weights(const Panels& key_panels, const Lines& block, int64_t begin) const {
     thread_local Scratch query_scratch, score_scratch;
-    const Strips scores = scores_by_query(score_scratch, key_strips,
-                                          packed(query_scratch, block, key_strips.precision, Side::right));
+    const Panels scores = scores_by_query(score_scratch, key_panels,
+                                          packed(query_scratch, block, key_panels.kernel, Side::right));
     Weights found{scores, {}};
     for_lanes(block.count, [&](int64_t q, int n) {
-      if (p.bias) add_bias(strip(scores, q / kLanes), begin + q, n);
-      found.shares[q / kLanes] = exponentiate_down(strip(scores, q / kLanes), length);
+      if (p.bias) add_bias(panel(scores, q / kLanes), begin + q, n);
+      found.shares[q / kLanes] = exponentiate_down(panel(scores, q / kLanes), length);
     });
     return found;
   }
 
-  // Calls body(key, dropout factors) for the strip of n queries from `query` on.
+  // Calls body(key, dropout factors) for the panel of n queries from `query` on.
   template <class Body>
   void for_keys(int64_t query, int n, Body body) const {
     Bits keys{};
@@ -137,15 +137,15 @@ void forward(const Head& head, float* out, float* kept_weights) {
   const Attention& p = head.p;
   thread_local Scratch key_scratch, value_scratch, weight_scratch;
   const bool integers = p.integers && head.length >= kFewestIntegerKeys;
-  const Precision precision = integers ? Precision::int16 : Precision::float32;
-  const Strips keys = packed(key_scratch, head.keys(), precision),
-               values = packed(value_scratch, transposed(head.values()), precision, Side::right);
+  const MicroKernel* kernel = integers ? &micro_kernel(Precision::int16) : float_kernel();
+  const Panels keys = packed(key_scratch, head.keys(), kernel),
+               values = packed(value_scratch, transposed(head.values()), kernel, Side::right);
   for (int64_t begin = head.first_query; begin < head.last_query; begin += query_block(keys)) {
     const Weights found = head.weights(keys, head.queries(begin, query_block(keys)), begin);
-    const Strips& weights = found.strips;
+    const Panels& weights = found.panels;
     const float* shares = reinterpret_cast<const float*>(found.shares);
     for_lanes(p.dropout.keys || kept_weights ? weights.count : 0, [&](int64_t q, int n) {
-      Vec* column = strip(weights, q / kLanes);
+      Vec* column = panel(weights, q / kLanes);
       head.for_keys(begin + q, n, [&](int64_t key, Vec factors) {
         column[key] *= factors;
         for (int i = 0; kept_weights && i < n; ++i) {
@@ -155,10 +155,10 @@ void forward(const Head& head, float* out, float* kept_weights) {
       });
     });
     float* target = out + begin * p.width + head.column;
-    multiply(rounded(weight_scratch, weights, values.precision), values,
-             [=, width = p.width](int64_t q, int64_t c, Vec x, int n) {
-               store(target + q * width + c, x * shares[q], n);
-             });
+    gemm(rounded(weight_scratch, weights, values.kernel), values,
+         [=, width = p.width](int64_t q, int64_t c, Vec x, int n) {
+           store(target + q * width + c, x * shares[q], n);
+         });
   }
 }
 
@@ -179,13 +179,13 @@ void backward(const Head& head, const float* dout, float* dqkv, float* dbias) {
   const Attention& p = head.p;
   thread_local Scratch key_scratch, key_column_scratch, value_scratch, left_scratch, right_scratch,
       delta_scratch;
-  const Strips keys = packed(key_scratch, head.keys()), values = packed(value_scratch, head.values());
-  const Strips key_columns = packed(key_column_scratch, transposed(head.keys()));
-  const auto add_to_tokens = [&](int part, const Strips& scores, const Lines& by_query) {
-    multiply(by_key(left_scratch, scores), packed(right_scratch, transposed(by_query)),
-             [&](int64_t key, int64_t c, Vec x, int n) {
-               add_to(dqkv + head.at(head.first + key, part) + c, x, n);
-             });
+  const Panels keys = packed(key_scratch, head.keys()), values = packed(value_scratch, head.values());
+  const Panels key_columns = packed(key_column_scratch, transposed(head.keys()));
+  const auto add_to_tokens = [&](int part, const Panels& scores, const Lines& by_query) {
+    gemm(by_key(left_scratch, scores), packed(right_scratch, transposed(by_query)),
+         [&](int64_t key, int64_t c, Vec x, int n) {
+           add_to(dqkv + head.at(head.first + key, part) + c, x, n);
+         });
   };
   for (int64_t row = 3 * head.first; row < 3 * (head.first + head.length); ++row) {
     for_lanes(head.size, [&](int64_t c, int n) { store(dqkv + row * p.width + head.column + c, Vec{}, n); });
@@ -194,20 +194,20 @@ void backward(const Head& head, const float* dout, float* dqkv, float* dbias) {
     const Lines queries = head.queries(begin, query_block(keys));
     const Lines upstream{dout + begin * p.width + head.column, queries.count, head.size, p.width, 1};
     const Weights weights = head.weights(keys, queries, begin);
-    const Strips deltas = scores_by_query(delta_scratch, values, packed(right_scratch, upstream));
+    const Panels deltas = scores_by_query(delta_scratch, values, packed(right_scratch, upstream));
     for_lanes(queries.count, [&](int64_t q, int n) {
-      Vec* column = strip(deltas, q / kLanes);
-      softmax_backward(head, begin + q, n, weights.shares[q / kLanes], strip(weights.strips, q / kLanes),
+      Vec* column = panel(deltas, q / kLanes);
+      softmax_backward(head, begin + q, n, weights.shares[q / kLanes], panel(weights.panels, q / kLanes),
                        column);
       for (int64_t key = 0; dbias && key < head.length; ++key) {
         for (int i = 0; i < n; ++i) dbias[head.bias_at(begin + q + i, key)] += column[key][i];
       }
     });
-    multiply(deltas, key_columns, [&](int64_t q, int64_t c, Vec x, int n) {
+    gemm(deltas, key_columns, [&](int64_t q, int64_t c, Vec x, int n) {
       store(dqkv + head.at(p.queries[begin + q], 0) + c, x * head.scale, n);
     });
     add_to_tokens(1, deltas, queries);
-    add_to_tokens(2, weights.strips, upstream);
+    add_to_tokens(2, weights.panels, upstream);
   }
 }
 

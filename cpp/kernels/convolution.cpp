@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "kernels/column_sums.h"
-#include "kernels/multiply.h"
+#include "kernels/gemm.h"
 
 namespace fastnn {
 namespace {
@@ -39,7 +39,7 @@ template <class Body>
 
 }  // namespace
 
-void convolve(const Convolution& c, const Strips& weights, const float* bias, float* out, int32_t* winners) {
+void convolve(const Convolution& c, const Panels& weights, const float* bias, float* out, int32_t* winners) {
   parallel_ranges(c.words, kWordsPerTask, [&](int64_t begin, int64_t end) {
     thread_local Scratch window_scratch, packed_scratch;
     const std::vector<Place> places = distinct_places(c, begin, end);
@@ -50,9 +50,9 @@ void convolve(const Convolution& c, const Strips& weights, const float* bias, fl
         store(windows + i * depth + to, load(c.table + from, n), n);
       });
     }
-    const Strips inputs = packed(packed_scratch, {windows, count, depth, depth, 1}, weights.precision);
+    const Panels inputs = packed(packed_scratch, {windows, count, depth, depth, 1}, weights.kernel);
     // The rows of a column arrive in order. Positions pass through the float loads and stores unchanged.
-    multiply(inputs, weights, [&](int64_t row, int64_t column, Vec response, int n) {
+    gemm(inputs, weights, [&](int64_t row, int64_t column, Vec response, int n) {
       const Place place = places[row];
       float* best = out + place.word * c.filters + column;
       float* winner = reinterpret_cast<float*>(winners) + place.word * c.filters + column;

@@ -13,7 +13,7 @@ struct Convolution {
 };
 
 // out: (words, filters). winners: where each largest response first occurs.
-void convolve(const Convolution& c, const Strips& weights, const float* bias, float* out, int32_t* winners);
+void convolve(const Convolution& c, const Panels& weights, const float* bias, float* out, int32_t* winners);
 
 void convolve_backward(const Convolution& c, const float* weights, const int32_t* winners, const float* dy,
                        float* dtable, float* dweights);

@@ -7,7 +7,12 @@
 
 namespace fastnn {
 
-inline Vec sigmoid(Vec x) { return 1.0f / (1.0f + exp(-x)); }
+// By exp(-|x|), which cannot overflow.
+inline Vec sigmoid(Vec x) {
+  const Vec small = exp((Vec)((Bits)x | 0x80000000u));
+  return (x < 0.0f ? small : splat(1.0f)) / (1.0f + small);
+}
+
 inline Vec normal_cdf(Vec x) { return fma(splat(0.5f), erf(x * 0.70710678f), splat(0.5f)); }
 
 // tanh(u) = 2 sigmoid(2u) - 1 turns the tanh form of GELU into x sigmoid(ax + bx^3).

@@ -29,7 +29,4 @@ void apply_epilogue(const float* x, const Epilogue& epilogue, int64_t rows, int6
 void epilogue_backward(const float* dy, const float* pre_activation, Activation activation, Dropout dropout,
                        int64_t rows, int64_t width, float* dz, float* dbias);
 
-// The same for an activation alone, which needs neither rows nor sums.
-void activation_backward(const float* dy, const float* x, Activation activation, int64_t count, float* dx);
-
 }  // namespace fastnn

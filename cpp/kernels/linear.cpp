@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "kernels/elementwise.h"
-#include "kernels/multiply.h"
+#include "kernels/gemm.h"
 
 namespace fastnn {
 namespace {
@@ -18,12 +18,12 @@ constexpr int64_t kSmallProduct = 16384;
 struct Plan {
   int64_t row_blocks, column_parts;
 
-  Plan(int64_t rows, const Strips& weights) {
-    const int64_t row_strips = ceil_div(rows, kLanes),
-                  columns = ceil_div(strip_count(weights), strips_per_tile(weights));
+  Plan(int64_t rows, const Panels& weights) {
+    const int64_t row_panels = ceil_div(rows, kLanes),
+                  columns = ceil_div(panel_count(weights), weights.kernel->tile_panels);
     const int64_t threads = rows * weights.floats() / kLanes < kSmallProduct ? 1 : thread_count();
     const int64_t fitting = std::max<int64_t>(2, kBlockBytes / (weights.stride() * sizeof(Vec)));
-    row_blocks = ceil_div(row_strips, fitting);
+    row_blocks = ceil_div(row_panels, fitting);
     // Whichever operand is the smaller is the one for several threads to read.
     if (row_blocks >= threads || rows >= weights.count / 2) {
       row_blocks = std::min(round_up(row_blocks, threads), ceil_div(rows, kTileRows));
@@ -40,7 +40,7 @@ int64_t boundary(int64_t total, int64_t unit, int64_t parts, int64_t index) {
 template <Activation kKind>
 void finish_tile(const Tile& tile, const Epilogue epilogue, int64_t first_row, int64_t width, float* out) {
   const int64_t first = first_row + tile.row, rows = tile.rows;
-  const int64_t start = tile.strip * kLanes, columns = std::min<int64_t>(tile.strips * kLanes, width - start);
+  const int64_t start = tile.panel * kLanes, columns = std::min<int64_t>(tile.panels * kLanes, width - start);
   for_lanes(columns, [&](int64_t c, int n) __attribute__((always_inline)) {
     for (int r = 0; r < rows; ++r) {
       const Vec y = finish<kKind>(epilogue, tile.sums[r][c / kLanes], first + r, start + c, n, width);
@@ -51,7 +51,7 @@ void finish_tile(const Tile& tile, const Epilogue epilogue, int64_t first_row, i
 
 }  // namespace
 
-void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, float* out) {
+void linear(const Lines& x, const Panels& weights, const Epilogue& epilogue, float* out) {
   const int64_t width = weights.count;
   if (x.count == 0 || width == 0) return;
   decltype(&finish_tile<Activation::identity>) finish_any = nullptr;
@@ -63,21 +63,21 @@ void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, flo
     const int64_t first_row = boundary(x.count, kTileRows, plan.row_blocks, block);
     const int64_t rows = boundary(x.count, kTileRows, plan.row_blocks, block + 1) - first_row;
     thread_local Scratch scratch;
-    const Strips inputs = packed(scratch, x.slice(first_row, rows), weights.precision);
+    const Panels inputs = packed(scratch, x.slice(first_row, rows), weights.kernel);
 
     const auto fetch_targets = [&](const Tile& tile) {
       const float* targets[] = {out, epilogue.residual, epilogue.pre_activation};
       for (const float* target : targets) {
         for (int r = 0; target && r < tile.rows; ++r) {
-          const float* start = target + (first_row + tile.row + r) * width + tile.strip * kLanes;
-          for (size_t line = 0; line < tile.strips * sizeof(Vec); line += 64) prefetch_far(start, line);
+          const float* start = target + (first_row + tile.row + r) * width + tile.panel * kLanes;
+          for (size_t line = 0; line < tile.panels * sizeof(Vec); line += 64) prefetch_far(start, line);
         }
       }
     };
-    multiply(inputs, weights,
-             boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part),
-             boundary(strip_count(weights), strips_per_tile(weights), plan.column_parts, part + 1),
-             fetch_targets, [&](const Tile& tile) { finish_any(tile, epilogue, first_row, width, out); });
+    gemm(inputs, weights,
+         boundary(panel_count(weights), weights.kernel->tile_panels, plan.column_parts, part),
+         boundary(panel_count(weights), weights.kernel->tile_panels, plan.column_parts, part + 1),
+         fetch_targets, [&](const Tile& tile) { finish_any(tile, epilogue, first_row, width, out); });
   });
 }
 
@@ -86,7 +86,7 @@ void stacked_products(const Stack& left, const Stack& right, int64_t count, floa
   if (count < thread_count() &&
       rows * width * depth >= kSmallProduct * kLanes) {  // the threads share each one
     Scratch scratch;
-    const Strips weights = reserve_strips(scratch, Precision::float32, width, depth);
+    const Panels weights = reserve_panels(scratch, float_kernel(), width, depth);
     for (int64_t i = 0; i < count; ++i) {
       pack_in_parallel(right[i], weights, Side::right);
       linear(left[i], weights, Epilogue{}, out + i * rows * width);
@@ -95,8 +95,8 @@ void stacked_products(const Stack& left, const Stack& right, int64_t count, floa
   }
   parallel_rows(count, rows * width * ceil_div(depth, kLanes), [&](int64_t i) {
     thread_local Scratch left_scratch, right_scratch;
-    multiply(packed(left_scratch, left[i]), packed(right_scratch, right[i]),
-             [=](int64_t r, int64_t c, Vec x, int n) { store(out + (i * rows + r) * width + c, x, n); });
+    gemm(packed(left_scratch, left[i]), packed(right_scratch, right[i]),
+         [=](int64_t r, int64_t c, Vec x, int n) { store(out + (i * rows + r) * width + c, x, n); });
   });
 }
 

@@ -7,7 +7,7 @@ namespace fastnn {
 
 // out (x.count, weights.count) = epilogue(x weights^T), with x quantised to the weights' precision.
 // Both backward products are this one on transposed operands.
-void linear(const Lines& x, const Strips& weights, const Epilogue& epilogue, float* out);
+void linear(const Lines& x, const Panels& weights, const Epilogue& epilogue, float* out);
 
 // Matrices of one shape, `stride` floats apart.
 struct Stack {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "kernels/elementwise.h"
+#include "kernels/gemm.h"
 #include "kernels/linear.h"
-#include "kernels/multiply.h"
 
 namespace fastnn {
 namespace {
@@ -27,14 +27,14 @@ struct Group {
     return step < layer.steps ? std::clamp<int64_t>(layer.sizes[step] - first, 0, size) : 0;
   }
 
-  void product(const float* x, int64_t rows, const Strips& weights, float* out) const {
+  void product(const float* x, int64_t rows, const Panels& weights, float* out) const {
     const Lines lines{x, rows, weights.depth, weights.depth, 1};
     if (!on_one_thread) return linear(lines, weights, Epilogue{}, out);
     thread_local Scratch scratch;
-    multiply(packed(scratch, lines, weights.precision), weights,
-             [out, width = weights.count](int64_t row, int64_t column, Vec sums, int n) {
-               store(out + row * width + column, sums, n);
-             });
+    gemm(packed(scratch, lines, weights.kernel), weights,
+         [out, width = weights.count](int64_t row, int64_t column, Vec sums, int n) {
+           store(out + row * width + column, sums, n);
+         });
   }
 
   template <class Body>

@@ -11,7 +11,7 @@ struct Lstm {
   int64_t steps, cell_size, output_size;
   float cell_clip, projection_clip;  // infinity for none
   // Packed for the forward pass, or transposed for the backward one. `projection` may be null.
-  const Strips *recurrent, *projection;
+  const Panels *recurrent, *projection;
 };
 
 // gates: (rows, 4 * cell_size), in blocks of input, forget, candidate and output; it arrives holding the

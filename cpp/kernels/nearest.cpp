@@ -5,12 +5,12 @@
 #include <functional>
 #include <vector>
 
-#include "kernels/multiply.h"
+#include "kernels/gemm.h"
 
 namespace fastnn {
 namespace {
 
-constexpr int64_t kBlock = kTileStrips * kLanes;
+constexpr int64_t kBlock = kTilePanels * kLanes;
 constexpr uint32_t kSign = 1u << 31;
 
 // A score above its index, as one number that is larger for the better vector.
@@ -35,7 +35,7 @@ float score_of(Key key) {
 }
 
 // One query's candidates. Vectors must be offered in ascending order.
-struct Leaders {
+struct TopK {
   std::vector<Key> keys;
   float bar = NAN;  // nothing is at or below NaN, so at first all enter
 
@@ -54,7 +54,7 @@ struct Leaders {
   }
 };
 
-// The distances of a strip's lines from a point. Expanding the square instead would cancel near zero.
+// The distances of a panel's lines from a point. Expanding the square instead would cancel near zero.
 template <Metric kMetric = Metric::euclidean, class Point>
 Vec distances(const Vec* lines, int64_t depth, Point point) {
   constexpr int kChains = 4;
@@ -69,8 +69,8 @@ Vec distances(const Vec* lines, int64_t depth, Point point) {
   return kMetric == Metric::euclidean ? sqrt(total) : total;
 }
 
-Vec inverse_lengths(const Strips& m, int64_t index) {
-  const Vec lengths = distances(strip(m, index), m.depth, [](int64_t) { return 0.0f; });
+Vec inverse_lengths(const Panels& m, int64_t index) {
+  const Vec lengths = distances(panel(m, index), m.depth, [](int64_t) { return 0.0f; });
   return lengths == 0.0f ? Vec{} : 1.0f / lengths;
 }
 
@@ -81,8 +81,8 @@ class Scorer {
   Scorer(const Lines& queries, Metric metric)
       : queries_(queries), metric_(metric), packed_(pack_queries(queries)) {
     thread_local Scratch scratch;
-    shrink_ = scratch.reserve<float>(strip_count(packed_) * kLanes);
-    for (int64_t s = 0; metric == Metric::cosine && s < strip_count(packed_); ++s)
+    shrink_ = scratch.reserve<float>(panel_count(packed_) * kLanes);
+    for (int64_t s = 0; metric == Metric::cosine && s < panel_count(packed_); ++s)
       store(shrink_ + s * kLanes, inverse_lengths(packed_, s));
   }
 
@@ -104,39 +104,39 @@ class Scorer {
   }
 
  private:
-  static Strips pack_queries(const Lines& queries) {
+  static Panels pack_queries(const Lines& queries) {
     thread_local Scratch scratch;
     return packed(scratch, queries);
   }
 
   template <class Emit>
-  void score_block(const Strips& block, Emit emit) const {
-    if (metric_ == Metric::dot) return multiply(packed_, block, emit);
+  void score_block(const Panels& block, Emit emit) const {
+    if (metric_ == Metric::dot) return gemm(packed_, block, emit);
     if (metric_ == Metric::euclidean) return score_distances<Metric::euclidean>(block, emit);
     if (metric_ == Metric::manhattan) return score_distances<Metric::manhattan>(block, emit);
-    Vec shrink[kTileStrips];
-    for (int64_t s = 0; s < strip_count(block); ++s) shrink[s] = inverse_lengths(block, s);
+    Vec shrink[kTilePanels];
+    for (int64_t s = 0; s < panel_count(block); ++s) shrink[s] = inverse_lengths(block, s);
     // In this order, the two sides may swap without changing a bit.
-    multiply(packed_, block, [&, of_queries = shrink_](int64_t q, int64_t v, Vec x, int n) {
+    gemm(packed_, block, [&, of_queries = shrink_](int64_t q, int64_t v, Vec x, int n) {
       emit(q, v, x * (shrink[v / kLanes] * of_queries[q]), n);
     });
   }
 
   template <Metric kMetric, class Emit>
-  void score_distances(const Strips& block, Emit emit) const {
+  void score_distances(const Panels& block, Emit emit) const {
     for_lanes(block.count, [&](int64_t v, int n) {
       for (int64_t q = 0; q < queries_.count; ++q) {
         const auto query = [&](int64_t k) {
           return queries_.data[q * queries_.line_stride + k * queries_.depth_stride];
         };
-        emit(q, v, -distances<kMetric>(strip(block, v / kLanes), block.depth, query), n);
+        emit(q, v, -distances<kMetric>(panel(block, v / kLanes), block.depth, query), n);
       }
     });
   }
 
   const Lines queries_;
   const Metric metric_;
-  const Strips packed_;
+  const Panels packed_;
   float* shrink_;
 };
 
@@ -155,11 +155,11 @@ void nearest(const Lines& queries, const Lines& vectors, Metric metric, int64_t 
              float* scores) {
   const Scorer scorer(queries, metric);
   const int64_t share = scorer.share_of(vectors);
-  std::vector<std::vector<Leaders>> parts(ceil_div(vectors.count, share));
+  std::vector<std::vector<TopK>> parts(ceil_div(vectors.count, share));
   parallel_ranges(vectors.count, share, [&](int64_t begin, int64_t end) {
-    Leaders* leaders = (parts[begin / share] = std::vector<Leaders>(queries.count)).data();
+    TopK* best = (parts[begin / share] = std::vector<TopK>(queries.count)).data();
     scorer.score(vectors, begin, end,
-                 [=](int64_t q, int64_t v, Vec x, int n) { leaders[q].offer(x, v, n, count); });
+                 [=](int64_t q, int64_t v, Vec x, int n) { best[q].offer(x, v, n, count); });
   });
 
   parallel_rows(queries.count, count * kLanes, [&](int64_t q) {

@@ -1,5 +1,5 @@
+#include "kernels/panels.h"
 #include "kernels/quantise.h"
-#include "kernels/strips.h"
 
 namespace fastnn {
 namespace {
@@ -17,7 +17,7 @@ void gather_rows(const Lines& lines, Vec* out, int64_t stride) {
       Vec square[kLanes];
       for (int i = 0; i < kLanes; ++i) {
         square[i] = load(rows[i] + k, n);
-        // The next strip's rows: where they follow one another, in the order of memory.
+        // The next panel's rows: where they follow one another, in the order of memory.
         prefetch_far(dense ? rows[0] : rows[i],
                      (kLanes * lines.line_stride + (dense ? (k + i) * kLanes : k)) * sizeof(float));
       }
@@ -46,52 +46,56 @@ int64_t group_size(const Lines& lines) {
   return std::clamp<int64_t>(65536 / std::max<int64_t>(lines.depth, 1) / 32 * 32, 32, 128);
 }
 
-void pack_group(const Lines& lines, const Strips& out, int64_t first, Side side) {
-  const Lines group = lines.slice(first, std::min(group_size(lines), lines.count - first));
-  if (out.precision == Precision::float32) return gather(group, strip(out, first / kLanes), out.stride());
+void pack_group(const Lines& lines, const Panels& out, int64_t first, int64_t size, Side side) {
+  const Lines group = lines.slice(first, std::min(size, lines.count - first));
+  if (out.kernel->precision == Precision::float32)
+    return gather(group, panel(out, first / kLanes), out.stride());
 
   thread_local Scratch scratch;
-  const Strips floats = reserve_unrounded(scratch, out.precision, group.count, group.depth);
-  gather(group, strip(floats, 0), floats.stride());
+  const Panels floats = reserve_unrounded(scratch, out.kernel, group.count, group.depth);
+  gather(group, panel(floats, 0), floats.stride());
   quantise(floats, out, first / kLanes, side);
 }
 
 }  // namespace
 
-Strips::Strips(Precision wanted, int64_t count, int64_t depth)
+Panels::Panels(const MicroKernel* wanted, int64_t count, int64_t depth)
     : data(nullptr),
-      precision(depth > kMaxIntegerDepth ? Precision::float32 : wanted),
+      kernel(depth > kMaxIntegerDepth ? float_kernel() : wanted),
       count(count),
       depth(depth),
       steps(depth) {
-  if (precision == Precision::int16) steps = round_up(depth, kSpread * kWinogradSteps) / 2;
-  if (precision == Precision::int8) steps = round_up(depth, kRotation) / 4;
+  if (kernel->precision == Precision::int16) steps = round_up(depth, kSpread * kernel->steps_at_once()) / 2;
+  if (kernel->precision == Precision::int8) steps = round_up(depth, kRotation) / 4;
 }
 
-int64_t Strips::floats() const { return strip_count(*this) * stride() * kLanes; }
+int64_t Panels::floats() const { return panel_count(*this) * stride() * kLanes; }
 
 void gather(const Lines& lines, Vec* out, int64_t stride) {
   (lines.depth_stride == 1 ? gather_rows : gather_columns)(lines, out, stride);
 }
 
-void quantise(const Strips& floats, const Strips& out, int64_t first, Side side) {
-  const auto round = out.precision == Precision::int16 ? quantise_int16 : quantise_int8;
-  for (int64_t s = 0; s < strip_count(floats); ++s) {
-    Vec* values = strip(floats, s);
+void quantise(const Panels& floats, const Panels& out, int64_t first, Side side) {
+  const auto round = out.kernel->precision == Precision::int16 ? quantise_int16 : quantise_int8;
+  for (int64_t s = 0; s < panel_count(floats); ++s) {
+    Vec* values = panel(floats, s);
     for (int64_t k = floats.depth; k < floats.steps; ++k) values[k] = Vec{};
-    round(values, out.steps, strip(out, first + s), side);
+    round(values, out.steps, panel(out, first + s), out.kernel->packing, side);
   }
 }
 
-void pack(const Lines& lines, const Strips& out, Side side) {
+void pack(const Lines& lines, const Panels& out, Side side) {
   for (int64_t first = 0; first < lines.count; first += group_size(lines))
-    pack_group(lines, out, first, side);
+    pack_group(lines, out, first, group_size(lines), side);
 }
 
-void pack_in_parallel(const Lines& lines, const Strips& out, Side side) {
-  const int64_t group = group_size(lines);
+void pack_in_parallel(const Lines& lines, const Panels& out, Side side) {
+  if (lines.count == 0) return;
+  // Groups shrink until every thread gets as many.
+  const int64_t groups = round_up(ceil_div(lines.count, group_size(lines)), thread_count());
+  const int64_t group = round_up(ceil_div(lines.count, groups), kLanes);
   parallel_rows(ceil_div(lines.count, group), group * lines.depth,
-                [&](int64_t i) { pack_group(lines, out, i * group, side); });
+                [&](int64_t i) { pack_group(lines, out, i * group, group, side); });
 }
 
 }  // namespace fastnn

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "kernels/isa.h"
 #include "runtime/random.h"
 
 namespace fastnn {
@@ -121,37 +122,43 @@ IntVec rotate_block(Vec* block, Vec shrink, IntVec widest) {
   return widest;
 }
 
+// Rounds pairs of values to int16 cells. Returns the sum of each line's terms of Winograd's identity, if any.
+template <int kSteps>
+Vec round_pairs(const Vec* values, int64_t steps, Vec factor, Vec* out) {
+  IntVec correction{};
+  for (int64_t k = 0; k < steps; k += kSteps, values += 2 * kSteps) {
+    Bits cells[kSteps];
+    for (int i = 0; i < kSteps; ++i) {
+      const Bits low = round_product(values[2 * i], factor), high = round_product(values[2 * i + 1], factor);
+      out[k + i] = (Vec)(cells[i] = (low & 0xffff) | high << 16);
+    }
+    if constexpr (kSteps == kWinogradSteps)
+      correction = dot_int16(correction, (IntVec)cells[0], (IntVec)cells[1]);
+  }
+  return (Vec)correction;
+}
+
 }  // namespace
 
-void quantise_int16(Vec* values, int64_t steps, Vec* out, Side side) {
+void quantise_int16(Vec* values, int64_t steps, Vec* out, Packing packing, Side side) {
   const Extent extent = spread(values, 2 * steps);
   const Range range(extent.widest);
   const Vec norm = shrunk_lengths(values, 2 * steps, extent, range.shrink);
   const float most = side == Side::left ? kLargestLeft : kLargestRight;
   const Vec levels = norm > kLongestLine / most ? kLongestLine / norm : splat(most);
-  const Vec factor = levels * range.shrink;
-  IntVec excess{};
-  for (int64_t k = 0; k < steps; k += kWinogradSteps, values += 2 * kWinogradSteps) {
-    Bits cells[kWinogradSteps];
-    for (int i = 0; i < kWinogradSteps; ++i) {
-      cells[i] = (round_product(values[2 * i], factor) & 0xffff) | round_product(values[2 * i + 1], factor)
-                                                                       << 16;
-      out[k + i] = (Vec)cells[i];
-    }
-    excess = dot_int16(excess, (IntVec)cells[0], (IntVec)cells[1]);
-  }
+  const auto round = packing == Packing::winograd ? round_pairs<kWinogradSteps> : round_pairs<1>;
   out[steps] = range.size / levels * (side == Side::left ? float{kSpread} : 1.0f);
-  out[steps + 1] = has_spare_adders() ? (Vec)excess : Vec{};
+  out[steps + 1] = round(values, steps, levels * range.shrink, out);
 }
 
-void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
+void quantise_int8(Vec* values, int64_t steps, Vec* out, Packing packing, Side side) {
   const Range range(largest_magnitudes(values, 4 * steps));
   IntVec widest{};
   for (int64_t k = 0; k < 4 * steps; k += kRotation) widest = rotate_block(values + k, range.shrink, widest);
   const Vec levels = (Vec)widest > 0.0f ? 127.0f / (Vec)widest : splat(1.0f);
-  // The instruction wants unsigned bytes on the left. Their offset adds an excess to each right line.
-  const IntVec offsets = (IntVec)(Bits{} + 0x80808080u);
-  IntVec excess{};
+  // An offset on the left adds a term to each right line's products.
+  const IntVec offsets = (IntVec)(Bits{} + (packing == Packing::unsigned_left ? 0x80808080u : 0u));
+  IntVec correction{};
   for (int64_t k = 0; k < steps; ++k) {
     Bits cell{};
     for (int i = 0; i < 4; ++i) cell |= (round_product(values[4 * k + i], levels) & 0xff) << (8 * i);
@@ -159,12 +166,11 @@ void quantise_int8(Vec* values, int64_t steps, Vec* out, Side side) {
       out[k] = (Vec)((IntVec)cell ^ offsets);
     } else {
       out[k] = (Vec)cell;
-      excess = dot_int8(excess, offsets, (IntVec)cell);
+      correction = dot_int8(correction, offsets, (IntVec)cell);
     }
   }
   out[steps] = range.size / (side == Side::left ? levels * float{kRotation} : levels);
-
-  out[steps + 1] = (Vec)excess;
+  out[steps + 1] = (Vec)correction;
 }
 
 }  // namespace fastnn

@@ -3,21 +3,17 @@
 #include <cmath>
 
 #include "kernels/column_sums.h"
-#include "runtime/output.h"
 
 namespace fastnn {
 
 void gather_rows(const float* table, RowIds rows, const float* base, int64_t width, float* out) {
-  const Output result(out, rows.count, width);
   parallel_rows(rows.count, rows.each * width, [=](int64_t i) {
     const int32_t* ids = rows.ids + i * rows.each;
     const float* first = table + ids[0] * width;
-    if (rows.each == 1 && !base)
-      return for_lanes(width, [=](int64_t c, int n) { result.put(i * width + c, load(first + c, n), n); });
     for_lanes(width, [=](int64_t c, int n) {
       Vec x = load(first + c, n);
       for (int64_t k = 1; k < rows.each; ++k) x += load(table + ids[k] * width + c, n);
-      result.put(i * width + c, base ? x + load(base + i * width + c, n) : x, n);
+      store(out + i * width + c, base ? x + load(base + i * width + c, n) : x, n);
     });
   });
 }
@@ -39,7 +35,7 @@ void scatter_rows(const float* values, RowIds rows, int64_t width, int64_t targe
 
 namespace {
 
-// Calls body(place in the result, first row's place, end of the run, live lanes) for each strip of columns.
+// Calls body(place in the result, first row's place, end of the run, live lanes) for each panel of columns.
 template <class Body>
 void each_run(const Runs& runs, Body body) {
   const int64_t width = runs.width, mean_length = runs.offsets[runs.count] / std::max<int64_t>(runs.count, 1);

@@ -15,7 +15,7 @@ float softmax_row(const float* x, int64_t width, float* out) {
   for_lanes(width, [&](int64_t c, int n) { peaks = max(peaks, score(c, n)); });
   const float peak = largest(peaks);
   for_lanes(width, [&](int64_t c, int n) {
-    const Vec weight = exp_or_zero(score(c, n) - peak);
+    const Vec weight = exp(score(c, n) - peak);
     store(out + c, weight, n);
     totals += weight;
   });

@@ -16,7 +16,6 @@ constexpr int64_t kJobSize = 8192;
 constexpr int kLookAhead = 3;        // centre words between a prefetch and the use of its row
 constexpr float kCurvature = 0.1f;   // roughly that of the loss along a row, in its steepest direction
 constexpr float kLargestScore = 30;  // keeps exp finite and gradients clear of denormals
-constexpr float kLn2 = 0.69314718f;
 
 // Asks for the line in a state that allows writing, which saves a second trip to the core that had it.
 inline void prefetch_to_write(const float* line) {
@@ -25,16 +24,6 @@ inline void prefetch_to_write(const float* line) {
 #else
   __builtin_prefetch(line, 1);
 #endif
-}
-
-// Within 3e-6 up to kLargestScore, at half the latency of the exact function.
-inline Vec quick_exp(Vec x) {
-  const Vec shifter = splat(0x1.8p23f);  // adding it leaves the nearest integer in the lowest bits
-  const Vec shifted = fma(x, splat(1 / kLn2), shifter);
-  const Vec r = fma(shifted - shifter, splat(-kLn2), x), square = r * r;
-  const Vec high =
-      fma(fma(r, splat(1.f / 120), splat(1.f / 24)), square, fma(r, splat(1.f / 6), splat(0.5f)));
-  return (Vec)((Bits)fma(high, square, 1 + r) + ((Bits)shifted << 23));
 }
 
 // A sum of logarithms, kept as a product so that only one logarithm is ever taken.
@@ -138,7 +127,7 @@ class Learner {
     fetch_next();
     for (int at = 0; at < count; at += kLanes) {
       const Vec sign = load(signs_ + at), limit = splat(kLargestScore);
-      const Vec odds_against = quick_exp(min(max(-sign * lane_sums(dots_ + at), -limit), limit));
+      const Vec odds_against = exp(min(max(-sign * lane_sums(dots_ + at), -limit), limit));
       store(steps_ + at, rate * sign * odds_against / (1 + odds_against));
       loss_.add_log_of(lane_numbers() < count - at ? 1 + odds_against : splat(1));
     }
@@ -188,12 +177,12 @@ class Learner {
 }  // namespace
 
 WordLoss train_words(const WordTraining& model, const int32_t* rows, int64_t count, float first_rate,
-                     float last_rate, uint32_t seed, bool race) {
+                     float last_rate, uint32_t seed, bool hogwild) {
   // The more threads work on copies of the busy rows, the sooner each must merge its own.
   const int64_t job_size =
-      race ? std::clamp(4 * kJobSize / thread_count(), kJobSize / 8, kJobSize) : kJobSize;
+      hogwild ? std::clamp(4 * kJobSize / thread_count(), kJobSize / 8, kJobSize) : kJobSize;
   std::vector<WordLoss> losses(ceil_div(count, job_size));
-  const int threads = race ? std::min<int64_t>(thread_count(), losses.size()) : 1;
+  const int threads = hogwild ? std::min<int64_t>(thread_count(), losses.size()) : 1;
   const float slope = (last_rate - first_rate) / std::max<int64_t>(count, 1);
   const auto run_job = [&](int64_t job) {
     const int64_t start = job * job_size;
@@ -205,7 +194,7 @@ WordLoss train_words(const WordTraining& model, const int32_t* rows, int64_t cou
     plan.input_rows.merge(pull, threads);
     plan.output_rows.merge(pull, threads);
   };
-  if (race) {
+  if (hogwild) {
     parallel_for(losses.size(), run_job);
   } else {
     for (size_t job = 0; job < losses.size(); ++job) run_job(job);

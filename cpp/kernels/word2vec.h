@@ -26,8 +26,8 @@ struct WordLoss {
   int64_t predictions = 0;
 };
 
-// rows: (count), sentences ended by kNoRow. With race, all threads update the weights without locks.
+// rows: (count), sentences ended by kNoRow. With hogwild, all threads update the weights without locks.
 WordLoss train_words(const WordTraining& model, const int32_t* rows, int64_t count, float first_rate,
-                     float last_rate, uint32_t seed, bool race);
+                     float last_rate, uint32_t seed, bool hogwild);
 
 }  // namespace fastnn

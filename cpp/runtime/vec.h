@@ -1,4 +1,4 @@
-// The vector type. This is the only file that knows the instruction set.
+// The vector type. Only this file and those in kernels/isa/ know the instruction set.
 #pragma once
 
 #include <Eigen/Core>
@@ -62,17 +62,6 @@ inline void store(float* to, Vec x, int n) {
 #endif
 }
 
-// Stores to an aligned place, past the cache. Other threads see it after the next barrier or lock.
-inline void stream(float* to, Vec x) {
-#if defined(FASTNN_SANITIZE) || !defined(__AVX2__)
-  store(to, x);
-#elif defined(__AVX512F__)
-  _mm512_stream_ps(to, x);
-#else
-  _mm256_stream_ps(to, x);
-#endif
-}
-
 // An address that may lie outside any array, and so may only be prefetched.
 inline const void* displaced(const void* start, int64_t bytes) {
   return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(start) + bytes);
@@ -98,8 +87,6 @@ inline Vec max(Vec a, Vec b) { return Eigen::internal::pmax<Packet>(a, b); }
 inline Vec min(Vec a, Vec b) { return Eigen::internal::pmin<Packet>(a, b); }
 // Keeps NaN, unlike min and max.
 inline Vec clip(Vec x, float limit) { return x > limit ? splat(limit) : x < -limit ? splat(-limit) : x; }
-inline Vec exp(Vec x) { return Eigen::internal::pexp<Packet>(x); }
-inline Vec log(Vec x) { return Eigen::internal::plog<Packet>(x); }
 inline Vec tanh(Vec x) { return Eigen::internal::ptanh<Packet>(x); }
 inline Vec erf(Vec x) { return Eigen::internal::perf<Packet>(x); }
 inline float sum(Vec x) { return Eigen::internal::predux<Packet>(x); }
@@ -110,9 +97,8 @@ inline bool any(IntVec mask) { return Eigen::internal::predux_any<Packet>((Vec)m
 // Adding 1.5 * 2^23 rounds to the nearest integer and leaves it in the low bits.
 constexpr float kRounder = 12582912.0f;
 
-// exp(x) for x <= 0, as a softmax needs it: half the work of the general one, and exactly zero far below
-// zero, where that gives slow denormals on some instruction sets. Keeps NaN.
-inline Vec exp_or_zero(Vec x) {
+// exp(x) for x up to 88. It is exactly zero below -80, and so never a slow denormal. Keeps NaN.
+inline Vec exp(Vec x) {
   constexpr float kBiased = kRounder + 127;  // the low bits become the exponent field of 2^n
   const Vec n = fma(x, splat(1.44269504f), splat(kBiased));
   const Vec rest = fma(n - kBiased, splat(-0.693147181f), x);
@@ -137,28 +123,10 @@ inline Vec sqrt(Vec x) {
   for (int i = 0; i < kLanes; ++i) square[i] = block.packet[i];
 }
 
-// Each lane of a and b holds two int16; adds both products to that lane of the total.
-inline IntVec dot_int16(IntVec total, IntVec a, IntVec b) {
-#if defined(__AVX512VNNI__)
-  return (IntVec)_mm512_dpwssd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
-#elif defined(__AVX2__)
-  return (IntVec)_mm256_add_epi32((__m256i)total, _mm256_madd_epi16((__m256i)a, (__m256i)b));
-#else
-  const auto low = [](IntVec x) { return (IntVec)((Bits)x << 16) >> 16; };
-  return (IntVec)((Bits)total + (Bits)(low(a) * low(b)) + (Bits)((a >> 16) * (b >> 16)));
-#endif
-}
-
+// Vectors as int16: their sum, and every other signed byte widened.
 inline IntVec add_int16(IntVec a, IntVec b) { return (IntVec)((UnsignedShorts)a + (UnsignedShorts)b); }
-
-// Whether the processor has adders to spare beside its integer multipliers, as AMD's have.
-inline bool has_spare_adders() {
-#if defined(__AVX512VNNI__)
-  return __builtin_cpu_is("amd");
-#else
-  return false;
-#endif
-}
+inline IntVec odd_bytes(IntVec x) { return (IntVec)((Shorts)x >> 8); }
+inline IntVec even_bytes(IntVec x) { return odd_bytes((IntVec)((UnsignedShorts)x << 8)); }
 
 // Makes the compiler produce x here, where it would otherwise reorder the work and spill registers.
 [[gnu::always_inline]] inline void pin([[maybe_unused]] IntVec& x) {
@@ -173,17 +141,6 @@ inline bool has_spare_adders() {
   asm("" : "+v"(x));
 #endif
   return x;
-}
-
-// As dot_int16, for four unsigned bytes of a and four signed bytes of b. Never saturates.
-inline IntVec dot_int8(IntVec total, IntVec a, IntVec b) {
-#if defined(__AVX512VNNI__)
-  return (IntVec)_mm512_dpbusd_epi32((__m512i)total, (__m512i)a, (__m512i)b);
-#else
-
-  total = dot_int16(total, a & 0x00ff00ff, (IntVec)((Shorts)((UnsignedShorts)b << 8) >> 8));
-  return dot_int16(total, (a >> 8) & 0x00ff00ff, (IntVec)((Shorts)b >> 8));
-#endif
 }
 
 }  // namespace fastnn

@@ -67,16 +67,20 @@ class Tensor:
         return float(np.asarray(self).item())
 
     def __add__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.add, lambda dy, a, b: dy, lambda dy, a, b: dy)
+        return _binary(self, other, _add, lambda dy, a, b: dy, lambda dy, a, b: dy)
 
     def __sub__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.subtract, lambda dy, a, b: dy, lambda dy, a, b: -dy)
+        return _binary(self, other, _subtract, lambda dy, a, b: dy, lambda dy, a, b: -dy)
 
     def __mul__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.multiply, lambda dy, a, b: dy * b, lambda dy, a, b: dy * a)
+        return _binary(
+            self, other, _multiply, lambda dy, a, b: _multiply(dy, b), lambda dy, a, b: _multiply(dy, a)
+        )
 
     def __truediv__(self, other: TensorLike) -> "Tensor":
-        return _binary(self, other, np.divide, lambda dy, a, b: dy / b, lambda dy, a, b: -dy * a / b / b)
+        return _binary(
+            self, other, _divide, lambda dy, a, b: _divide(dy, b), lambda dy, a, b: -dy * a / b / b
+        )
 
     def __matmul__(self, other: TensorLike) -> "Tensor":
         right = as_tensor(other)
@@ -160,6 +164,19 @@ def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward
     if tape is not None and tape.follows(*inputs):
         tape.note(output, inputs, backward)
     return output
+
+
+def _pooled(function: np.ufunc) -> Callable[[Array, Array], Array]:
+    """NumPy's function, writing to the kernels' memory. Fresh pages would cost more than the arithmetic."""
+
+    def compute(a: Array, b: Array) -> Array:
+        out = current_backend().buffer(np.broadcast(a, b).shape) if a.dtype == b.dtype == np.float32 else None
+        return np.asarray(function(a, b, out=out))
+
+    return compute
+
+
+_add, _subtract, _multiply, _divide = map(_pooled, (np.add, np.subtract, np.multiply, np.divide))
 
 
 def _binary(

@@ -39,8 +39,6 @@ def test_both_directions_equal_the_reference(native, shape, activation, scale, r
     assert_within(native.epilogue(x, activation, dropout, residual), expected, ERROR * (1 + np.abs(expected)))
 
     dz, dbias = native.epilogue_backward(dy, x, activation, dropout)
-    if dropout is None:
-        assert np.array_equal(native.activation_backward(dy, x, activation), dz)
     expected_dz, expected_dbias = reference.epilogue_backward(*doubled(dy, x, activation, dropout))
     assert_within(dz, expected_dz, 2 * ERROR * np.abs(dy))
     assert_within(dbias, expected_dbias, 2 * ERROR * np.abs(dy).sum(axis=0))

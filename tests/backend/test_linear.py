@@ -189,3 +189,23 @@ def test_weights_packed_for_another_instruction_set_are_refused(native):
         if other is not native:
             with pytest.raises(TypeError):
                 native.linear(x, other.pack(x, "float32"))
+
+
+@given(shape=st.tuples(st.integers(1, 35), st.integers(0, 140), st.integers(1, 100)), rng=generators)
+def test_every_variant_can_be_forced_and_gives_the_same_bits(native, shape, rng):
+    rows, depth, columns = shape
+    x, weight = normal(rng, rows, depth), normal(rng, columns, depth)
+    earlier = native.pack(weight, "int16")
+    expected = native.linear(x, earlier)[0]
+    for variant in native.gemm_variants():
+        native.use_gemm_variant(variant)
+        packed = native.pack(weight, "int16")
+        assert packed.variant == variant
+        assert_array_equal(native.linear(x, packed)[0], expected)
+        assert_array_equal(native.linear(x, earlier)[0], expected)
+    native.use_gemm_variant(earlier.variant)
+
+
+def test_an_unknown_variant_is_refused(native):
+    with pytest.raises(ValueError, match="no such variant"):
+        native.use_gemm_variant("strassen")

@@ -91,14 +91,14 @@ def test_reference_steps_down_the_gradient(cbow, negative):
             assert step[index] == pytest.approx((losses[0] - losses[1]) / (2 * epsilon), abs=1e-5)
 
 
-@pytest.mark.parametrize("race", [False, True])
-def test_the_loss_keeps_growing_past_float32_precision(native, race):
+@pytest.mark.parametrize("hogwild", [False, True])
+def test_the_loss_keeps_growing_past_float32_precision(native, hogwild):
     model = random_model(np.random.default_rng(0), 2, negative=200, window=20, group=32)
     model.inputs[:], model.outputs[:] = 2, 2  # every noise word costs the most that a decision can
     rows = np.arange(4 * JOB_SIZE, dtype=np.int32) % 2
     model = replace(model, table=noise_table(np.array([1, 0]), 1))
-    quarter, _ = native.train_words(model, rows[:JOB_SIZE], 0, 0, 0, race)
-    whole, _ = native.train_words(model, rows, 0, 0, 0, race)
+    quarter, _ = native.train_words(model, rows[:JOB_SIZE], 0, 0, 0, hogwild)
+    whole, _ = native.train_words(model, rows, 0, 0, 0, hogwild)
     assert quarter > 2**27
     assert whole == pytest.approx(4 * quarter, rel=0.02)
 
@@ -111,7 +111,7 @@ def test_racing_threads_make_the_same_predictions_as_one(native, cbow, negative)
     rows = rng.integers(NO_ROW, 600, JOB_SIZE + 99, dtype=np.int32)
     with threads(2):
         # At a rate of 0 the order of the updates cannot matter.
-        racing, alone = (native.train_words(model, rows, 0, 0, 0, race) for race in (True, False))
+        racing, alone = (native.train_words(model, rows, 0, 0, 0, hogwild) for hogwild in (True, False))
     assert racing == alone
 
 

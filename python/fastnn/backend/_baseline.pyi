@@ -2,26 +2,27 @@
 from fastnn.backend.kernels import Kernels
 from fastnn.backend.word_kernels import TokenTable as TokenTable
 
-class Packed: ...
+class Packed:
+    variant: str
 
 def supported_instruction_sets() -> list[str]: ...
 def set_threads(count: int, dynamic: bool, places: list[int], /) -> None: ...
 def available_threads() -> int: ...
 def enter_stream(serial: bool, /) -> None: ...
 def leave_stream(serial: bool, /) -> None: ...
+def gemm_variants() -> list[str]: ...
+def use_gemm_variant(name: str, /) -> None: ...
 def release_idle_memory() -> None: ...
 
 _kernels: Kernels
-activation_backward = _kernels.activation_backward
 adagrad = _kernels.adagrad
 adamw = _kernels.adamw
-arithmetic = _kernels.arithmetic
 attention = _kernels.attention
 attention_backward = _kernels.attention_backward
+buffer = _kernels.buffer
 convolve = _kernels.convolve
 convolve_backward = _kernels.convolve_backward
 cross_entropy = _kernels.cross_entropy
-dot = _kernels.dot
 epilogue = _kernels.epilogue
 epilogue_backward = _kernels.epilogue_backward
 format_rows = _kernels.format_rows
@@ -29,7 +30,6 @@ gather_rows = _kernels.gather_rows
 gather_runs = _kernels.gather_runs
 layer_norm = _kernels.layer_norm
 layer_norm_backward = _kernels.layer_norm_backward
-leak = _kernels.leak
 linear = _kernels.linear
 lstm = _kernels.lstm
 lstm_backward = _kernels.lstm_backward

@@ -49,14 +49,8 @@ class Kernels(OptimiserKernels, SequenceKernels, WordKernels, Protocol):
     def nearest(self, queries: Array, vectors: Array, count: int, metric: str) -> tuple[Array, Array]:
         """The indices and scores, (queries, count), of the best. Ties keep their order; NaN is last."""
 
-    def arithmetic(self, operation: str, left: Array, right: Array) -> Array:
-        """NumPy's "add", "subtract", "multiply" or "divide", where the shapes are equal or one is ()."""
-
-    def dot(self, left: Array, right: Array) -> float:
-        """The sum of left * right, for operands as in `arithmetic`."""
-
-    def leak(self, x: Array, gate: Array, slope: float) -> Array:
-        """x where the gate is above zero, and slope * x elsewhere."""
+    def buffer(self, shape: tuple[int, ...]) -> Array:
+        """An uninitialised float32 array, in memory that the kernels reuse."""
 
     def epilogue(
         self,
@@ -71,9 +65,6 @@ class Kernels(OptimiserKernels, SequenceKernels, WordKernels, Protocol):
         self, dy: Array, pre_activation: Array | None, activation: str, dropout: Dropout | None
     ) -> tuple[Array, Array]:
         """The gradient of the activation's input, and its column sums."""
-
-    def activation_backward(self, dy: Array, x: Array, activation: str) -> Array:
-        """The gradient of an activation's input, x."""
 
     def layer_norm(self, x: Array, gain: Array, bias: Array, epsilon: float) -> tuple[Array, Array]:
         """The normalised rows, and each row's mean and inverse deviation."""

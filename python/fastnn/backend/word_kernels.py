@@ -13,7 +13,9 @@ Matrix = NDArray[np.float32]
 SENTENCE_END = 0  # among the numbers of a token table
 NO_ROW = -1  # ends a sentence among rows, and a path in a tree
 ROW_ALIGNMENT = 16  # floats: a cache line, and a whole number of vectors on every instruction set
-JOB_SIZE = 8192  # ids that a thread takes at once, or fewer if many race; windows stay inside a job
+JOB_SIZE = (
+    8192  # ids that a thread takes at once, or fewer if there are many threads; windows stay inside a job
+)
 
 
 class TokenTable(Protocol):
@@ -61,11 +63,11 @@ class WordKernels(Protocol):
         """values[starts[key] : starts[key + 1]] for each key, end to end."""
 
     def train_words(
-        self, model: WordTraining, rows: Ids, first_rate: float, last_rate: float, seed: int, race: bool
+        self, model: WordTraining, rows: Ids, first_rate: float, last_rate: float, seed: int, hogwild: bool
     ) -> tuple[float, int]:
         """Trains on sentences of rows; returns the summed loss and the number of predictions.
 
-        With `race`, all threads update the weights at once, without locks.
+        With `hogwild`, all threads update the weights at once, without locks.
         """
 
     def parse_text_vectors(self, data: bytes, out: Matrix) -> tuple[bytes, int, int]:

@@ -50,7 +50,8 @@ class LeakyReLU(Module):
 
     def __call__(self, x: TensorLike) -> Tensor:
         x = as_tensor(x)
-        return x * np.where(x.data > 0, x.data.dtype.type(1), self.negative_slope)
+        above = x.data > 0
+        return x * (above + ~above * x.data.dtype.type(self.negative_slope))
 
 
 class Maxout(Module):

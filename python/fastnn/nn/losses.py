@@ -31,7 +31,7 @@ def mean_squared_error(prediction: TensorLike, target: TensorLike) -> Tensor:
     """The mean of (prediction - target)^2 over all elements."""
     prediction = as_tensor(prediction)
     errors = prediction - _shaped_like(prediction, as_tensor(target))
-    return _mean(errors**2)
+    return _mean(errors * errors)
 
 
 def _shaped_like(model: Tensor, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Arithmetic, activations and dropout."""
+"""Activations and dropout."""
 
 import math
 from collections.abc import Callable
@@ -8,22 +8,14 @@ import numpy as np
 from fastnn.backend.hashing import GOLDEN, mix32
 from fastnn.backend.kernels import Array, Dropout
 
-__all__ = ["activation_backward", "arithmetic", "dot", "epilogue", "epilogue_backward", "leak"]
+__all__ = ["buffer", "epilogue", "epilogue_backward"]
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
 _ROOT = math.sqrt(2 / math.pi)
 
 
-def arithmetic(operation: str, left: Array, right: Array) -> Array:
-    return np.asarray(getattr(np, operation)(left, right))
-
-
-def dot(left: Array, right: Array) -> float:
-    return float(np.sum(left * right, dtype=np.float64))
-
-
-def leak(x: Array, gate: Array, slope: float) -> Array:
-    return np.where(gate > 0, x, x.dtype.type(slope) * x)
+def buffer(shape: tuple[int, ...]) -> Array:
+    return np.empty(shape, np.float32)
 
 
 def sigmoid(x: Array) -> Array:
@@ -73,14 +65,10 @@ def epilogue(
     return y if residual is None else y + residual
 
 
-def activation_backward(dy: Array, x: Array, activation: str) -> Array:
-    return np.asarray(dy * _ACTIVATIONS[activation][1](x))
-
-
 def epilogue_backward(
     dy: Array, pre_activation: Array | None, activation: str, dropout: Dropout | None
 ) -> tuple[Array, Array]:
     dz = drop(dy, dropout)
     if pre_activation is not None:
-        dz = activation_backward(dz, pre_activation, activation)
+        dz = dz * _ACTIVATIONS[activation][1](pre_activation)
     return dz, dz.sum(axis=0)

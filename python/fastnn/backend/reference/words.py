@@ -51,7 +51,7 @@ def gather_runs(keys: Ids, starts: Ids, values: Ids) -> Ids:
 
 
 def train_words(
-    model: WordTraining, rows: Ids, first_rate: float, last_rate: float, seed: int, race: bool
+    model: WordTraining, rows: Ids, first_rate: float, last_rate: float, seed: int, hogwild: bool
 ) -> tuple[float, int]:
     loss, predictions = 0.0, 0
     for sentence in _sentences(model, rows, seed):
