@@ -3,6 +3,7 @@
 import itertools
 import os
 import resource
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -121,6 +122,16 @@ def test_a_fault_at_any_step_loses_nothing(tmp_path, name, fault):
         "notes",
     }
     assert (path.parent / "notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("theirs", ["bert", "elmo-words"])
+@pytest.mark.parametrize("ours", ["classifier-words", "tagger-elmo"])
+@pytest.mark.filterwarnings("ignore:files that were in the way")
+def test_saving_over_a_checkpoint_of_another_family(tmp_path, ours, theirs):
+    folder = shutil.copytree(STORED / theirs, tmp_path / "model", ignore=lambda *_: ["fastnn.json"])
+    model = fastnn.load(STORED / ours)
+    model.save(folder)
+    assert type(fastnn.load(folder).encoder) is type(model.encoder)
 
 
 @pytest.mark.parametrize("kind", ["word2vec", "elmo", "bert", "classifier", "tagger"])

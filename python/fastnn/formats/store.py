@@ -11,7 +11,7 @@ import json
 import os
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ _CHECKPOINT_SETTINGS = (
     "sentence_bert_config.json",
     "special_tokens_map.json",
 )
+# These make loaders take a folder for a BERT or an ELMo, whatever else it holds.
+_FAMILY_SETTINGS = ("config.json", "options.json")
 
 
 def write_json(path: PathLike, value: object, indent: int | None = 2) -> None:
@@ -177,7 +179,8 @@ def _install(staging: Path, folder: Path, files: list[str]) -> None:
     for subfolder in sorted(_subfolders(ours) - _subfolders(files), reverse=True):
         with suppress(OSError):
             (folder / subfolder).rmdir()
-    moved.append(_set_aside(folder, files))
+    misleading = _CHECKPOINT_SETTINGS if "config.json" in files else _FAMILY_SETTINGS
+    moved.append(_set_aside(folder, files, misleading))
     publish(pointer(files))
     for subfolder in sorted(_subfolders(files)):
         (folder / subfolder).mkdir(exist_ok=True)
@@ -206,9 +209,9 @@ def _share(staging: Path, folder: Path, earlier: dict[str, Any]) -> None:
     outer.apply(staging)
 
 
-def _set_aside(folder: Path, files: list[str]) -> Path | None:
+def _set_aside(folder: Path, files: list[str], misleading: Iterable[str] = ()) -> Path | None:
     """Moves away what the new files would overwrite or be mixed up with, and returns where to."""
-    names = {*files, *(_CHECKPOINT_SETTINGS if "config.json" in files else ())}
+    names = {*files, *misleading}
     parents = {folder / parent for name in files for parent in Path(name).parents}
     blocking = {path for path in parents if path.is_symlink() or path.is_file()}
     in_the_way = [path for path in sorted(blocking | {folder / n for n in names}) if os.path.lexists(path)]
