@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fastnn.errors import InputValueError
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.textio import open_binary
 
@@ -43,13 +44,10 @@ _FAMILY_CLASSES = {
     "xlm-roberta": "XLMRobertaTokenizer",
 }
 _OTHER_NAMES = {
-    **{
-        f"{family}Tokenizer": "BertTokenizer"
-        for family in ("Electra", "MobileBert", "ConvBert", "SqueezeBert", "DPRContextEncoder")
-    },
-    **{f"{family}Tokenizer": "RobertaTokenizer" for family in ("Bart", "Longformer")},
+    **dict.fromkeys(["ElectraTokenizer", "MobileBertTokenizer", "SqueezeBertTokenizer"], "BertTokenizer"),
+    **dict.fromkeys(["BartTokenizer", "LongformerTokenizer"], "RobertaTokenizer"),
 }
-_WITH_SEGMENTS = ("BertTokenizer", "DebertaTokenizer", "DebertaV2Tokenizer")
+_WITH_SEGMENTS = ("BertTokenizer", "ConvBertTokenizer", "DebertaTokenizer", "DebertaV2Tokenizer")
 # Classes whose every step is in the tokenizer.json that they save.
 _WRITTEN_CLASSES = (
     "TokenizersBackend",
@@ -118,6 +116,10 @@ def _stated(files: ModelFiles) -> dict[str, Any]:
     if extra is None:
         extra = older.get("additional_special_tokens")
     groups = [group or [] for group in (extra, older.get("extra_special_tokens"))]
+    if not all(isinstance(group, list | dict) for group in groups):
+        raise ValueError(
+            f"{files.name} has extra or additional_special_tokens that are not a list; make them one"
+        )
     listed = [token for group in groups for token in (group.values() if isinstance(group, dict) else group)]
     return stated | older | {"extra_special_tokens": listed}
 
@@ -147,12 +149,17 @@ def read_added_tokens(files: ModelFiles, own: Mapping[int, Token], older_file: b
     """
     stated, added = _stated(files), dict(own)
     if "added_tokens_decoder" in stated:
-        added = {int(number): token for number, token in stated["added_tokens_decoder"].items()}
+        listed = stated["added_tokens_decoder"]
+        if not isinstance(listed, dict) or not all(map(str.isdecimal, listed)):
+            raise InputValueError(f"added_tokens_decoder in {SETTINGS} should map ids to tokens")
+        added = {int(number): token for number, token in listed.items()}
     elif older_file:
         named = [*map(stated.get, ROBERTA_TOKENS), *stated["extra_special_tokens"]]
         special = {token["content"] for token in map(_token, named) if token}
         for content, number in (files.lenient if own else files).json("added_tokens.json").items():
-            added.setdefault(int(number), {"content": content, "special": content in special})
+            if not isinstance(number, int):
+                raise InputValueError("added_tokens.json should map tokens to ids")
+            added.setdefault(number, {"content": content, "special": content in special})
     return [token for number in sorted(added) if (token := _token(added[number]))]
 
 
@@ -162,6 +169,9 @@ def read_vocabulary(files: ModelFiles) -> list[str]:
     if path is None:
         raise files.missing(f"{TOKENIZER} or vocab.txt")
     with open_binary(path) as stream:
-        text = stream.read().decode("utf-8-sig")
+        try:
+            text = stream.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputValueError("vocab.txt is not UTF-8") from None
     # Any other line break, such as U+2028, can be an entry.
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -7,6 +7,7 @@ from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
+from fastnn.errors import InputValueError
 from fastnn.formats import tokenizer_settings as layout
 from fastnn.formats.hub import ModelFiles
 from fastnn.text.tokens import Template
@@ -94,7 +95,7 @@ def new_wordpiece(vocabulary: Sequence[str], unknown: str) -> Any:
     """A tokenizer over entries in id order, which still needs `configure`."""
     ids = {entry: number for number, entry in enumerate(vocabulary)}
     if unknown not in ids:
-        raise ValueError(f"the vocabulary lacks {unknown}")
+        raise InputValueError(f"the vocabulary lacks {unknown}")
     tokenizer = Tokenizer(models.WordPiece(ids, unk_token=unknown))
     tokenizer.decoder = decoders.WordPiece()
     return tokenizer
@@ -154,7 +155,7 @@ def _frame(tokenizer: Any, first: str, last: str, doubled: bool) -> None:
     """Puts these tokens around a text. `doubled` is RoBERTa's way, with two between a pair."""
     markers = [(token, tokenizer.token_to_id(token)) for token in (last, first)]
     if lacking := [token for token, number in markers if number is None]:
-        raise ValueError(f"the vocabulary lacks {' and '.join(lacking)}")
+        raise InputValueError(f"the vocabulary lacks {' and '.join(lacking)}")
     if doubled:
         in_bytes = isinstance(tokenizer.model, models.BPE)
         tokenizer.post_processor = processors.RobertaProcessing(*markers, in_bytes, False)
@@ -188,7 +189,7 @@ def template_of(tokenizer: Any, settings: dict[str, Any]) -> Template:
     ids, added = pair.ids, "".join(map(str, pair.special_tokens_mask))
     parts = re.fullmatch("(1*)0+(1*)0+(1*)", added)
     if parts is None:
-        raise ValueError("its special tokens do not frame a pair of texts")
+        raise InputValueError("its post_processor does not frame a pair of texts")
     prefix, middle, suffix = (tuple(ids[slice(*parts.span(part))]) for part in (1, 2, 3))
     second_segment = pair.type_ids[-1] if layout.SEGMENTS in settings["model_input_names"] else 0
     return Template(prefix, middle, suffix, second_segment, settings["truncation_side"] == "left")
