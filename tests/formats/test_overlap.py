@@ -58,13 +58,13 @@ def before_calls(monkeypatch, owner, names, action):
         monkeypatch.setattr(owner, name, watched(getattr(owner, name)))
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_load_at_any_step_of_a_save(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize(("name", "file"), [*((name, "") for name in MODELS), ("elmo-words", "options.json")])
+def test_a_load_at_any_step_of_a_save(tmp_path, monkeypatch, name, file):
     old, new = versions(name)
     old.save(tmp_path)
     seen = []
     steps = ["link", "unlink", "replace"]
-    before_calls(monkeypatch, os, steps, lambda: seen.append(answer(fastnn.load(tmp_path))))
+    before_calls(monkeypatch, os, steps, lambda: seen.append(answer(fastnn.load(tmp_path / file))))
     new.save(tmp_path)
     assert [found for found, _ in itertools.groupby(seen)] == [answer(old), answer(new)]
 

@@ -10,6 +10,7 @@ from fastnn.encoders.model import Model
 from fastnn.encoders.protocol import Encoder
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.hub_names import OWNERS, refuse_revision
+from fastnn.formats.manifest import current_folder
 from fastnn.formats.textio import is_path
 
 _ELMO_OPTIONS = "options.json"  # as published, with the model's name in front
@@ -51,6 +52,8 @@ def locate(
     """The files of a model that has a folder, and the name of ELMo's options where `source` is that file."""
     if isinstance(source, ModelFiles):
         return source, None
+    if options_name := elmo_options_name(source):
+        return ModelFiles(Path(source).expanduser().parent, revision), options_name
     if is_path(source) and not Path(source).expanduser().is_file():
         return ModelFiles(source, revision, owners), None
     refuse_revision(revision)
@@ -59,7 +62,14 @@ def locate(
     path = Path(source).expanduser()
     if path.name == "config.json" or path.suffix == ".safetensors":
         raise NotADirectoryError(f"{source} is one file of a model; name the folder that holds it")
-    return (ModelFiles(path.parent), path.name) if path.name.endswith(_ELMO_OPTIONS) else (None, None)
+    return None, None
+
+
+def elmo_options_name(source: object) -> str | None:
+    """The file's name where `source` is the path of ELMo's options, which a save may be replacing."""
+    if not is_path(source) or not (path := Path(source)).name.endswith(_ELMO_OPTIONS):
+        return None
+    return path.name if (current_folder(path.parent) / path.name).is_file() else None
 
 
 def holds_elmo(files: ModelFiles) -> bool:

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.errors import InputValueError
-from fastnn.formats.store import write_json
 from fastnn.formats.tensors import TensorFile, Unread, write_tensors
-from fastnn.formats.textio import read_json
 
 
 def halve_weights(folder: Path) -> None:
@@ -25,8 +23,6 @@ def halve_weights(folder: Path) -> None:
             for name, shape in file.shapes.items()
         }
         write_tensors(path, tensors, file.metadata)
-    if (path := folder / "config.json").is_file():
-        write_json(path, read_json(path) | {"dtype": "float16"})
 
 
 def _halved(file: TensorFile, name: str) -> NDArray[np.float16]:

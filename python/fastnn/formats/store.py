@@ -18,9 +18,10 @@ from typing import Any
 
 from fastnn.errors import InputValueError
 from fastnn.formats import disk
+from fastnn.formats.half import halve_weights
 from fastnn.formats.manifest import FORMAT_VERSION, MANIFEST, last_save, listed_files, staged_copy
 from fastnn.formats.permissions import copy_permissions, inherit_permissions, permissions_of
-from fastnn.formats.textio import PathLike
+from fastnn.formats.textio import PathLike, read_json
 
 # Loaders read these wherever they lie beside a config.json, so another checkpoint's must not stay.
 _CHECKPOINT_SETTINGS = (
@@ -120,9 +121,9 @@ def staged_folder(
         try:
             yield staging
             if dtype == "float16":
-                from fastnn.formats.half import halve_weights  # which builds on this module
-
                 halve_weights(staging)
+                if (config := staging / "config.json").is_file():
+                    write_json(config, read_json(config) | {"dtype": dtype})
             files = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
             manifest = {"version": FORMAT_VERSION, "kind": kind, "settings": settings, "files": files}
             write_json(staging / MANIFEST, manifest)

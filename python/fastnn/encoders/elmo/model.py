@@ -13,10 +13,11 @@ from fastnn.encoders.elmo.checkpoint import OPTIONS
 from fastnn.encoders.elmo.encoder import ElmoEncoder
 from fastnn.encoders.elmo.predictor import WordPredictor
 from fastnn.encoders.elmo.softmax import Softmax
+from fastnn.encoders.loading import elmo_options_name
 from fastnn.encoders.model import ReadingOptions, check_options, reading_options
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.opening import opens_model
-from fastnn.formats.textio import PathLike, is_path
+from fastnn.formats.textio import PathLike
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.preparing import Prepared, find_unreadable
 from fastnn.inference.runner import Pipeline, run_each
@@ -43,9 +44,8 @@ class Elmo(WordPredictor):
         """Opens a saved folder, or options.json (or its folder) beside AllenNLP or bilm-tf weights."""
         check_options(options, ReadingOptions)
         _refuse_lowercase(options)
-        path = Path(name_or_path).expanduser() if is_path(name_or_path) else Path()
-        named = path.name if path.name.endswith(OPTIONS) and path.is_file() else None
-        files = ModelFiles(path.parent if named else name_or_path, options.get("revision"))
+        named = elmo_options_name(name_or_path)
+        files = ModelFiles(Path(name_or_path).parent if named else name_or_path, options.get("revision"))
         encoder = ElmoEncoder.read(files, named)
         is_ours = files.manifest and named in (None, OPTIONS)
         softmax = Softmax.read(files, encoder.width // 2) if is_ours else None
