@@ -43,7 +43,8 @@ def _run(request: Request) -> int:
     told: set[str] = set()
 
     def warn_once(warning: Warning | str, *_: object) -> None:
-        if str(warning) not in told:
+        # Some libraries' deprecations are UserWarnings too, but a command's user can do nothing about them.
+        if str(warning) not in told and not isinstance(warning, DeprecationWarning):
             told.add(str(warning))
             tell(f"fastnn: warning: {describe(warning, request.command.options)}")
 
