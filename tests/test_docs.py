@@ -137,3 +137,18 @@ def test_relative_links_resolve(page):
     parts = [part for token in parse(page) for part in token.children or ()]
     links = [urlsplit(url) for part in parts if (url := part.attrs.get("href") or part.attrs.get("src"))]
     assert [link.geturl() for link in links if not link.scheme and not leads_somewhere(page, link)] == []
+
+
+def test_the_readmes_classifier_also_works_on_other_sentences(folder):
+    if not hub_answers():
+        pytest.skip("needs the Hugging Face hub")
+    names = {}
+    run_python(
+        next(each for each in snippets(ROOT / "README.md") if each.language == "python"), "README.md", names
+    )
+    others = {
+        "billing": ["Why did the price go up?", "The bill is too high", "Can I get my cash back?"],
+        "delivery": ["When will it get here?", "Can I track my shipment?", "It was sent to the wrong house"],
+    }
+    for label, texts in others.items():
+        assert [found.label for found in names["classifier"].predict(texts)] == [label] * len(texts)

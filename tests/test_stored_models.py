@@ -1,6 +1,7 @@
 """Models that released versions saved. They are never regenerated: every later version must open them."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +51,12 @@ def test_each_version_stores_every_kind_of_model(version):
     assert {folder.name for folder in folders} == json.loads(version.with_suffix(".json").read_text()).keys()
     for folder in folders:
         assert json.loads((folder / "fastnn.json").read_text())["version"] == int(version.name)
+
+
+def test_a_pickled_mlp_classifier_opens():
+    """It has no other way to be stored, so the modules that its pickle names must stay."""
+    pytest.importorskip("sklearn")
+    stored = pickle.loads((STORED / "mlp_classifier.pickle").read_bytes())
+    np.testing.assert_allclose(
+        stored["model"].predict_proba(stored["rows"]), stored["probabilities"], atol=1e-6
+    )
