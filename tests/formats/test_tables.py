@@ -9,15 +9,6 @@ from fastnn.formats.tables import Labelled, Pairs, read_labelled, read_pairs
 from tests.support import data_path
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text, encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -23,10 +23,10 @@ class Command(NamedTuple):
 
 _MODEL = {"model": o.text("MODEL", "a hub name, or the path of a saved model")}
 _FILE = {"file": o.text("FILE", "one text a line (default: standard input)", nargs="?")}
-_CORPUS = {"data": o.text("CORPUS", "a text file, plain or compressed, or a folder of .txt files")}
+_CORPUS = {"data": o.text("CORPUS", "a text file, a folder of .txt files, or a table with a text column")}
 _VECTORS = {"vectors": o.text("VECTORS", "a file of word vectors, or a saved folder or its hub name")}
 _VECTOR_FILE = {"limit": o.count("read only this many rows of the file")} | o.ENCODING | o.REVISION
-_TABLE = "a .csv, .tsv or .jsonl file of"
+_TABLE = "a table (CSV, TSV, JSON Lines, Parquet or xlsx) of"
 
 
 def _on_lines(
@@ -72,6 +72,14 @@ COMMANDS = [
         {"model": o.text("MODEL", "a hub name, or the path of a saved model", nargs="?")},
         {"model": o.REVISION},
     ),
+    Command(
+        "inspect",
+        "inspection.inspect",
+        "Show how a data file is read: its layout, columns, labels and first examples",
+        "reviews.csv --task classifier",
+        {"data": o.text("DATA", "a file or a folder, as for training")},
+        {"options": o.TASK | o.DATA | o.CLASSIFIER},
+    ),
     _training(
         "word2vec",
         "Learn word vectors from plain text",
@@ -106,7 +114,7 @@ COMMANDS = [
         "tagger",
         "Learn to tag words or find entities",
         "train.conll --base google-bert/bert-base-cased",
-        "a CoNLL or CoNLL-U file",
+        "tagged words, as in CoNLL, or texts with the offsets of their entities",
         o.BASE | o.TAG_COLUMN | o.TAGGER | o.CLASS_WEIGHT,
     ),
     _task(

@@ -34,10 +34,14 @@ class _StandardInput(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def read(self, size: int = -1) -> bytes:
+    def peek(self, size: int = -1) -> bytes:
         if not self._unread:
-            self._unread += os.read(self.descriptor, _BLOCK_CHARACTERS).splitlines(keepends=True)
-        return self._unread.popleft() if self._unread else b""
+            self._unread += os.read(self.descriptor, _BLOCK_CHARACTERS).splitlines(keepends=True) or [b""]
+        return self._unread[0]
+
+    def read(self, size: int = -1) -> bytes:
+        self.peek()
+        return self._unread.popleft()
 
     def would_wait(self) -> bool:
         """A person, or a program at the other end of a pipe, may want a reply before sending more."""

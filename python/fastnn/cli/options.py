@@ -105,9 +105,13 @@ PROMPTS: Options = {
 }
 COLUMNS: Options = {
     "text_column": text("NAME", "the column of the texts; repeat for pairs or triplets", action="append"),
-    "label_column": text("NAME", "the column of the labels or scores"),
+    "label_column": text(
+        "NAME", "the column of the labels or scores; repeat for 0/1 columns", action="append"
+    ),
 }
 TAG_COLUMN: Options = {"tag_column": text("COLUMN", "of the tags: a number from 0, or a name such as upos")}
+_TASKS = ["classifier", "tagger", "answerer", "embedder", "reranker", "word2vec", "elmo", "bert"]
+TASK: Options = {"task": text("TASK", f"what to train: {', '.join(_TASKS)}", choices=_TASKS, required=True)}
 DATA = ENCODING | COLUMNS | TAG_COLUMN
 
 SCHEDULE: Options = {name: _of_loop(name) for name in ("epochs", "learning_rate", "seed")}

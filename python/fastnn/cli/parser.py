@@ -31,8 +31,8 @@ class Request(NamedTuple):
     def pick(self, *names: str) -> dict[str, Any]:
         """Keyword arguments for the library, which keeps its defaults for the others."""
         picked = {name: self.given[name] for name in names if name in self.given}
-        if columns := picked.get("text_column"):
-            picked["text_column"] = columns[0] if len(columns) == 1 else tuple(columns)
+        for name in picked.keys() & {"text_column", "label_column"}:
+            picked[name] = picked[name][0] if len(picked[name]) == 1 else tuple(picked[name])
         return picked
 
     def load(self, kind: Any, *more_options: str) -> Any:

@@ -4,11 +4,12 @@ from itertools import chain
 from pathlib import Path
 
 import fastnn
+from fastnn.cli.inspection import telling_layouts
 from fastnn.cli.messages import remark
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.textio import PathLike, corpus_files, format_suffix
+from fastnn.formats.textio import PathLike, format_suffix, visible_files
 from fastnn.formats.vector_files import SUFFIXES
 from fastnn.training.team import join_team
 
@@ -22,7 +23,8 @@ def train(request: Request) -> None:
     if leads:  # the other ranks need not see that folder
         check_target(path, _sources(request), folder=not only_vectors)
 
-    with request.waiting():  # for the stretches before, between and after the library's own bars
+    # The bar is for the stretches before, between and after the library's own.
+    with request.waiting(), telling_layouts(request):
         model = getattr(fastnn, kind.title()).train(request.given["data"], **options)
         if not leads:
             return
@@ -37,5 +39,5 @@ def train(request: Request) -> None:
 
 def _sources(request: Request) -> list[PathLike]:
     folders = [data for data in request.pick("data", "validation").values() if Path(data).is_dir()]
-    files = chain.from_iterable(map(corpus_files, folders))
+    files = chain.from_iterable(visible_files(Path(folder)) for folder in folders)
     return [*request.pick("data", "validation", "base", "embeddings").values(), *files]

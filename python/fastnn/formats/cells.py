@@ -5,7 +5,7 @@ import re
 import warnings
 from typing import Any
 
-_TRUTHS = {"true": 1, "yes": 1, "是": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "否": 0, "0": 0, "0.0": 0}
+_TRUTHS = {"true": 1, "yes": 1, "是": 1, "1": 1, "false": 0, "no": 0, "否": 0, "0": 0}
 _SEPARATORS = ",;|，；、"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"({_QUOTED})|([^\s{_SEPARATORS}][^{_SEPARATORS}]*)", re.DOTALL)
@@ -38,7 +38,10 @@ def is_number(cell: Any) -> bool:
 
 def truth(cell: Any) -> int | None:
     """1 for a cell such as 1, TRUE or yes, 0 for their opposites, and None for any other."""
-    return _TRUTHS.get(str(cell).strip().casefold())
+    text = str(cell).strip().casefold()
+    if text in _TRUTHS:
+        return _TRUTHS[text]
+    return _TRUTHS.get(f"{float(text.replace(',', '.')):g}") if is_number(text) else None
 
 
 def is_printed_list(cell: Any) -> bool:

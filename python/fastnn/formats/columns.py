@@ -9,12 +9,8 @@ from typing import Any
 from fastnn.formats import names
 from fastnn.formats.cells import is_blank, is_number, plain
 from fastnn.formats.containers.table import Table
-from fastnn.formats.layout import Column, Columns, Layout, Request
+from fastnn.formats.layout import Layout, Request
 from fastnn.formats.names import column_key
-
-__all__ = ["Choice", "Column", "TextColumns", "find_texts"]
-
-TextColumns = Columns
 
 _MOST_DISTINCT = 1000  # enough to judge a column by
 _LABEL_NAMES = (*names.LABELS, *names.CLASSES, *names.SUBJECTS)

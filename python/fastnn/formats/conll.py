@@ -7,9 +7,9 @@ from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 from fastnn.formats.cells import is_blank, plain
-from fastnn.formats.layout import Layout, Request, find_layout
+from fastnn.formats.layout import Layout, Request
 from fastnn.formats.spool import Spool
-from fastnn.formats.tag_spellings import usual_spellings
+from fastnn.formats.tag_spellings import entity_type, usual_spellings
 
 _LONG_SENTENCE = 1000  # words
 _SAMPLED_WORDS, _FEWEST_WORDS = 10_000, 4
@@ -46,6 +46,8 @@ def read_tagged(
     The tag is CoNLL's last column and CoNLL-U's UPOS, unless `tag_column` gives a position from 0,
     a CoNLL-U name such as "xpos", or a key. Errors call Python values by `name`.
     """
+    from fastnn.formats.layouts import find_layout  # a program that only predicts need not load them
+
     layout = find_layout("tagged", data, Request.of(None, tag_column), encoding, name)
     counts: Counter[str] = Counter()
     places: dict[str, int] = {}
@@ -57,6 +59,7 @@ def read_tagged(
     if (tag := next((tag for tag in counts if tag not in spellings), None)) is not None:
         place = layout.place(places[tag])
         raise ValueError(f"{place}: {tag!r:.60} is not a tag like the others; fix or remove it")
+    _refuse_two_spellings(layout, places, spellings)
     if any(tag != spelling for tag, spelling in spellings.items()):
         sentences = Spool(((words, _respelt(tags, spellings)) for words, tags in sentences), Tagged.restore)
     layout.announce(len(sentences), "sentences")
@@ -94,6 +97,16 @@ def _tag_name(tag: Any, layout: Layout, number: int) -> str:
         f"{layout.place(number)}: the tag {tag!r:.60} has no name; give tags as strings, or pass the "
         "Hugging Face data set or its Parquet file, which keep the names of numbered tags"
     )
+
+
+def _refuse_two_spellings(layout: Layout, places: dict[str, int], spellings: dict[str, str]) -> None:
+    types: dict[str, str] = {}
+    for tag, number in places.items():
+        kind = entity_type(spellings[tag]) or ""
+        if len(kind) > 1 and (other := types.setdefault(kind.casefold(), kind)) != kind:
+            raise ValueError(
+                f"{layout.place(number)}: {kind!r:.60} is another spelling of {other!r:.60}; fix it"
+            )
 
 
 def _respelt(tags: list[str], spellings: dict[str, str]) -> list[str]:

@@ -56,13 +56,3 @@ class Layout:
             parts.append(f"ignored {', '.join(self.ignored[:8])}{', ...' * (len(self.ignored) > 8)}")
         line = f"{self.source}: {count:,} {noun}, read as {self.name}: {'; '.join(parts)}"
         logging.getLogger(LOGGER).info(line, extra={"layout": self})
-
-
-def find_layout(kind: str, data: object, request: Request, encoding: str, name: str) -> Layout:
-    """The layout of a file, a folder or Python values. Errors call the latter by `name`."""
-    # A program that only predicts does not wait for the readers to load.
-    from fastnn.formats.containers import Container
-    from fastnn.formats.layouts import LAYOUTS
-
-    container = Container(data, encoding, name, request.columns)
-    return next(filter(None, (read(container, request) for read in LAYOUTS[kind])))

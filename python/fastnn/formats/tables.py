@@ -8,7 +8,7 @@ from typing import Any
 
 from fastnn.formats.cells import is_blank, is_number, plain
 from fastnn.formats.labels import Labels, Scores
-from fastnn.formats.layout import Column, Columns, Layout, Request, find_layout
+from fastnn.formats.layout import Column, Columns, Layout, Request
 from fastnn.formats.names import column_key
 from fastnn.formats.spool import Spool
 
@@ -58,6 +58,8 @@ def read_labelled(
     Lists of labels, or several `label_column` of 0 and 1, mean multi-label. Labels from CSV and TSV are
     integers if all are written as such. Decimals need `problem`. Errors call Python values by `name`.
     """
+    from fastnn.formats.layouts import find_layout  # a program that only predicts need not load them
+
     if problem is not None and problem not in PROBLEMS:
         raise ValueError(f"problem={problem!r} is not one of {', '.join(map(repr, PROBLEMS))}")
     request = Request.of(text_column, label_column, problem)
@@ -87,6 +89,8 @@ def read_pairs(
 
     `label_column` names the scores, and any `text_column` after the second names negatives.
     """
+    from fastnn.formats.layouts import find_layout
+
     request = Request.of(text_column, label_column)
     if len(request.texts) == 1:
         raise ValueError(f"text_column={text_column!r} must name two columns, then any of negatives")

@@ -31,7 +31,7 @@ _NOT_TEXT = {
     rb"\x1f\x8b": "compressed; add .gz to its name",
     rb"BZh\d1AY&SY": "compressed; add .bz2 to its name",
     rb"\xfd7zXZ": "compressed; add .xz to its name",
-    rb"PAR1[\0-\x1f]": "a Parquet file, and text is needed here; as a table, its name must end in .parquet",
+    rb"PAR1\x15": "a Parquet file, and text is needed here; as a table, its name must end in .parquet",
     rb"ARROW1\0|\xff{4}": "an Arrow file; save it as Parquet",
     rb"\xd0\xcf\x11\xe0": "an old or encrypted office file; save it as xlsx or CSV",
     rb"%PDF-\d": "a PDF file; extract its text first",
@@ -134,7 +134,7 @@ def text_encoding(stream: IO[bytes], encoding: str, name: PathLike) -> str:
 
 def _has_stray_controls(head: bytes) -> bool:
     """Whether bytes hold many control codes, and are no UTF-16 without its mark either."""
-    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", head)) <= len(head) / 20 + 1:
+    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", head)) <= max(len(head) / 20, 8):
         return False
     texts = (head[: len(head) & ~1].decode(order, "replace") for order in ("utf-16-le", "utf-16-be"))
     return not any(re.sub(r"\s", "", text[:-1]).isprintable() for text in texts)

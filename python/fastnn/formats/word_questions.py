@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from fastnn.formats.textio import PathLike, format_suffix, is_path, read_lines, 
 Questions = PathLike | Iterable[Sequence[Any]]
 
 SAMPLED_ROWS = 20
+_MOST_COLUMNS = 20
 
 _SCORE_NAME = re.compile(
     r"score|sim|human|mean|average|rating|gold|related|label|value|judg|分|相似|相关", re.IGNORECASE
@@ -173,10 +174,12 @@ def _lines(path: PathLike, encoding: str) -> Iterator[tuple[str, str]]:
 
 def _pair_columns(names: list[str]) -> list[int] | None:
     """Where a header that has further columns puts the two words and the score, as in SimLex-999."""
-    for at, both in enumerate(pairwise(names)):
-        if len(names) > 3 and _NUMBERED_NAMES.fullmatch("\n".join(both)) and "id" not in both[0].lower():
-            scores = (n for n, name in enumerate(names) if n not in (at, at + 1) and _SCORE_NAME.search(name))
-            return next(([at, at + 1, score] for score in scores), None)
+    for words in permutations(range(min(len(names), _MOST_COLUMNS)), 2):
+        first, second = (names[at] for at in words)
+        if _NUMBERED_NAMES.fullmatch(f"{first}\n{second}") and "id" not in first.lower():
+            scores = [at for at, name in enumerate(names) if at not in words and _SCORE_NAME.search(name)]
+            is_usual = not scores or (*words, scores[0]) == (0, 1, 2)
+            return None if is_usual else [*words, scores[0]]
     return None
 
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fastnn.backend.kernels import Array
-from fastnn.formats.columns import Column, TextColumns
 from fastnn.formats.conll import Tagged, read_tagged
+from fastnn.formats.layout import Column, Columns
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.plot.heat_map import add_scale, draw_shares, inches, name_columns, name_rows
 from fastnn.plot.picture import label, new_picture, with_plain_text
@@ -28,7 +28,7 @@ def confusion(
     model: Classifier | Tagger,
     data: Any,
     *,
-    text_column: TextColumns = None,
+    text_column: Columns = None,
     label_column: Column | None = None,
     tag_column: str | int | None = None,
     encoding: str = "utf-8",

@@ -16,7 +16,7 @@ from fastnn.caller import warn
 from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.layout import Columns
 from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.inference.inputs import as_batch
@@ -90,8 +90,8 @@ class Classifier(SequenceTask):
         data: Any,
         *,
         base: Any = None,
-        text_column: TextColumns = None,
-        label_column: Column | None = None,
+        text_column: Columns = None,
+        label_column: Columns = None,
         problem: str | None = None,
         class_weight: ClassWeight = None,
         freeze: bool | None = None,
@@ -173,8 +173,8 @@ class Classifier(SequenceTask):
     def evaluate(
         self,
         data: Any,
-        text_column: TextColumns = None,
-        label_column: Column | None = None,
+        text_column: Columns = None,
+        label_column: Columns = None,
         encoding: str = "utf-8",
         progress: bool | None = None,
     ) -> dict[str, float]:

@@ -19,7 +19,7 @@ from fastnn.tasks.embedding import EmbeddingTask
 from fastnn.tasks.source import Source
 
 if TYPE_CHECKING:
-    from fastnn.formats.columns import Column, TextColumns
+    from fastnn.formats.layout import Column, Columns
 
 Texts = str | Iterable[str]
 
@@ -58,7 +58,7 @@ class Embedder(EmbeddingTask):
         data: Any,
         *,
         base: Any,
-        text_column: "TextColumns" = None,
+        text_column: "Columns" = None,
         label_column: "Column | None" = None,
         query_prompt: str | None = None,
         document_prompt: str | None = None,
@@ -78,7 +78,7 @@ class Embedder(EmbeddingTask):
     def evaluate(
         self,
         data: Any,
-        text_column: "TextColumns" = None,
+        text_column: "Columns" = None,
         label_column: "Column | None" = None,
         encoding: str = "utf-8",
         progress: bool | None = None,

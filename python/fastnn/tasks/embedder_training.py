@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastnn.encoders.model import TrainingOptions
-from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.layout import Column, Columns
 from fastnn.formats.opening import opening
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.inference.preparing import Prepared, for_training
@@ -31,7 +31,7 @@ def train(
     cls: type[E],
     data: Any,
     base: Any,
-    columns: tuple[TextColumns, Column | None],
+    columns: tuple[Columns, Column | None],
     prompts: tuple[str | None, str | None],
     freeze: bool | None,
     options: TrainingOptions,

@@ -13,7 +13,7 @@ from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.columns import Column, TextColumns
+from fastnn.formats.layout import Column, Columns
 from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.sentence_layout import (
     TORCH_ACTIVATIONS,
@@ -84,7 +84,7 @@ class Reranker(SequenceTask):
         data: Any,
         *,
         base: Any,
-        text_column: TextColumns = None,
+        text_column: Columns = None,
         label_column: Column | None = None,
         freeze: bool | None = None,
         **options: Unpack[TrainingOptions],
@@ -135,7 +135,7 @@ class Reranker(SequenceTask):
     def evaluate(
         self,
         data: Any,
-        text_column: TextColumns = None,
+        text_column: Columns = None,
         label_column: Column | None = None,
         encoding: str = "utf-8",
         progress: bool | None = None,
@@ -198,7 +198,7 @@ def _activated(logits: Array, activation: str) -> Array:
 
 
 def _read_scored(
-    data: Any, text_column: TextColumns, label_column: Column | None, encoding: str, name: str = "data"
+    data: Any, text_column: Columns, label_column: Column | None, encoding: str, name: str = "data"
 ) -> tuple[Sequence[Pair], Array]:
     rows = read_pairs(data, text_column, label_column, encoding, name)
     if rows.scores is None:

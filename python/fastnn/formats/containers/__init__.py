@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +109,8 @@ class Container:
         else:
             table = self.table
             unit = table.unit
-            items = ((number, dict(zip(table.columns, cells, strict=False))) for number, cells in table.rows)
+            padded = ((number, chain(cells, repeat(""))) for number, cells in table.rows)
+            items = ((number, dict(zip(table.columns, cells, strict=False))) for number, cells in padded)
         return unit, list(islice(items, 1)), items
 
 

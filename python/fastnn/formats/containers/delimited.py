@@ -9,6 +9,7 @@ from itertools import islice
 
 from fastnn.formats.containers.grids import TOP_ROWS, find_header, known_names, table_of
 from fastnn.formats.containers.table import Replay, Row, Table
+from fastnn.formats.names import TEXTS, column_key
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
@@ -19,6 +20,8 @@ def read_delimited(name: str, lines: Iterable[str], suffix: str, asked: Set[str]
     top = list(islice(((n, line) for n, line in enumerate(lines, 1) if line.strip()), TOP_ROWS))
     skipped = top.pop(0)[0] if top and _EXCEL_HINT.fullmatch(top[0][1]) else 0
     delimiter = max("\t,;|" if suffix == ".tsv" else ",;\t|", key=lambda mark: _fit(top, mark, asked))
+    if top and column_key(top[0][1]) in TEXTS:  # one column, whose texts may hold any delimiter
+        delimiter = "," if suffix == ".csv" else "\t"
     rows: Iterable[Row] = Replay(lambda: _quoted_rows(name, lines, skipped, delimiter))
     if delimiter == "\t":
         rows = _tabbed_rows(lines, skipped, rows)

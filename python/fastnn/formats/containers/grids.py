@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice
 
 from fastnn.formats.containers.table import Replay, Row, Table
-from fastnn.formats.names import KNOWN, column_key
+from fastnn.formats.names import KNOWN, TEXTS, column_key
 
 TOP_ROWS = 30  # the header is among these
 
@@ -37,7 +37,8 @@ def find_header(top: Sequence[Row], asked: Set[str]) -> int:
         wider = _filled(cells) > _filled(first) or len(cells) > len(first)
         if known_names(cells, asked) + (wider and not known_names(first, asked)) > 1:
             return wide[0] if _has_data_above(top, at) else at
-    return wide[0] if known_names(first, asked) or _has_one_width(top[wide[0] :]) else 0
+    is_one_column = column_key(top[0][1][0]) in TEXTS or not _has_one_width(top[wide[0] :])
+    return 0 if is_one_column and not known_names(first, asked) else wide[0]
 
 
 def _filled(cells: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from fastnn.formats.names import column_key
@@ -72,7 +73,7 @@ class Table:
             raise ValueError(f'{self.name} has {len(matches)} columns called "{column}"; rename all but one')
         if matches:
             return matches[0]
-        width = len(self.columns or next(iter(self.rows))[1])
+        width = len(self.columns) or max(len(cells) for _, cells in islice(self.rows, 30))
         if str(column).isdecimal() and int(column) < width:
             return int(column)
         found = self.headings() or f"numbered from 0 to {width - 1}"

@@ -27,3 +27,9 @@ LAYOUTS: dict[str, list[Callable[[Container, Request], Layout | None]]] = {
     "pairs": [beir.read, sts_benchmark.read, positive_lists.read, pair_columns.read],
     "tagged": [inline_tags.read, spans.read, word_lists.read, word_rows.read],
 }
+
+
+def find_layout(kind: str, data: object, request: Request, encoding: str, name: str) -> Layout:
+    """The layout of a file, a folder or Python values. Errors call the latter by `name`."""
+    container = Container(data, encoding, name, request.columns)
+    return next(filter(None, (read(container, request) for read in LAYOUTS[kind])))

@@ -1,6 +1,7 @@
 """A table of texts with a column of labels, or with a column of 0 and 1 for each label."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,7 +60,14 @@ def _by_order(choice: Choice) -> None:
 
 
 def _flag_columns(choice: Choice) -> list[int]:
-    return [at for at in choice.free() if choice.holds(at, lambda cell: truth(cell) is not None)]
+    """The columns that are mostly 0 and 1, and count nothing. A stray cell must not cost a label."""
+
+    def holds_flags(values: Counter[str]) -> bool:
+        others = [cell for cell in values if cell and truth(cell) is None]
+        flags = values.total() - values[""] - sum(values[cell] for cell in others)
+        return 2 * flags > values.total() - values[""] and not any(map(str.isdecimal, others))
+
+    return [at for at in choice.free() if holds_flags(choice.values(at))]
 
 
 def _flags(choice: Choice, request: Request) -> list[int]:

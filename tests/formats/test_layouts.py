@@ -1,0 +1,190 @@
+"""The layouts in which the field publishes its data."""
+
+import json
+
+import pytest
+
+from fastnn.formats.conll import read_tagged
+from fastnn.formats.layouts.beir import read_search
+from fastnn.formats.tables import Labelled, Pairs, read_labelled, read_pairs
+from fastnn.formats.vector_files import read_vectors
+from fastnn.formats.word_questions import kind_of_questions
+from fastnn.formats.word_questions import read_pairs as read_word_pairs
+
+TAGGED = [(["Ada", "Berg", "left", "."], ["B-PER", "I-PER", "O", "O"]), (["In", "Oslo"], ["O", "B-LOC"])]
+
+
+def json_lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def test_fasttext_lines(write):
+    path = write("a.txt", "__label__2 , warm, wise\n\ncold; long\t__label__1\n")
+    assert read_labelled(path) == Labelled(["warm, wise", "cold; long"], [2, 1], "single")
+    path = write("a.txt", "__label__tea green\n__label__tea __label__cake both\n")
+    assert read_labelled(path) == Labelled(["green", "both"], [["tea"], ["tea", "cake"]], "multi")
+    with pytest.raises(ValueError, match="line 2: the label is missing"):
+        read_labelled(write("a.txt", "__label__tea green\nblack\n"))
+
+
+def test_a_folder_for_each_class(write, tmp_path):
+    for name in ["train/tea/1.txt", "train/cake/old/2", "train/cake/.DS_Store", "train/README", "test/tea/3"]:
+        write(name, f"from\r\n{name}\n")
+    texts = ["from\ntrain/cake/old/2", "from\ntrain/tea/1.txt"]
+    assert read_labelled(tmp_path / "train") == Labelled(texts, ["cake", "tea"], "single")
+    with pytest.raises(ValueError, match="holds splits and not classes"):
+        read_labelled(tmp_path)
+
+
+def test_lists_of_positives_and_negatives(write):
+    rows = [
+        {"query": "q", "pos": ["a", "b"], "neg": ["x"], "pos_scores": [9, 8]},
+        {"query": "r", "pos": ["c"]},
+    ]
+    expected = Pairs([("q", "a"), ("q", "b"), ("r", "c")], None, [("x",), ("x",), ()])
+    assert read_pairs(write("a.jsonl", json_lines(*rows))) == expected
+    assert read_pairs(write("a.csv", "query,pos,neg\nq,['a' 'b'],['x']\nr,['c'],[]\n")) == expected
+
+
+def test_beir_ids_are_looked_up(write, tmp_path):
+    documents = [
+        {"_id": f"d{at}", "title": title, "text": "brews"} for at, title in enumerate(["Tea", "", "Ale"])
+    ]
+    write("corpus.jsonl", json_lines(*documents))
+    write("queries.jsonl", json_lines({"_id": "1", "text": "unjudged"}, {"_id": "2", "text": "hot drink"}))
+    test = write("qrels/test.tsv", "query-id\tcorpus-id\tscore\n2\td0\t2\n2\td2\t0\n")
+    expected = Pairs([("hot drink", "Tea brews"), ("hot drink", "Ale brews")], [2, 0])
+    assert read_pairs(tmp_path) == read_pairs(test) == expected
+    assert read_pairs(write("qrels/train.tsv", "1\td1\t1\n")) == Pairs([("unjudged", "brews")], None)
+    assert read_search(tmp_path) == (["hot drink"], ["Tea brews", "brews", "Ale brews"], [{0: 2, 2: 0}])
+    with pytest.raises(ValueError, match=r"name one, such as .*train\.tsv"):
+        read_pairs(tmp_path)
+    with pytest.raises(ValueError, match=r"line 1: .*corpus\.jsonl has no id 'd9'"):
+        read_pairs(write("qrels/train.tsv", "1\td9\t1\n"))
+
+
+def test_the_sts_benchmark(write):
+    rows = [
+        '1\t2.500\t"Go, he said.\tHe left, then.',
+        "2\t5.000\tIt snows.\tSnow falls.\tsite\tsite",
+        "3\t0\tA\tB",
+    ]
+    path = write("sts.csv", "".join(f"main-forum\tdeft\t2014\t{row}\n" for row in rows))
+    texts = [('"Go, he said.', "He left, then."), ("It snows.", "Snow falls."), ("A", "B")]
+    assert read_pairs(path) == read_pairs(path, (5, 6), 4) == Pairs(texts, [2.5, 5, 0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "word1\tword2\tPOS\tSimLex999\tconc(w1)\tSD(SimLex)\ntea\tale\tN\t4.5\t3.1\t0.2\n",
+        ",word1,word2,count,score\n0,tea,ale,120,4.5\n",
+        "tea\tale\tN\t4.5\tNONE\n",
+    ],
+)
+def test_word_pairs_with_further_columns(write, text):
+    assert read_word_pairs(write("a.txt", text)) == [("tea", "ale", 4.5)]
+    assert kind_of_questions(write("a.txt", text)) == "pairs"
+
+
+@pytest.mark.parametrize("header", ["", "4 2\n"])
+def test_a_vector_without_a_word_costs_no_other(write, header):
+    with pytest.warns(UserWarning, match="no word in 2 of its rows"):
+        words, matrix = read_vectors(write("a.vec", f"{header}tea 1 2\n 3 4\n  5 6 \n7 8 9\n"))
+    assert (words, matrix.tolist()) == (["tea", "7"], [[1, 2], [8, 9]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ada PER\nBerg PER\nleft O\n. O\n\nIn O\nOslo LOC\n",
+        "Ada PER-B\nBerg PER-I\nleft O\n. O\n\nIn O\nOslo LOC-B\n",
+        "B-PER\tAda\nI-PER\tBerg\nO\tleft\nO\t.\n\nO\tIn\nB-LOC\tOslo\n",
+        "7 Ada B-PER\n7 Berg I-PER\n7 left O\n7 . O\n8 In O\n8 Oslo B-LOC\n",
+        "1 Ada B-PER O\n2 Berg I-PER O\n3 left O O\n4 . O O\n\n1 In O O\n2 Oslo B-LOC O\n",
+        "# checked\nAda B-PER\nBerg I-PER\nleft O\n. O\n\nIn O\nOslo B-LOC\n",
+        '"Ada"\t"B-PER"\n"Berg"\t"I-PER"\n"left"\t"O"\n"."\t"O"\n\n"In"\t"O"\n"Oslo"\t"B-LOC"\n',
+        "Ada/B-PER Berg/I-PER left/O ./O\nIn/O Oslo/B-LOC\n",
+        "Ada/PER Berg/PER left/O ./O\n\nIn/O Oslo/LOC\n",
+        "Ada,B-PER\nBerg,I-PER\nleft,O\n.,O\n,\nIn,O\nOslo,B-LOC\n",
+        "Sentence #;Word;POS;Tag\n"
+        "S1;Ada;N;B-PER\n;Berg;N;I-PER\n;left;V;O\n;.;.;O\nS2;In;P;O\n;Oslo;N;B-LOC\n",
+        "tokens,tags\n['Ada' 'Berg' 'left' '.'],['B-PER' 'I-PER' 'O' 'O']\n['In' 'Oslo'],['O' 'B-LOC']\n",
+        'text,entities\nAda Berg left.,"[(0, 8, \'PER\')]"\nIn Oslo,"[[3, 7, ""LOC""]]"\n',
+        json_lines(
+            {"text": "Ada Berg left.", "label": [[0, 9, "PER"]]},
+            {"text": "In Oslo", "label": [[3, 7, "LOC"]]},
+        ),
+        json_lines(
+            {
+                "text": "Ada Berg left.",
+                "entities": [{"label": "PER", "start": 0, "end": 8, "text": "Ada Berg"}],
+            },
+            {"text": "In Oslo", "entities": [{"label": "LOC", "start_offset": 3, "end_offset": 7}]},
+        ),
+    ],
+)
+def test_layouts_of_tagged_sentences(write, text):
+    assert read_tagged(write("a.txt", text)) == TAGGED
+
+
+def test_chinese_spans_and_lines(write):
+    row = {"text": "韩梅在5G馆", "label": {"name": {"韩梅": [[0, 1]]}, "place": {"5G馆": [[3, 5]]}}}
+    tags = ["B-name", "I-name", "O", "B-place", "I-place"]
+    assert read_tagged(write("a.json", json_lines(row))) == [(["韩", "梅", "在", "5G", "馆"], tags)]
+    assert read_tagged(write("a.txt", "他们去/o 云南/ns 大理/ns\n"))[0].tags == ["O", "B-ns", "B-ns"]
+    daily = "20010203-04-005-006/m  [海边/s  书店/n]nt  开门/v  1/2/m\n"
+    assert read_tagged(write("a.txt", daily)) == [(["海边", "书店", "开门", "1/2"], ["s", "n", "v", "m"])]
+
+
+def test_spans_from_python_may_start_with_a_text_that_has_none():
+    rows = [("Hi", {"entities": []}), ("Oslofjord", {"entities": [(0, 4, "LOC")]})]
+    assert read_tagged(rows) == [(["Hi"], ["O"]), (["Oslo", "fjord"], ["B-LOC", "O"])]
+
+
+@pytest.mark.parametrize(
+    ("entities", "message"),
+    [
+        ([[0, 8, "PER"], [4, 8, "LOC"]], "overlaps"),
+        ([[9, 99, "PER"]], "goes beyond"),
+        ([[0, 2, "PER"], [4, 7, "PER"]], "add 1 to each end"),
+        ([{"start": 1, "end": 4, "label": "PER", "text": "Ada"}], "not 'Ada'"),
+        ([{"start": 0, "label": "PER"}], "needs a start, an end and a label"),
+    ],
+)
+def test_faulty_spans(entities, message):
+    with pytest.raises(ValueError, match=message):
+        read_tagged([{"text": "Ada Berg left", "entities": entities}])
+
+
+def test_a_comment_as_wide_as_conllu_is_no_word(write):
+    text = "# id 7\n# one two three four five six seven eight nine\n1\tTea\ttea\tNOUN" + "\t_" * 6 + "\n"
+    assert read_tagged(write("a.conllu", text)) == [(["Tea"], ["NOUN"])]
+
+
+def test_two_columns_of_entities_need_a_choice(write):
+    path = write("a.tsv", "1\tOslo\tB-ORG\tB-LOC\n2\tZoo\tI-ORG\tO\n")
+    with pytest.raises(ValueError, match="columns 2, 3; choose one, as with tag_column=2"):
+        read_tagged(path)
+    assert read_tagged(path, 2) == [(["Oslo", "Zoo"], ["B-ORG", "I-ORG"])]
+    with pytest.raises(ValueError, match=r'both "tags" and "labels".*tag_column='):
+        read_tagged([{"words": ["a"], "tags": ["X"], "labels": ["Y"]}])
+
+
+def test_a_rare_o_is_a_part_of_speech():
+    sentence = (["I", "like", "hot", "green", "tea", "lots"], ["O", "VB", "ADJ", "ADJ", "NN", "RB"])
+    assert read_tagged([sentence]) == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("101 2054 2003 102", "numbers"),
+        ("大0 理1 很0 美0", "place in a word"),
+        ("en:We en:like en:hot en:tea", "language"),
+        ("un ##real ##ly te ##a ##pot", "pieces"),
+    ],
+)
+def test_words_that_no_text_gives_are_refused(words, cause):
+    with pytest.raises(ValueError, match=f"running text never gives.*{cause}"):
+        read_tagged([(words.split(), ["X"] * len(words.split()))])
