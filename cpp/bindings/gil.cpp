@@ -53,18 +53,28 @@ class Stalls {
 
 // While the interpreter exits, it ends a daemon thread that asks for the GIL by unwinding its stack. That
 // would drop Python objects without the GIL, so the thread waits for the end of the process instead.
+struct ExitTrap {
+  bool armed = true;
+  ~ExitTrap() {
+    while (armed) pause();
+  }
+};
+
 void regain_gil(PyThreadState* state) {
-  struct Trap {
-    bool armed = true;
-    ~Trap() {
-      while (armed) pause();
-    }
-  } trap;
+  ExitTrap trap;
   PyEval_RestoreThread(state);
   trap.armed = false;
 }
 
 }  // namespace
+
+void run_with_gil(void (*run)(void* argument), void* argument) {
+  ExitTrap trap;
+  const PyGILState_STATE state = PyGILState_Ensure();
+  run(argument);
+  PyGILState_Release(state);
+  trap.armed = false;
+}
 
 void run_kernel(double work, void (*run)(void* kernel), void* kernel) {
   const auto compute = [=] {

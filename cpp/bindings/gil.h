@@ -7,6 +7,9 @@ namespace fastnn {
 
 void run_kernel(double work, void (*run)(void* kernel), void* kernel);
 
+// Lets any thread, even a worker, run Python. `run` must not throw.
+void run_with_gil(void (*run)(void* argument), void* argument);
+
 // The work of a matrix product. The unit of work is one element of an element-wise kernel.
 inline double product_work(double rows, double depth, double columns) {
   return (rows + 8) * depth * columns / 32;  // reading the weights costs as much as several rows

@@ -1,6 +1,7 @@
 #include "bindings/arrays.h"
 #include "bindings/bind.h"
 #include "runtime/budget.h"
+#include "runtime/parallel.h"
 
 namespace fastnn {
 namespace {
@@ -20,6 +21,35 @@ std::vector<std::string> supported_instruction_sets() {
   return sets;
 }
 
+struct Stream {
+  py::object call, result;
+  std::exception_ptr failure;
+
+  // Plain calls, so that nothing on the stack holds a Python object if the interpreter ends this thread.
+  static void run(void* erased) {
+    Stream& self = *static_cast<Stream*>(erased);
+    self.result = py::reinterpret_steal<py::object>(PyObject_CallNoArgs(self.call.ptr()));
+    if (!self.result) self.failure = std::make_exception_ptr(py::error_already_set());
+  }
+};
+
+// Python calls as the tasks of one parallel loop. The workers are awake and on cores of their own, which
+// threads started from Python would not be. Each call's kernels get an even share of the other workers.
+py::list run_streams(const std::vector<py::object>& calls) {
+  std::vector<Stream> streams;
+  for (const py::object& call : calls) streams.push_back({call, {}, {}});
+  without_gil([&] {
+    parallel_for(streams.size(), [&](int64_t i) {
+      const KernelScope scope;
+      run_with_gil(Stream::run, &streams[i]);
+      if (streams[i].failure) std::rethrow_exception(streams[i].failure);
+    });
+  });
+  py::list results;
+  for (const Stream& stream : streams) results.append(stream.result);
+  return results;
+}
+
 }  // namespace
 
 void bind_runtime(py::module_& m) {
@@ -30,6 +60,7 @@ void bind_runtime(py::module_& m) {
     set_budget(count, dynamic, places);
   });
   m.def("available_threads", available_threads);
+  m.def("run_streams", run_streams);
   m.def("enter_stream", enter_stream);
   m.def("leave_stream", leave_stream);
 }

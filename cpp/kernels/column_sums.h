@@ -21,10 +21,14 @@ void sum_over_rows(int64_t rows, int64_t width, float* out, AddRow add_row) {
     std::fill_n(totals, width, 0.0f);
     for (int64_t row = begin; row < end; ++row) add_row(row, totals);
   });
-  std::fill_n(out, width, 0.0f);
-  for (int64_t task = 0; task < tasks; ++task) {
-    for_lanes(width, [&](int64_t c, int n) { add_to(out + c, load(partial + task * width + c, n), n); });
-  }
+  const int64_t columns = round_up(ceil_div(4 * kGrain, std::max<int64_t>(tasks, 1)), kLanes);
+  parallel_ranges(width, columns, [=](int64_t begin, int64_t end) {
+    std::fill(out + begin, out + end, 0.0f);
+    for (int64_t task = 0; task < tasks; ++task) {
+      const float* totals = partial + task * width + begin;
+      for_lanes(end - begin, [=](int64_t c, int n) { add_to(out + begin + c, load(totals + c, n), n); });
+    }
+  });
 }
 
 }  // namespace fastnn

@@ -11,7 +11,7 @@ from fastnn.backend import choose_precision, use_backend
 from fastnn.backend.kernels import Array
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
-from fastnn.tape import Tape
+from fastnn.tape import Tape, owned
 from fastnn.tensor import Tensor, in_float64
 
 Loss = Callable[..., Tensor]
@@ -34,20 +34,11 @@ def value_and_grad(loss: Loss, precision: str = "float32") -> Callable[..., tupl
         owners: set[int] = set()
         for (name, parameter), part in zip(parameters.items(), tape.gradients(value), strict=True):
             gradients[name] = (
-                np.zeros(parameter.shape, value.data.dtype) if part is None else _own(part, owners)
+                np.zeros(parameter.shape, value.data.dtype) if part is None else owned(part, owners)
             )
         return value.data.item(), gradients
 
     return run
-
-
-def _own(gradient: Array, owners: set[int]) -> Array:
-    """An array that the caller may change. One that shares its memory with an earlier gradient is copied."""
-    owner = id(gradient.base if isinstance(gradient.base, np.ndarray) else gradient)
-    if owner in owners or not gradient.flags.carray:
-        return np.array(gradient, order="C")
-    owners.add(owner)
-    return gradient
 
 
 def checked_module(model: Module) -> Module:

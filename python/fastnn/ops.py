@@ -1,6 +1,7 @@
 """The fused operations that models are made of. Matrices are (rows, width)."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Dropout, Indices
 from fastnn.parameter import Parameter
-from fastnn.tape import Gradient, SparseGradient, Tape, current_tape, is_followed
+from fastnn.tape import Addition, Gradient, SparseGradient, Tape, current_tape, is_followed
 from fastnn.tensor import Tensor, record
 
 
@@ -22,10 +23,10 @@ def running_precision(own: str) -> str:
     return tape.precision if tape is not None and tape.precision else own
 
 
-def product(left: Array, right: Array, precision: str) -> Array:
-    """left right^T, outside the tape. Either may be a transposed view."""
+def product(left: Array, right: Array, precision: str, base: Array | None = None) -> Array:
+    """left right^T + base, outside the tape. Either may be a transposed view."""
     kernels = current_backend()
-    return kernels.linear(left, kernels.pack(right, precision))[0]
+    return kernels.linear(left, kernels.pack(right, precision), residual=base)[0]
 
 
 def linear(
@@ -45,12 +46,12 @@ def linear(
     )
     needs_x, needs_weight = is_followed(x), is_followed(weight)
 
-    def backward(dy: Array) -> tuple[Array | None, ...]:
+    def backward(dy: Array) -> tuple[Array | Addition | None, ...]:
         if z is None and activation != "identity":  # only the residual is followed
             return None, None, None, dy
         dz, dbias = kernels.epilogue_backward(dy, z, activation, dropout)
-        dweight = product(dz.T, x.data.T, precision) if needs_weight else None
-        dx = product(dz, weight.data.T, precision) if needs_x else None
+        dweight = partial(product, dz.T, x.data.T, precision) if needs_weight else None
+        dx = partial(product, dz, weight.data.T, precision) if needs_x else None
         return dx, dweight, dbias, dy
 
     return record(y, (x, weight, bias, residual), backward)

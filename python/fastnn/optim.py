@@ -21,6 +21,13 @@ def _untouched_zeros(shape: tuple[int, ...]) -> Array:
     return np.ndarray(shape, np.float32, memory)
 
 
+def update_of(values: Array, state: list[Array], gradient: Gradient) -> Update:
+    """The arguments of an optimiser's kernel for one array."""
+    if isinstance(gradient, SparseGradient):
+        return Update(values, state, gradient.values, gradient.rows)
+    return Update(values, state, np.asarray(gradient, values.dtype))
+
+
 class Optimizer:
     """`state` holds the running averages by "parameter:slot"; `learning_rate` may change between steps."""
 
@@ -46,10 +53,7 @@ class Optimizer:
         with updating([self.parameters[name] for name in gradients]) as arrays:
             for values, (name, gradient) in zip(arrays, gradients.items(), strict=True):
                 state = [self._slot(f"{name}:{slot}", start, gradient) for slot, start in slots.items()]
-                if isinstance(gradient, SparseGradient):
-                    updates.append(Update(values, state, gradient.values, gradient.rows))
-                else:
-                    updates.append(Update(values, state, np.asarray(gradient, values.dtype)))
+                updates.append(update_of(values, state, gradient))
             self._apply(updates, scale)
 
     def _slots(self) -> dict[str, float]:

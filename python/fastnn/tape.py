@@ -31,7 +31,9 @@ class SparseGradient:
 
 
 Gradient = Array | SparseGradient
-Backward = Callable[[Array], Sequence[Gradient | None]]
+Addition = Callable[[Array | None], Array]
+"""A gradient yet to be computed, by a kernel that adds it to the total so far in the same pass."""
+Backward = Callable[[Array], Sequence[Gradient | Addition | None]]
 
 
 class Value(Protocol):
@@ -91,6 +93,9 @@ class Tape:
             for value, part in zip(inputs, parts, strict=True):
                 if value is None or part is None or (key := id(value)) not in self._followed:
                     continue
+                if callable(part):
+                    totals[key] = part(np.asarray(totals[key]) if key in totals else None)
+                    continue
                 if not isinstance(part, SparseGradient):
                     part = np.asarray(part, dtype)
                 if part.shape != value.shape:
@@ -108,6 +113,15 @@ def add_gradients(first: Gradient, second: Gradient) -> Gradient:
     if first.ndim == 2 and first.dtype == second.dtype == np.float32:
         return current_backend().epilogue(second, residual=first)
     return np.asarray(first + second)
+
+
+def owned(gradient: Array, owners: set[int]) -> Array:
+    """An array that the caller may change. One that shares its memory with an earlier gradient is copied."""
+    owner = id(gradient.base if isinstance(gradient.base, np.ndarray) else gradient)
+    if owner in owners or not gradient.flags.carray:
+        return np.array(gradient, order="C")
+    owners.add(owner)
+    return gradient
 
 
 def is_followed(*values: Value | None) -> bool:

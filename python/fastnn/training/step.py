@@ -1,41 +1,45 @@
 """The loss and gradients of one step, in memory that does not depend on the batch size."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from fastnn.backend import available_threads
+from fastnn.backend import available_threads, current_backend
 from fastnn.backend.streams import side_by_side, stream_count
 from fastnn.nn.noise import Noise
+from fastnn.optim import update_of
 from fastnn.parameter import Parameter
-from fastnn.tape import Gradient, Tape, add_gradients
+from fastnn.tape import Gradient, SparseGradient, Tape, add_gradients, owned
+from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
 from fastnn.training.team import Team
 
 E = TypeVar("E")
 
 PART_TOKENS = 2048
-"""The usual size of one backward pass: for bert-base, 1.2 GB of activations."""
+"""The most that goes through one backward pass: for bert-base, 1.2 GB of activations."""
 
 _WEIGHTS_FOR_A_THREAD = 24_000_000  # a part of a model this large keeps one more thread busy by itself
 
 
 def even_parts(sizes: Sequence[int]) -> list[slice]:
-    """Runs of examples with about the same tokens, as few as keep their mean within PART_TOKENS.
+    """The fewest runs of examples that fit into PART_TOKENS, with the largest as small as it can be.
 
     They do not depend on the threads, so neither does the sum of their gradients.
     """
-    ends = np.cumsum(sizes)
-    total = sum(sizes)
-    if total <= PART_TOKENS:
-        return [slice(0, len(sizes))] if sizes else []
-    count = math.ceil(total / PART_TOKENS)
-    cuts = np.searchsorted(ends - np.divide(sizes, 2), np.arange(1, count) * total / count)
-    return [slice(*bounds) for bounds in pairwise(sorted({0, *cuts.tolist(), len(sizes)}))]
+
+    def runs(limit: int) -> list[slice]:
+        groups = in_groups(range(len(sizes)), sizes.__getitem__, limit)
+        return [slice(group[0], group[-1] + 1) for group in groups]
+
+    fewest = runs(PART_TOKENS)
+    if len(fewest) <= 1:
+        return fewest
+    return runs(bisect_left(range(PART_TOKENS), True, key=lambda limit: len(runs(limit)) == len(fewest)))
 
 
 def parts_at_once(parts: int, threads: int, weights: int) -> int:
@@ -79,10 +83,20 @@ def loss_and_gradients(
 
 
 def _add_to(totals: dict[str, Gradient], names: Iterable[str], gradients: list[Gradient | None]) -> None:
-    """Empties `gradients`, so that the next parts find their memory free."""
+    """Adds in place, in one kernel call. Empties `gradients`, to free their memory for the next parts."""
+    owners: set[int] = set()
+    additions = []
     for name, gradient in zip(names, gradients, strict=True):
-        if gradient is not None:
-            totals[name] = add_gradients(totals[name], gradient) if name in totals else gradient
+        total = totals.get(name)
+        if gradient is None:
+            continue
+        if total is None:
+            totals[name] = gradient if isinstance(gradient, SparseGradient) else owned(gradient, owners)
+        elif isinstance(total, SparseGradient):
+            totals[name] = add_gradients(total, gradient)
+        else:
+            additions.append(update_of(total, [], gradient))
+    current_backend().sgd(additions, 1, -1, 0)  # a step at a rate of -1 adds
     gradients.clear()
 
 
