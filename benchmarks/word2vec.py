@@ -1,6 +1,7 @@
 """word2vec against gensim: training speed, quality, and loading and evaluating vector files."""
 
 import gzip
+import os
 import statistics
 import tempfile
 import zlib
@@ -102,6 +103,7 @@ class Gensim(Contender):
 def crowded(path):
     from fastnn.backend import set_threads
 
+    os.environ["OMP_DYNAMIC"] = "false"  # or there would be no more threads than cores
     set_threads(16)
     return Fastnn(path)
 

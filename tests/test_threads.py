@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from fastnn.backend.threads import cgroup_quotas
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 two_cores = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two processors"
@@ -212,6 +214,15 @@ assert len(os.sched_getaffinity(0)) == 1
     )
 
 
+@pytest.mark.parametrize("folder", ["cpu,cpuacct", "cpu,cpuacct/box", "cpuacct,cpu", "cpu"])
+def test_a_quota_is_found_wherever_rhel_7_mounts_it(tmp_path, folder):
+    (tmp_path / "cgroup").write_text("4:cpuacct,cpu:/box\n")
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / "cpu.cfs_quota_us").write_text("300000\n")
+    (tmp_path / folder / "cpu.cfs_period_us").write_text("100000\n")
+    assert list(cgroup_quotas(tmp_path, tmp_path / "cgroup")) == [3]
+
+
 @two_cores
 def test_workers_do_not_inherit_the_pin_of_their_first_caller():
     run("""
@@ -223,18 +234,22 @@ with ThreadPoolExecutor(1) as pool:
 """)
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_the_process_exits_well_while_daemon_threads_are_in_kernels(count):
+@pytest.mark.parametrize(
+    ("count", "work"),
+    [(1, "kernels.linear(x, weights)"), (2, "kernels.linear(x, weights)"), (1, "np.unique(ids)")],
+)
+def test_the_process_exits_well_while_daemon_threads_compute(count, work):
     run(f"""
 fastnn.set_threads({count})
-x, began = np.ones((2000, 512), np.float32), threading.Barrier(4)
+x, ids, serving = np.ones((2000, 512), np.float32), np.arange(100_000), []
+{work}
 def serve():
-    began.wait()
+    serving.append(True)
     while True:
-        kernels.linear(x, weights)
+        {work}
 for _ in range(3):
     threading.Thread(target=serve, daemon=True).start()
-began.wait()
+eventually(lambda: len(serving) == 3)
 class Slow:  # so that the kernels end while the interpreter does
     def __del__(self, sleep=time.sleep):
         sleep(0.2)

@@ -4,6 +4,7 @@
 
 namespace fastnn {
 
+void bind_exit();
 void bind_runtime(pybind11::module_& m);
 void bind_linear(pybind11::module_& m);
 void bind_attention(pybind11::module_& m);

@@ -4,16 +4,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 
+#include "runtime/bell.h"
 #include "runtime/budget.h"
 #include "runtime/clock.h"
 
 namespace fastnn {
 namespace {
 
-// About two microseconds, which is less than handing the GIL over takes, and about a millisecond.
-constexpr double kTinyWork = 1 << 13, kShortWork = 1 << 22;
+// About two microseconds, which is less than handing the GIL over takes, and a few milliseconds.
+constexpr double kTinyWork = 1 << 13, kShortWork = 1 << 23;
 
 // A thread that runs plain Python holds the GIL for 5 ms each time that it gets it, whereas threads that call
 // kernels overlap only if those release it. So short kernels keep it just while such stalls recur.
@@ -51,6 +53,15 @@ class Stalls {
   int streak_ = 0;
 } stalls;
 
+// Whether a thread is between two kernels. It will then release the GIL sooner than a sleeper would wake.
+std::atomic<bool> between_kernels{false};
+
+PyThreadState* release_gil() {
+  PyThreadState* state = PyEval_SaveThread();
+  between_kernels = false;
+  return state;
+}
+
 // While the interpreter exits, it ends a daemon thread that asks for the GIL by unwinding its stack. That
 // would drop Python objects without the GIL, so the thread waits for the end of the process instead.
 struct ExitTrap {
@@ -61,6 +72,7 @@ struct ExitTrap {
 };
 
 void regain_gil(PyThreadState* state) {
+  spin_until([] { return !between_kernels && !between_kernels.exchange(true); }, kMillisecond / 20);
   ExitTrap trap;
   PyEval_RestoreThread(state);
   trap.armed = false;
@@ -77,21 +89,19 @@ void run_with_gil(void (*run)(void* argument), void* argument) {
 }
 
 void run_kernel(double work, void (*run)(void* kernel), void* kernel) {
-  const auto compute = [=] {
-    const KernelScope scope;
-    run(kernel);
-  };
-  if (work < kTinyWork) return compute();
+  // It includes the wait for the GIL, so that a caller that is about to go on keeps its share.
+  const KernelScope scope;
+  if (work < kTinyWork) return run(kernel);
   const int64_t start = wall_time();
   if (work < kShortWork && stalls.recur()) {
-    compute();
+    run(kernel);
     return stalls.kept(start, wall_time());
   }
   stalls.releasing(start);
-  PyThreadState* state = PyEval_SaveThread();
+  PyThreadState* state = release_gil();
   std::exception_ptr failure;
   try {
-    compute();
+    run(kernel);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -12,7 +12,7 @@ void run_with_gil(void (*run)(void* argument), void* argument);
 
 // The work of a matrix product. The unit of work is one element of an element-wise kernel.
 inline double product_work(double rows, double depth, double columns) {
-  return (rows + 8) * depth * columns / 32;  // reading the weights costs as much as several rows
+  return (rows + 8) * depth * columns / 128;  // reading the weights costs as much as several rows
 }
 
 // Take every pointer first. A kernel with little work keeps the GIL if it would be slow to come back.

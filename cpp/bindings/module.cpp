@@ -1,6 +1,7 @@
 #include "bindings/bind.h"
 
 PYBIND11_MODULE(MODULE_NAME, m) {
+  fastnn::bind_exit();
   fastnn::bind_runtime(m);
   fastnn::bind_linear(m);
   fastnn::bind_attention(m);

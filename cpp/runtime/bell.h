@@ -9,10 +9,9 @@
 
 namespace fastnn {
 
-// Spins until ready() holds, and says whether it did in time. The time spans the gaps between kernels.
+// Spins until ready() holds, and says whether it did in time.
 template <class Ready>
-bool spin_until(Ready ready) {
-  constexpr int64_t kSpinTime = kMillisecond;
+bool spin_until(Ready ready, int64_t time) {
   for (int64_t deadline = 0;;) {
     for (int turn = 0; turn < 64; ++turn) {
       if (ready()) return true;
@@ -23,7 +22,7 @@ bool spin_until(Ready ready) {
 #endif
     }
     const int64_t now = wall_time();
-    if (!deadline) deadline = now + kSpinTime;
+    if (!deadline) deadline = now + time;
     if (now > deadline) return false;
   }
 }

@@ -17,6 +17,10 @@
 namespace fastnn {
 namespace {
 
+// It spans the gaps between kernels. Threads that outnumber the cores do not spin.
+constexpr int64_t kSpinTime = kMillisecond;
+std::atomic<int64_t> spin_time{kSpinTime};
+
 // A place in a job's team. It lies on the caller's stack.
 struct Offer {
   Job* job;
@@ -42,7 +46,7 @@ class alignas(64) Worker {
     if (mailbox_ == untaken && mailbox_.compare_exchange_strong(untaken, 0)) return;
     const auto done = [&] { return mailbox_ != (address_of(offer) | kTaken); };
     // Sleeping frees this core for a worker that has lost its own.
-    if (!spin_until(done)) finished_.sleep_until(done);
+    if (!spin_until(done, spin_time)) finished_.sleep_until(done);
   }
 
   [[noreturn]] void serve();
@@ -70,8 +74,9 @@ struct Workers {
   std::atomic<bool> dynamic{true}, complete{true};
   Worker* each[kMaxThreads] = {};
 
-  void allow(int count, size_t processors) {
-    allowed = dynamic ? std::min<int>(count, processors - 1) : count;
+  void allow(int count, int processors) {
+    allowed = dynamic ? std::min(count, processors - 1) : count;
+    spin_time = allowed < processors ? kSpinTime : 0;
   }
 };
 
@@ -91,7 +96,7 @@ void Worker::serve() {
   Contention contention;
   contention.resume(wall_time());
   for (;;) {
-    if (spin_until([&] { return mailbox_ != 0; })) {
+    if (spin_until([&] { return mailbox_ != 0; }, spin_time)) {
       take_offer();
       if (contention.is_due()) rest_if_contended(contention);
     } else {
