@@ -78,14 +78,14 @@ class Trainer:
         self, corpus: IdFile, epochs: int, rng: np.random.Generator, progress: bool | None
     ) -> list[float]:
         """Returns the loss of each epoch."""
-        race = self._settings.seed is None
-        title = "word2vec" if race else "word2vec (seeded: one thread)"
+        hogwild = self._settings.seed is None
+        title = "word2vec" if hogwild else "word2vec (seeded: one thread)"
         with progress_bar(title, epochs * corpus.size, progress, "words") as bar:
             schedules = (
                 partial(self._rate, self._hold(epochs * corpus.size), epoch, epochs)
                 for epoch in range(epochs)
             )
-            return [self._epoch(corpus, schedule, rng, race, bar) for schedule in schedules]
+            return [self._epoch(corpus, schedule, rng, hogwild, bar) for schedule in schedules]
 
     def loss(self, corpus: IdFile) -> float:
         """The mean loss of a prediction, without learning anything."""
@@ -113,14 +113,14 @@ class Trainer:
         corpus: IdFile,
         rate: Callable[[float], float],
         rng: np.random.Generator,
-        race: bool,
+        hogwild: bool,
         bar: ProgressBar,
     ) -> float:
         """Subsampling can leave nothing to predict of a tiny corpus, which is then read whole."""
-        loss, predictions = self._read(self._model, corpus, rate, rng, race, bar)
+        loss, predictions = self._read(self._model, corpus, rate, rng, hogwild, bar)
         if not predictions:
             whole = replace(self._model, keep=keep_thresholds(self._counts, 0))
-            loss, predictions = self._read(whole, corpus, rate, rng, race, ProgressBar())
+            loss, predictions = self._read(whole, corpus, rate, rng, hogwild, ProgressBar())
         return loss / max(predictions, 1)
 
     def _read(
@@ -129,17 +129,19 @@ class Trainer:
         corpus: IdFile,
         rate: Callable[[float], float],
         rng: np.random.Generator,
-        race: bool,
+        hogwild: bool,
         bar: ProgressBar,
     ) -> tuple[float, int]:
         """One pass: the summed loss, and the number of predictions."""
         loss, predictions, done = 0.0, 0, 0
         size = self._call_size()
         # The rate is a straight line within a call, so many threads must not make the calls few.
-        for rows in corpus.blocks(max(size, min(size * get_threads(), corpus.size // 8)) if race else size):
+        for rows in corpus.blocks(
+            max(size, min(size * get_threads(), corpus.size // 8)) if hogwild else size
+        ):
             first, last = rate(done / corpus.size), rate((done + len(rows)) / corpus.size)
             seed = int(rng.integers(1 << 32))
-            part, count = current_backend().train_words(model, rows, first, last, seed, race)
+            part, count = current_backend().train_words(model, rows, first, last, seed, hogwild)
             if first and not part <= _DIVERGED_LOSS * self._decisions * count:
                 raise self._diverged()
             loss, predictions, done = loss + part, predictions + count, done + len(rows)

@@ -5,9 +5,9 @@ from zlib import crc32
 
 from fastnn.text.folding import fold
 
-# An unseen token then falls into a bucket in use one time in 16: too seldom to disturb a model,
-# and too often for a guess at a rare token to be confirmed.
-_BUCKETS_PER_TOKEN, _FEWEST_BUCKETS = 16, 256
+# An unseen token then falls into a bucket in use one time in 64: too seldom to disturb a model,
+# and too often for rare tokens to be found by trying all candidates.
+_BUCKETS_PER_TOKEN, _FEWEST_BUCKETS = 64, 256
 
 
 class HashedVocabulary:
