@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, decoders, models
 
-from fastnn.backend import get_threads
+from fastnn.backend import available_threads, get_threads
+from fastnn.backend.threads import unpinned, usable_processors
+from fastnn.errors import InputError
 from fastnn.formats import tokenizer_settings as layout
 from fastnn.formats.hub import ModelFiles
 from fastnn.formats.store import write_json
@@ -60,9 +62,9 @@ class SubwordTokenizer:
         settings = layout.read_settings(files)
         try:
             loaded = cls(setup.read_tokenizer(files, settings), settings)
-        except OSError:
-            raise
-        except Exception as error:  # the library raises the base class
+        except Exception as error:
+            if type(error) is not Exception and not isinstance(error, InputError):  # the library's, or ours
+                raise
             where = files.find(layout.TOKENIZER) or f"the vocabulary of {files.name}"
             raise ValueError(f"{where} is damaged or incomplete ({error}); get it again") from None
         if not files.manifest and not setup.fits_template(loaded._tokenizer, settings, loaded.template):
@@ -228,14 +230,22 @@ def excerpt(text: str) -> str:
 
 
 @cache
-def start_pool() -> int:
-    """Sizes the library's thread pool, which happens once, and returns the process that owns it."""
-    if "RAYON_NUM_THREADS" not in os.environ:
-        os.environ["RAYON_NUM_THREADS"] = str(get_threads())
-        Tokenizer(models.BPE()).encode_batch_fast(["", ""])
-        os.environ.pop("RAYON_NUM_THREADS", None)
+def start_pool() -> int | None:
+    """Starts the library's thread pool, and returns the process that owns it: None if it has no threads."""
+    chosen = "RAYON_NUM_THREADS" in os.environ
+    os.environ.setdefault("RAYON_NUM_THREADS", str(min(get_threads(), len(usable_processors()))))
+    try:
+        with unpinned():  # or every thread would inherit this one's processor
+            Tokenizer(models.BPE()).encode_batch_fast(["", ""])
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # which Rust raises, and no module exports
+            raise
+        return None
+    finally:
+        if not chosen:
+            os.environ.pop("RAYON_NUM_THREADS", None)
     return os.getpid()
 
 
 def _pool_is_usable() -> bool:
-    return get_threads() > 1 and start_pool() == os.getpid()  # a forked child has lost the threads
+    return available_threads() > 1 and start_pool() == os.getpid()  # a forked child has lost the threads
