@@ -76,7 +76,8 @@ def assert_matches_transformers(tokenizer, name):
     template = tokenizer.template
     pair = peer(*TEXTS[:2])
     assert pair["input_ids"] == [*template.prefix, *first, *template.middle, *second, *template.suffix]
-    assert pair.get("token_type_ids", [0])[-1] == template.second_segment
+    if "distilbert" not in str(name) and "token_type_ids" in pair:  # DistilBERT has no segments to look up
+        assert pair["token_type_ids"][-1] == template.second_segment
     assert (tokenizer.mask_id, tokenizer.unknown_id) == (peer.mask_token_id, peer.unk_token_id)
     assert (tokenizer.pad_id, tokenizer.size) == (peer.pad_token_id, len(peer))
     return peer
@@ -173,7 +174,8 @@ def test_only_a_foreign_language_is_unreadable(name, reads_chinese):
             > UNREADABLE_THRESHOLD
         )
 
-    assert not any(map(unreadable, ["great 👍👍👍 🥰", "“tea” — ok", ""])) and not unreadable()
+    assert not any(map(unreadable, ["great 👍👍👍 🥰", "“tea” — ok", ""]))
+    assert published(name).unreadable_shares([], []).shape == (0,)
     assert unreadable("这部电影非常好看，我很喜欢。") != reads_chinese
     assert unreadable(*read_lines(data_path("kdconv-topic-zh/dev.tsv"))) != reads_chinese
 

@@ -12,6 +12,7 @@ from fastnn.formats.store import staged_file
 from fastnn.ranking import unit_rows
 
 _SAMPLED_LINES = 8  # at least so many, and fewer than twice as many
+_SAME = 0.005  # between unit vectors of one line that were computed alike
 _ROUNDING = 0.02  # between unit vectors: what float16 storage and int16 arithmetic stay well within
 
 
@@ -80,15 +81,15 @@ def _wrong_rows(stored: Array, texts: list[str], model: "fastnn.Embedder") -> Ar
         return np.asarray(np.linalg.norm(first - second, axis=1))
 
     ours = unit_rows(model.encode_document(texts))
-    close = distances(stored, ours) <= _ROUNDING
-    if close.all():
-        return ~close
+    apart = distances(stored, ours)
+    if (apart <= _ROUNDING).all():
+        return apart > _ROUNDING
     # int8 strays as far as a changed word does, so the file is held to the precision that made it.
     other = fastnn.Embedder.load(model, precision="int16" if model.precision == "int8" else "int8")
     theirs = unit_rows(other.encode_document(texts))
-    close = max(close, distances(stored, theirs) <= _ROUNDING, key=np.count_nonzero)
-    if close[stored.any(axis=1)].any():
-        return ~close
+    apart = min(apart, distances(stored, theirs), key=np.median)
+    if (apart[stored.any(axis=1)] <= _SAME).any():
+        return ~(apart <= _ROUNDING)
     # Another processor's int8 rounds in its own way, but about as much.
     exact = theirs if model.precision == "int8" else ours
-    return ~(distances(stored, exact) <= 1.5 * distances(ours, theirs).max())
+    return ~(distances(stored, exact) <= max(1.5 * distances(ours, theirs).max(), _ROUNDING))

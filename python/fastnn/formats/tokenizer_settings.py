@@ -86,7 +86,7 @@ def read_settings(files: ModelFiles) -> dict[str, Any]:
     segments = SEGMENTS in inputs if isinstance(inputs, list) else name in _WITH_SEGMENTS
     if files.manifest and "truncation_side" not in stated:
         # Our earliest saves lack that key. They were trained with segments, and on tokenizer.json as it is.
-        segments = True
+        segments = family_class != "DistilBertTokenizer"
         settings["tokenizer_class"] = name if name in WORDPIECE_CLASSES else AS_WRITTEN
     settings["model_input_names"] = ["input_ids", *[SEGMENTS] * segments, "attention_mask"]
     limit = stated.get("model_max_length", stated.get("max_len"))

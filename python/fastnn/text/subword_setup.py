@@ -65,6 +65,7 @@ def _rebuilt(written: Any, settings: dict[str, Any]) -> Any:
     """A class of transformers takes little more than the vocabulary from the file."""
     model = written.model
     fixed: dict[str, Any] = {}
+    decoder: Any
     if isinstance(model, models.WordPiece):
         fixed, decoder = _WORDPIECE | {"unk_token": settings["unk_token"]}, decoders.WordPiece()
     elif isinstance(model, models.BPE):
@@ -158,7 +159,7 @@ def _frame(tokenizer: Any, first: str, last: str, doubled: bool) -> None:
         raise InputValueError(f"the vocabulary lacks {' and '.join(lacking)}")
     if doubled:
         in_bytes = isinstance(tokenizer.model, models.BPE)
-        tokenizer.post_processor = processors.RobertaProcessing(*markers, in_bytes, False)
+        tokenizer.post_processor = processors.RobertaProcessing(markers[0], markers[1], in_bytes, False)
     else:
         tokenizer.post_processor = processors.BertProcessing(*markers)
 
