@@ -36,6 +36,18 @@ def test_the_best_instruction_set_runs_unless_one_is_forced(force_isa):
         current_backend()
 
 
+def test_the_environment_can_force_a_variant_of_the_product(native, force_isa, monkeypatch):
+    name, matrix = native.__name__.rpartition("_")[2], np.ones((2, 2), np.float32)
+    for variant in native.gemm_variants():
+        monkeypatch.setenv("FASTNN_GEMM", variant)
+        force_isa(name)
+        assert current_backend().pack(matrix, "int16").variant == variant
+    monkeypatch.setenv("FASTNN_GEMM", "strassen")
+    force_isa(name)
+    with pytest.raises(ValueError, match=r"FASTNN_GEMM is 'strassen'.*plain"):
+        current_backend()
+
+
 @pytest.mark.parametrize("name", native_backends())
 def test_precision_follows_the_instruction_set(force_isa, name):
     force_isa(name)

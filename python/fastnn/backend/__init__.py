@@ -41,7 +41,16 @@ def instruction_set() -> str:
     name = os.environ.get("FASTNN_ISA", "").strip().lower() or supported[-1]
     if name not in supported:
         raise ValueError(f"FASTNN_ISA is {name!r}, but this processor runs only {', '.join(supported)}")
+    _force_gemm_variant(name)
     return name
+
+
+def _force_gemm_variant(name: str) -> None:
+    """Follows FASTNN_GEMM, which names a micro-kernel of the matrix product."""
+    if variant := os.environ.get("FASTNN_GEMM", "").strip().lower():
+        if variant not in (variants := _native(name).gemm_variants()):
+            raise ValueError(f"FASTNN_GEMM is {variant!r}, but {name} has only {', '.join(variants)}")
+        _native(name).use_gemm_variant(variant)
 
 
 def native_backends() -> dict[str, Kernels]:
