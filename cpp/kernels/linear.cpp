@@ -10,7 +10,7 @@ namespace {
 
 // A block of packed rows stays in the second-level cache while the weights stream past it.
 constexpr int64_t kBlockBytes = kLanes == 16 ? 400 << 10 : 200 << 10;
-// Products with fewer vector multiplications than this are not worth waking a thread for.
+// Products with fewer vector multiplications than this are not worth a second thread.
 constexpr int64_t kSmallProduct = 16384;
 
 // Rows are split first. Columns are split only to occupy threads that are left over, since each part
@@ -21,7 +21,8 @@ struct Plan {
   Plan(int64_t rows, const Panels& weights) {
     const int64_t row_panels = ceil_div(rows, kLanes),
                   columns = ceil_div(panel_count(weights), weights.kernel->tile_panels);
-    const int64_t threads = rows * weights.floats() / kLanes < kSmallProduct ? 1 : thread_count();
+    const int64_t work = rows * weights.floats() / kLanes;
+    const int64_t threads = std::clamp<int64_t>(2 * work / kSmallProduct, 1, thread_count());
     const int64_t fitting = std::max<int64_t>(2, kBlockBytes / (weights.stride() * sizeof(Vec)));
     row_blocks = ceil_div(row_panels, fitting);
     // Whichever operand is the smaller is the one for several threads to read.
