@@ -108,18 +108,6 @@ auto run_softmax(const Floats& x) {
   return std::pair(probabilities, log_totals);
 }
 
-auto run_cross_entropy(const Floats& logits, const Array<int32_t>& labels) {
-  const Matrix in(logits, "logits");
-  require(in.width > 0, "a softmax needs at least one column");
-  const int32_t* right = checked(labels, {in.rows}, "labels");
-  require_indices(labels, in.width, "labels");
-  Floats losses = new_array({in.rows}), slopes = new_array({in.rows, in.width});
-  without_gil([&, out = losses.mutable_data(), kept = slopes.mutable_data()] {
-    cross_entropy(in.data, right, in.rows, in.width, out, kept);
-  });
-  return std::pair(losses, slopes);
-}
-
 }  // namespace
 
 void bind_rows(py::module_& m) {
@@ -131,7 +119,6 @@ void bind_rows(py::module_& m) {
   m.def("segment_max_backward", run_segment_max_backward, "dy"_a, "rows"_a, "offsets"_a, "maxima"_a);
   m.def("squared_norms", run_squared_norms, "rows"_a);
   m.def("softmax", run_softmax, "x"_a);
-  m.def("cross_entropy", run_cross_entropy, "logits"_a, "labels"_a);
 }
 
 }  // namespace fastnn

@@ -32,13 +32,4 @@ void softmax(const float* x, int64_t rows, int64_t width, float* probabilities, 
   });
 }
 
-void cross_entropy(const float* logits, const int32_t* labels, int64_t rows, int64_t width, float* losses,
-                   float* slopes) {
-  parallel_rows(rows, width, [=](int64_t row) {
-    const int64_t first = row * width, right = first + labels[row];
-    losses[row] = softmax_row(logits + first, width, slopes + first) - logits[right];
-    slopes[right] -= 1;
-  });
-}
-
 }  // namespace fastnn

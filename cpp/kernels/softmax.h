@@ -7,8 +7,4 @@ namespace fastnn {
 // x, probabilities: (rows, width); log_totals: (rows), the log of each row's sum of exponentials.
 void softmax(const float* x, int64_t rows, int64_t width, float* probabilities, float* log_totals);
 
-// Each row's -log softmax(logits)[label], and in `slopes` (rows, width) its gradient.
-void cross_entropy(const float* logits, const int32_t* labels, int64_t rows, int64_t width, float* losses,
-                   float* slopes);
-
 }  // namespace fastnn

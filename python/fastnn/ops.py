@@ -119,7 +119,10 @@ def attention(
 
 def cross_entropy(logits: Tensor, labels: Array) -> Tensor:
     """Each row's loss. A logit of minus infinity takes no part."""
-    losses, slopes = current_backend().cross_entropy(logits.data, np.asarray(labels, np.int32))
+    slopes, log_totals = current_backend().softmax(logits.data)
+    right = (np.arange(len(labels)), np.asarray(labels, np.intp))
+    losses = log_totals - logits.data[right]
+    slopes[right] -= 1
     # The slopes are ours alone, and a tape runs backward once.
     return record(losses, (logits,), lambda dy: (np.multiply(slopes, dy[:, None], out=slopes),))
 

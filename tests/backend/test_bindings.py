@@ -61,7 +61,6 @@ def valid_arguments(kernels):
         "segment_max_backward": {"dy": ones(2, 6), "rows": x, "offsets": ids(0, 1, 4), "maxima": ones(2, 6)},
         "squared_norms": {"rows": x},
         "softmax": {"x": x},
-        "cross_entropy": {"logits": x, "labels": ids(0, 5, 1, 1)},
         "attention": attention,
         "attention_backward": attention | {"dout": ones(4, 2)},
     }
@@ -115,7 +114,6 @@ WRONG_VALUES = {
         "maxima": [ones(2, 5)],
     },
     "squared_norms": {"rows": [ones(3)]},
-    "cross_entropy": {"logits": [ones(4), ones(4, 5)], "labels": [ids(0), ids(0, -1, 0, 0)]},
     "softmax": {"x": [ones(3), ones(3, 0)]},
     "attention": {
         "qkv": [ones(4, 7), ones(4, 0), ones(5, 6)],

@@ -99,19 +99,6 @@ def test_softmax_and_norms_equal_the_reference(native, shape, scale, layout, rng
     assert_within(native.squared_norms(x), norms, 8 * EPSILON * norms)
 
 
-@given(shape=shapes, scale=st.sampled_from([0, 1, 30]), layout=layouts, rng=generators)
-@example(**ACROSS_TASKS, scale=1)
-def test_cross_entropy_equals_the_reference(native, shape, scale, layout, rng):
-    x, labels = (
-        layout(scale * normal(rng, *shape)),
-        layout(rng.integers(shape[1], size=shape[0], dtype=np.int32)),
-    )
-    losses, slopes = native.cross_entropy(x, labels)
-    expected_losses, expected_slopes = reference.cross_entropy(*doubled(x), labels)
-    assert_within(losses, expected_losses, 8 * EPSILON * (1 + np.abs(x).max(axis=1, initial=0)))
-    assert_within(slopes, expected_slopes, 8 * EPSILON)
-
-
 @pytest.mark.parametrize("place", [0, 5, 20])
 def test_softmax_gives_minus_infinity_no_weight_and_keeps_nan(native, place):
     x = np.zeros((3, 21), np.float32)

@@ -26,7 +26,6 @@ attention_backward = _kernels.attention_backward
 buffer = _kernels.buffer
 convolve = _kernels.convolve
 convolve_backward = _kernels.convolve_backward
-cross_entropy = _kernels.cross_entropy
 epilogue = _kernels.epilogue
 epilogue_backward = _kernels.epilogue_backward
 format_rows = _kernels.format_rows

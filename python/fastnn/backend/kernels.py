@@ -92,9 +92,6 @@ class Kernels(OptimiserKernels, SequenceKernels, WordKernels, Protocol):
     def softmax(self, x: Array) -> tuple[Array, Array]:
         """Each row's probabilities, and the log of its sum of exponentials."""
 
-    def cross_entropy(self, logits: Array, labels: Indices) -> tuple[Array, Array]:
-        """Each row's -log softmax(logits)[label], and its gradient."""
-
     def attention(
         self,
         qkv: Array,

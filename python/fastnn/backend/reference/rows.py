@@ -7,7 +7,6 @@ import numpy as np
 from fastnn.backend.kernels import Array, Indices
 
 __all__ = [
-    "cross_entropy",
     "gather_rows",
     "layer_norm",
     "layer_norm_backward",
@@ -66,10 +65,3 @@ def softmax(x: Array) -> tuple[Array, Array]:
     weights = np.exp(x - peak)
     total = weights.sum(axis=-1, keepdims=True)
     return weights / total, (peak + np.log(total))[..., 0]
-
-
-def cross_entropy(logits: Array, labels: Indices) -> tuple[Array, Array]:
-    slopes, log_totals = softmax(logits)
-    right = (np.arange(len(labels)), labels)
-    slopes[right] -= 1
-    return log_totals - logits[right], slopes
