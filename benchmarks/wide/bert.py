@@ -95,7 +95,7 @@ def _training(options):
         OURS: deferred("ours:pretraining", **NEW_BERT),
         ON_PYTORCH: deferred("peers.torch_pretraining:pretraining", bf16, **NEW_BERT),
     }
-    yield Job("Bert.train", "new, 3 x 192", builds, sized(texts.sentences, 400))
+    yield Job("Bert.train", "new, 3 x 192", builds, sized(texts.sentences, 400), scales=False)
 
 
 def jobs(options):

@@ -35,4 +35,4 @@ def jobs(options):
     builds = {name: deferred("elmo:inference", "medium", name) for name in libraries}
     yield Job("Elmo.hidden_states", "random, 2,048 cells", builds, sized(texts.words, 1, 100))
     builds = {name: partial(training, name) for name in libraries}
-    yield Job("Elmo.train", "384 cells, 10 steps", builds, sized(texts.sentences, 400))
+    yield Job("Elmo.train", "384 cells, 10 steps", builds, sized(texts.sentences, 400), scales=False)

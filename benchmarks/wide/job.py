@@ -28,6 +28,7 @@ class Job:
     contenders: dict[str, Callable]
     inputs: dict[str, Callable]
     axes: dict[str, dict] = field(default_factory=dict)  # the settings that a peer is tuned over
+    scales: bool = True  # whether `--scale` may cut its inputs
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def measure(job, hosts, options):
     workers = {name: hosts.running(name, build) for name, build in job.contenders.items()}
     for label, read in job.inputs.items():
         items = read()
-        if len(items) > FEWEST:
+        if job.scales and len(items) > FEWEST:
             count = max(options.scaled(len(items)), FEWEST)
             label, items = label.replace(f"{len(items):,}", f"{count:,}"), items[:count]
         seconds = _seconds(_tuned(job, label, workers, items, options), items, options.repeats or 3)

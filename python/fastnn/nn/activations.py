@@ -51,7 +51,7 @@ class LeakyReLU(Module):
     def __call__(self, x: TensorLike) -> Tensor:
         x = as_tensor(x)
         above = x.data > 0
-        return x * (above + ~above * x.data.dtype.type(self.negative_slope))
+        return x * Tensor(above + ~above * x.data.dtype.type(self.negative_slope))
 
 
 class Maxout(Module):
