@@ -23,7 +23,7 @@ class Contention {
     const int64_t now = wall_time(), wanted = now - wall_, ran_before = running_;
     resume(now);
     // However long a job is, its caller waits only for the last turn that the worker missed.
-    const int64_t ran = running_ - ran_before, lost = std::min(wanted - ran, kMaxDebt);
+    const int64_t ran = running_ - ran_before, lost = std::min(wanted - ran, kLongestTurn);
     debt_ = std::max<int64_t>(0, debt_ + lost - ran / kTolerated);
     if (debt_ <= kMaxDebt) {
       calm_ += ran;
@@ -31,7 +31,7 @@ class Contention {
       return 0;
     }
     // On its return it is on trial, so that it gives way before a worker that has settled.
-    debt_ = kMaxDebt * 3 / 4;
+    debt_ = kMaxDebt / 2;
     calm_ = 0;
     // Uneven rests bring workers back one at a time, until the free cores are taken.
     const int64_t rest = rest_ / 2 + rest_ * (now % 1021) / 1021;
@@ -40,8 +40,9 @@ class Contention {
   }
 
  private:
-  static constexpr int kTolerated = 4;  // running for this long pays off one unit of lost time
-  static constexpr int64_t kMaxDebt = 4 * kMillisecond, kCalm = 50 * kMillisecond;
+  static constexpr int kTolerated = 3;  // running for this long pays off one unit of lost time
+  static constexpr int64_t kLongestTurn = 5 * kMillisecond, kMaxDebt = 12 * kMillisecond;
+  static constexpr int64_t kCalm = 40 * kMillisecond;  // of running, after which rests are short again
   static constexpr int64_t kShortestRest = 4 * kMillisecond, kLongestRest = 400 * kMillisecond;
 
   int64_t wall_ = 0, running_ = 0, debt_ = 0, calm_ = 0, rest_ = kShortestRest;
