@@ -8,7 +8,7 @@
 namespace fastnn {
 namespace {
 
-constexpr int64_t kWordsPerTask = 12, kFiltersPerTask = 32;
+constexpr int64_t kWordsPerTask = 12, kFiltersPerTask = 16;
 
 struct Place {
   int64_t word;

@@ -107,6 +107,8 @@ class Tape:
 def add_gradients(first: Gradient, second: Gradient) -> Gradient:
     """Their sum, in new memory: either may share its own with another gradient."""
     if isinstance(first, SparseGradient) and isinstance(second, SparseGradient):
+        if first.rows is second.rows:
+            return SparseGradient(first.rows, first.values + second.values, first.shape)
         values = np.concatenate([first.values, second.values])
         return SparseGradient.summed(values, np.concatenate([first.rows, second.rows]), first.shape)
     first, second = np.asarray(first), np.asarray(second)

@@ -13,12 +13,12 @@ from fastnn.tape import Gradient, Tape, current_tape
 from fastnn.tensor import Tensor
 
 
-def concatenate_branches(branches: Sequence[Callable[[], Tensor]], shared: Tensor) -> Tensor:
+def concatenate_branches(branches: Sequence[Callable[[], Tensor]], *shared: Tensor) -> Tensor:
     """The rows of each branch's result, in order. A branch may read only parameters and `shared`."""
     tape = current_tape()
     if tape is None:
         return ops.concatenate(side_by_side(branches))
-    sources = [*tape.sources, *[shared] * tape.follows(shared)]
+    sources = [*tape.sources, *filter(tape.follows, shared)]
     tapes = [Tape(sources, tape.precision) for _ in branches]
     outputs = side_by_side([partial(_recorded, *pair) for pair in zip(tapes, branches, strict=True)])
 

@@ -1,6 +1,6 @@
 """Predicting each word from those before it, and from those after it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,15 +57,15 @@ class LanguageModelJob(Job[Piece]):
         return len(example.ids) - 1
 
     def loss(self, part: Sequence[Piece], whole: Sequence[Piece], noise: Noise | None) -> Tensor:
-        states, targets = self._predict([piece.ids for piece in part], noise)
-        losses = self.softmax.sampled_loss(states, targets, part[0].sample)
+        sampled_loss = partial(self.softmax.sampled_loss, sample=part[0].sample)
+        losses = self._losses([piece.ids for piece in part], sampled_loss, noise)
         return losses.sum() / (2 * sum(map(self.tokens, whole)))
 
     def scores(self) -> dict[str, float]:
         """Exact, over the whole vocabulary."""
         totals = np.zeros(2)
         for pieces in in_groups(map(self._piece, range(len(self))), len, PART_TOKENS):
-            totals += self.softmax.exact_loss(*self._predict(pieces)).data.reshape(2, -1).sum(1, np.float64)
+            totals += self._losses(pieces, self.softmax.exact_loss).data.reshape(2, -1).sum(1, np.float64)
         counts = self.text.counts
         return {
             "unknown_rate": float(counts[self.rows == UNKNOWN].sum() / counts.sum()),
@@ -81,26 +81,32 @@ class LanguageModelJob(Job[Piece]):
     def _piece(self, index: int) -> Indices:
         return self.text.ids[self.cuts[index] : self.cuts[index + 1] + 1]
 
-    def _predict(self, pieces: Sequence[Indices], noise: Noise | None = None) -> tuple[Tensor, Indices]:
-        """The top layer's states and the rows that they are to predict: forwards, then backwards."""
+    def _vectors(self, numbers: Indices) -> Tensor:
+        """A row for each boundary, and then for each of these words."""
+        tokenizer = self.encoder.tokenizer
+        words = tokenizer.ids([self.text.words[number] for number in numbers.tolist()])
+        halves = np.array_split(np.concatenate([tokenizer.boundaries, words]), 2)
+        return concatenate_branches([partial(self.encoder.network.vectors, half) for half in halves])
+
+    def _losses(
+        self, pieces: Sequence[Indices], loss: Callable[[Tensor, Indices], Tensor], noise: Noise | None = None
+    ) -> Tensor:
+        """`loss` of the top layer's states and the rows that they are to predict: forwards, then backwards."""
         lengths = np.array([len(piece) - 1 for piece in pieces], np.int32)
         sides = np.stack([np.concatenate([p[cut] for p in pieces]) for cut in (slice(-1), slice(1, None))])
         is_word = sides != SENTENCE_END
         numbers, places = np.unique(sides[is_word], return_inverse=True)
-        words = self.encoder.tokenizer.ids([self.text.words[number] for number in numbers.tolist()])
-        vectors, word_rows = self.encoder.vectors([words])
+        vectors = self._vectors(numbers)
         # A boundary is a beginning on the left of a piece, and an end on its right.
         boundaries = np.array([[BEGIN], [END]], np.int32)
         inputs, targets = np.where(is_word, 0, boundaries), np.where(is_word, self.rows[sides], boundaries)
-        inputs[is_word] = word_rows[places]
+        inputs[is_word] = len(boundaries) + places
         noise = noise and noise.spread(lengths)
 
-        def read(direction: Direction, rows: Indices, own: Noise | None) -> Tensor:
+        def read(direction: Direction, rows: Indices, wanted: Indices, own: Noise | None) -> Tensor:
             *_, top = direction(ops.gather_rows(vectors, rows), lengths, own)
-            return ops.activate(top, dropout=draw_dropout(own, DROPOUT))
+            return loss(ops.activate(top, dropout=draw_dropout(own, DROPOUT)), wanted)
 
-        branches = [
-            partial(read, direction, rows, noise and noise.select(slice(None)))
-            for direction, rows in zip(self.encoder.network.directions, inputs, strict=True)
-        ]
-        return concatenate_branches(branches, vectors), targets[::-1].ravel()
+        each_way = zip(self.encoder.network.directions, inputs, targets[::-1], strict=True)
+        branches = [partial(read, *way, noise and noise.select(slice(None))) for way in each_way]
+        return concatenate_branches(branches, vectors)
