@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
+from fastnn.backend.optimiser_kernels import Update
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +21,12 @@ class SparseGradient:
     shape: tuple[int, ...]
 
     @classmethod
-    def summed(cls, values: Array, ids: Indices, shape: tuple[int, ...]) -> "SparseGradient":
-        """For each id, the sum of its rows of `values`. A matrix of ids gives each row several."""
-        rows = np.unique(ids).astype(np.int32)
-        places = rows.searchsorted(ids).astype(np.int32)
-        return cls(rows, current_backend().scatter_rows(values, places, len(rows)), shape)
+    def summed(
+        cls, values: Array, ids: Indices, shape: tuple[int, ...], rows: Indices | None = None
+    ) -> "SparseGradient":
+        """For each id, the sum of its rows of `values`. `rows` may name more rows than the ids do."""
+        rows = np.unique(ids).astype(np.int32) if rows is None else rows
+        return cls(rows, current_backend().scatter_rows(values, _places(ids, rows), len(rows)), shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(current_backend().scatter_rows(self.values, self.rows, self.shape[0]), dtype)
@@ -104,13 +106,23 @@ class Tape:
         return [totals.get(id(source)) for source in self.sources]
 
 
+def _places(ids: Indices, rows: Indices) -> Indices:
+    return rows.searchsorted(ids).astype(np.int32)
+
+
+def add_in_place(additions: Sequence[Update]) -> None:
+    """Adds each gradient to its `values`, in one kernel call: a step of descent at a rate of -1."""
+    current_backend().sgd(additions, 1, -1, 0)
+
+
 def add_gradients(first: Gradient, second: Gradient) -> Gradient:
     """Their sum, in new memory: either may share its own with another gradient."""
     if isinstance(first, SparseGradient) and isinstance(second, SparseGradient):
-        if first.rows is second.rows:
-            return SparseGradient(first.rows, first.values + second.values, first.shape)
-        values = np.concatenate([first.values, second.values])
-        return SparseGradient.summed(values, np.concatenate([first.rows, second.rows]), first.shape)
+        total = SparseGradient.summed(
+            first.values, first.rows, first.shape, np.union1d(first.rows, second.rows)
+        )
+        add_in_place([Update(total.values, [], second.values, _places(second.rows, total.rows))])
+        return total
     first, second = np.asarray(first), np.asarray(second)
     if first.ndim == 2 and first.dtype == second.dtype == np.float32:
         return current_backend().epilogue(second, residual=first)

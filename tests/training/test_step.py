@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastnn
+from fastnn import nn
 from fastnn.backend import available_threads
 from fastnn.backend.streams import side_by_side, stream_count
+from fastnn.tape import Tape
 from fastnn.training import step
-from fastnn.training.step import PART_TOKENS, even_parts, parts_at_once
+from fastnn.training.step import PART_TOKENS, concatenate_parts, even_parts, parts_at_once
 from tests.numerics import threads
 from tests.training.test_loop import SMALL, TEXTS
 
@@ -94,3 +96,19 @@ def test_parts_side_by_side_give_the_same_bytes_on_any_thread_count(kind, monkey
         return np.concatenate([value.data.ravel() for value in parameters]).tobytes(), model.history
 
     assert train(1) == train(2) == train(5) == train(64)
+
+
+def test_recomputed_parts_have_the_same_gradients_on_any_thread_count():
+    table, layer = nn.Embedding(50, 8, rng=0), nn.Linear(8, 8, rng=0)
+    ids = np.random.default_rng(0).integers(50, size=(9, 20))
+
+    def gradients(count):
+        with threads(count), Tape([table.weight, layer.weight]) as tape:
+            loss = (concatenate_parts([lambda row=row: layer(table(row)) for row in ids]) ** 3).sum()
+        with threads(count):
+            return np.concatenate(tape.gradients(loss))
+
+    with Tape([table.weight, layer.weight]) as tape:
+        loss = (layer(table(ids)) ** 3).sum()
+    np.testing.assert_allclose(gradients(1), np.concatenate(tape.gradients(loss)), rtol=1e-4, atol=1e-4)
+    assert gradients(1).tobytes() == gradients(3).tobytes() == gradients(64).tobytes()

@@ -25,7 +25,8 @@ def concatenate_branches(branches: Sequence[Callable[[], Tensor]], *shared: Tens
     def backward(dy: Array) -> list[Gradient | None]:
         parts = np.split(dy, np.cumsum([len(output) for output in outputs[:-1]]))
         passes = zip(tapes, outputs, parts, strict=True)
-        return list(chain(*side_by_side([partial(own.backward, y, part) for own, y, part in passes])))
+        gradients = side_by_side([partial(own.backward, y, part) for own, y, part in passes])
+        return list(chain(*reversed(gradients)))  # the order in which the tape adds those of separate calls
 
     joined = Tensor(np.concatenate([output.data for output in outputs]))
     if sources:

@@ -47,5 +47,5 @@ class Recipe:
     def rate(self, step: int, total: int) -> float:
         """The learning rate of a step, counted from 0. No step has a rate of 0."""
         rising = math.ceil(self.warmup * total)
-        share = (step + 1) / rising if step < rising else (total - step) / (total - rising)
+        share: float = (step + 1) / rising if step < rising else (total - step) / (total - rising)
         return self.learning_rate * share

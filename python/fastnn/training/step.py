@@ -2,18 +2,30 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from fastnn.backend import available_threads, current_backend
+from fastnn import ops
+from fastnn.backend import available_threads
 from fastnn.backend.streams import side_by_side, stream_count
+from fastnn.nn.branches import concatenate_branches
 from fastnn.nn.noise import Noise
 from fastnn.optim import update_of
 from fastnn.parameter import Parameter
-from fastnn.tape import Gradient, SparseGradient, Tape, add_gradients, owned
+from fastnn.tape import (
+    Gradient,
+    SparseGradient,
+    Tape,
+    Value,
+    add_gradients,
+    add_in_place,
+    current_tape,
+    owned,
+)
+from fastnn.tensor import Tensor
 from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
 from fastnn.training.team import Team
@@ -47,6 +59,24 @@ def parts_at_once(parts: int, threads: int, weights: int) -> int:
     return stream_count(min(parts, threads * _WEIGHTS_FOR_A_THREAD // max(weights, 1)), threads)
 
 
+def _weights(parameters: Iterable[Value]) -> int:
+    return sum(math.prod(value.shape) for value in parameters)
+
+
+def concatenate_parts(parts: Sequence[Callable[[], Tensor]]) -> Tensor:
+    """The rows of each part, for a loss that needs them all. All but the last are recomputed."""
+    tape, outputs = current_tape(), []
+    waiting, weights = (
+        [partial(ops.recompute, part) for part in parts[:-1]],
+        _weights(tape.sources if tape else ()),
+    )
+    while waiting:
+        count = parts_at_once(len(waiting), available_threads(), weights)
+        outputs.append(concatenate_branches(waiting[:count]))
+        del waiting[:count]
+    return ops.concatenate([*outputs, parts[-1]()])
+
+
 def _parts(job: Job[E], examples: Sequence[E]) -> list[slice]:
     if examples and not job.splittable:
         return [slice(None)]
@@ -70,7 +100,7 @@ def loss_and_gradients(
             value = job.loss(own[part], examples, None if keys is None else Noise(keys[part]))
         return float(value), tape.backward(value)
 
-    waiting, weights = _parts(job, own), sum(math.prod(value.shape) for value in parameters.values())
+    waiting, weights = _parts(job, own), _weights(parameters.values())
     loss = 0.0
     totals: dict[str, Gradient] = {}
     while waiting:
@@ -96,7 +126,7 @@ def _add_to(totals: dict[str, Gradient], names: Iterable[str], gradients: list[G
             totals[name] = add_gradients(total, gradient)
         else:
             additions.append(update_of(total, [], gradient))
-    current_backend().sgd(additions, 1, -1, 0)  # a step at a rate of -1 adds
+    add_in_place(additions)
     gradients.clear()
 
 

@@ -12,7 +12,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from fastnn.backend import current_backend, get_threads, set_threads
+from fastnn.backend import get_threads, set_threads
 from fastnn.backend.kernels import Array, Indices
 from fastnn.backend.threads import default_threads, usable_processors
 from fastnn.nn.module import Module
@@ -126,8 +126,7 @@ class _MpiTeam(Team):
     def _sum_rows(self, rows: Indices, part: Gradient | None, shape: tuple[int, ...]) -> SparseGradient:
         """Sends only the rows of a table that some rank has read."""
         if isinstance(part, SparseGradient):
-            places = rows.searchsorted(part.rows).astype(np.int32)
-            values = current_backend().scatter_rows(part.values, places, len(rows))
+            values = SparseGradient.summed(part.values, part.rows, shape, rows).values
         else:
             values = np.zeros((len(rows), shape[1]), np.float32)
         self._world.Allreduce(self._mpi.IN_PLACE, values)

@@ -91,7 +91,7 @@ class LanguageModelJob(Job[Piece]):
     def _losses(
         self, pieces: Sequence[Indices], loss: Callable[[Tensor, Indices], Tensor], noise: Noise | None = None
     ) -> Tensor:
-        """`loss` of the top layer's states and the rows that they are to predict: forwards, then backwards."""
+        """`loss` of the top layer's states and the rows that they predict: forwards, then backwards."""
         lengths = np.array([len(piece) - 1 for piece in pieces], np.int32)
         sides = np.stack([np.concatenate([p[cut] for p in pieces]) for cut in (slice(-1), slice(1, None))])
         is_word = sides != SENTENCE_END
