@@ -10,12 +10,12 @@ import itertools
 import json
 import os
 import shutil
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from fastnn.caller import warn
 from fastnn.errors import InputValueError
 from fastnn.formats import disk
 from fastnn.formats.half import halve_weights
@@ -192,7 +192,7 @@ def _install(staging: Path, folder: Path, files: list[str]) -> None:
         disk.sync(folder / subfolder)
     publish(last_save(staging))
     for aside in filter(None, moved):
-        warnings.warn(f"files that were in the way of the saved model are now in {aside}", stacklevel=4)
+        warn(f"files that were in the way of the saved model are now in {aside}")
 
 
 def _subfolders(files: list[str]) -> set[Path]:

@@ -1,12 +1,13 @@
 """Finding installed fonts for the characters that matplotlib's own font lacks."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
+
+from fastnn.caller import warn
 
 # Of the families that share the Chinese characters, these draw them in their simplified Chinese forms.
 _PREFERRED = ("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei")
@@ -26,10 +27,9 @@ def families_for(text: str) -> list[str]:
         if not missing:
             break
     if missing:
-        warnings.warn(
+        warn(
             f"no installed font has {''.join(sorted(missing)[:10])!r}, so the picture shows boxes; install "
             "one that does, such as Noto Sans CJK for Chinese (apt install fonts-noto-cjk), and plot again",
-            stacklevel=2,
         )
     return families
 

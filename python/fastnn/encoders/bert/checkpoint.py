@@ -1,7 +1,6 @@
 """Between our parameters and the tensors of a Hugging Face checkpoint, in both directions."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.caller import warn
 from fastnn.encoders.bert.families import FAMILIES, Family, Names
 from fastnn.encoders.bert.network import BertNetwork
 from fastnn.formats.store import write_json
@@ -98,7 +98,7 @@ class CheckpointReader:
             }
         if self._unused:
             listed = ", ".join(sorted(self._unused)[:5]) + (" and more" if len(self._unused) > 5 else "")
-            warnings.warn(f"{self._name} holds tensors that fastnn does not use: {listed}", stacklevel=2)
+            warn(f"{self._name} holds tensors that fastnn does not use: {listed}")
         return {name: parameter for name, parameter in found.items() if name not in unwanted}
 
     def _parameter(self, theirs: list[str]) -> Parameter:
