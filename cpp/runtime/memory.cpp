@@ -8,6 +8,7 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <tuple>
 #include <vector>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -25,9 +26,19 @@ constexpr size_t kKeptScratch = 4 << 20;
 constexpr size_t kKeptIdle = 64 << 20;
 constexpr int64_t kShortestLifetime = 250 * kMillisecond, kLongestLifetime = 8000 * kMillisecond;
 
+struct Returned {
+  size_t size;
+  std::thread::id by;
+  int64_t at;
+
+  bool operator<(const Returned& other) const {
+    return std::tie(size, by, at) < std::tie(other.size, other.by, other.at);
+  }
+};
+
 struct Pool {
   std::mutex mutex;
-  std::multimap<std::pair<size_t, int64_t>, Block> idle;  // by size, then by the time of return
+  std::multimap<Returned, Block> idle;
   size_t idle_bytes = 0, live_bytes = 0, peak_bytes = 0;
   int64_t lifetime = kShortestLifetime, swept_at = 0;
   size_t swept_size = 0;  // of the largest block in the last sweep
@@ -35,7 +46,7 @@ struct Pool {
 
   auto oldest() {
     return std::min_element(idle.begin(), idle.end(),
-                            [](const auto& a, const auto& b) { return a.first.second < b.first.second; });
+                            [](const auto& a, const auto& b) { return a.first.at < b.first.at; });
   }
 
   Block remove(decltype(idle)::iterator place) {
@@ -74,7 +85,7 @@ void sweep() {
     size_t largest = 0;
     for (auto next = p.idle.end(); next != p.idle.begin() && p.idle_bytes > kKeptIdle;) {
       const auto place = std::prev(next);
-      if (now - place->first.second > p.lifetime) {
+      if (now - place->first.at > p.lifetime) {
         largest = std::max(largest, p.remove(place).size());
       } else {
         next = place;
@@ -145,10 +156,11 @@ Block take_block(size_t bytes) {
   const std::lock_guard lock(p.mutex);
   bytes = size_class(bytes);
   Block block;
-  const auto fit = p.idle.lower_bound({bytes, 0});
-  if (fit != p.idle.end() && fit->first.first <= 2 * bytes) {
-    // Of equal blocks, the one returned last is the likeliest to be in the cache still.
-    block = p.remove(std::prev(p.idle.upper_bound({fit->first.first, INT64_MAX})));
+  const auto fit = p.idle.lower_bound({bytes, {}, 0});
+  if (fit != p.idle.end() && fit->first.size <= 2 * bytes) {
+    // Of equal blocks, the one that this thread returned last is the likeliest to be in its cache still.
+    const auto later = p.idle.upper_bound({fit->first.size, std::this_thread::get_id(), INT64_MAX});
+    block = p.remove(later == fit ? fit : std::prev(later));
   } else {
     // The pool never holds much more than was once in use together.
     const size_t limit = p.peak_bytes + p.peak_bytes / 2 + (32 << 20);
@@ -168,7 +180,7 @@ void return_block(Block block) {
   const size_t bytes = block.size();
   p.live_bytes -= bytes;
   try {
-    p.idle.emplace(std::pair(bytes, wall_time()), std::move(block));
+    p.idle.emplace(Returned{bytes, std::this_thread::get_id(), wall_time()}, std::move(block));
     p.idle_bytes += bytes;
     if (p.sweeping || p.idle_bytes <= kKeptIdle) return;
     std::thread(sweep).detach();
