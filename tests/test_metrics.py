@@ -19,15 +19,18 @@ def test_correlations_share_tied_ranks_and_are_zero_for_constants():
 
 
 def test_classification_ends_with_macro_f1_over_the_labels_in_use():
-    scores = metrics.classification_scores([[0], [0], [1]], [[0], [1], [1]], ["a", 7, "unused"])
+    scores = metrics.classification_report([[0], [0], [1]], [[0], [1], [1]], ["a", 7, "unused"]).scores
     assert list(scores)[-2:] == ["accuracy", "macro_f1"]
     assert (scores["precision/7"], scores["recall/7"], scores["f1/unused"]) == (0.5, 1, 0)
     assert scores["macro_f1"] == pytest.approx(2 / 3)
 
 
 def test_entities_match_within_their_own_sentence():
-    scores = metrics.entity_scores([[("PER", 0, 1)], [("LOC", 0, 2)]], [[("PER", 0, 1), ("LOC", 0, 2)], []])
-    assert scores == {"precision": 0.5, "recall": 0.5, "f1": 0.5}
+    tally = metrics.Tally()
+    tally.add([("PER", 0, 1)], [("PER", 0, 1), ("LOC", 0, 2)])
+    tally.add([("LOC", 0, 2)], [])
+    assert tally.overall() == {"precision": 0.5, "recall": 0.5, "f1": 0.5}
+    assert (tally.of("PER")["f1"], tally.of("LOC")["f1"]) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +73,7 @@ def test_classification_matches_scikit_learn(seed, multi):
     rng = np.random.default_rng(seed)
     true, predicted = rng.random((2, 40, 4)) < 0.4 if multi else rng.integers(0, 4, (2, 6))
     sides = (map(np.flatnonzero, side) if multi else side[:, None] for side in (true, predicted))
-    scores = metrics.classification_scores(*sides, "abcd")
+    scores = metrics.classification_report(*sides, "abcd").scores
     rates = peer.precision_recall_fscore_support(true, predicted, labels=range(4), zero_division=0)
     for name, expected in zip(["precision", "recall", "f1"], rates[:3], strict=True):
         assert [scores[f"{name}/{label}"] for label in "abcd"] == pytest.approx(expected)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fastnn.results import Answer as Answer
     from fastnn.results import Entity as Entity
     from fastnn.results import Hit as Hit
+    from fastnn.results import Mistake as Mistake
     from fastnn.results import Prediction as Prediction
     from fastnn.sklearn import MLPClassifier as MLPClassifier
     from fastnn.tasks.answerer import Answerer as Answerer

@@ -9,7 +9,7 @@ _EXPORTS = {
     "inference.preparing": ("UnreadableTextWarning",),
     "encoders.words.word2vec": ("Word2Vec",),
     "encoders.words.vectors": ("WordVectors",),
-    "results": ("Answer", "Entity", "Hit", "Prediction"),
+    "results": ("Answer", "Entity", "Hit", "Mistake", "Prediction"),
     "tasks.embedder": ("Embedder",),
     "tasks.answerer": ("Answerer",),
     "tasks.classifier": ("Classifier",),

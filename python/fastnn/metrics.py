@@ -4,7 +4,8 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -59,40 +60,59 @@ def _match_scores(right: int, true: int, predicted: int) -> dict[str, float]:
     }
 
 
-def classification_scores(
+class Tally:
+    """For each label, how often it is true, how often it is predicted, and how often both."""
+
+    def __init__(self) -> None:
+        self.true: Counter[Any] = Counter()
+        self.predicted: Counter[Any] = Counter()
+        self.right: Counter[Any] = Counter()
+
+    def add(self, true: Iterable[tuple[Any, ...]], predicted: Iterable[tuple[Any, ...]]) -> bool:
+        """Counts one example, and tells if all of it is right. An item is a label, then any place of it."""
+        wanted, found = set(true), set(predicted)
+        for item in wanted:
+            self.true[item[0]] += 1
+            self.right[item[0]] += item in found
+        for item in found:
+            self.predicted[item[0]] += 1
+        return wanted == found
+
+    def of(self, label: Any) -> dict[str, float]:
+        """One label's "precision", "recall" and "f1"."""
+        return _match_scores(self.right[label], self.true[label], self.predicted[label])
+
+    def by_label(self, labels: Iterable[Any]) -> dict[str, float]:
+        """Each label's "precision/LABEL", "recall/LABEL" and "f1/LABEL"."""
+        return {f"{metric}/{label}": rate for label in labels for metric, rate in self.of(label).items()}
+
+    def overall(self) -> dict[str, float]:
+        """The "precision", "recall" and "f1" of all items together."""
+        return _match_scores(self.right.total(), self.true.total(), self.predicted.total())
+
+
+class Report(NamedTuple):
+    """What `evaluate` returns, and the counts behind it where there are labels."""
+
+    scores: dict[str, float]
+    tally: Tally | None = None
+
+
+def classification_report(
     true: Iterable[Collection[int]], predicted: Iterable[Collection[int]], labels: Sequence[object]
-) -> dict[str, float]:
+) -> Report:
     """Each label's "precision/LABEL", "recall/LABEL" and "f1/LABEL", then "accuracy" and "macro_f1".
 
     Each side gives each text's indices into `labels`, and accuracy asks for all of them. Labels that
     neither side uses stay out of the macro mean.
     """
-    hits, actual, claimed = ([0] * len(labels) for _ in range(3))
-    right = texts = 0
-    for wanted, found in zip(map(set, true), map(set, predicted), strict=True):
-        right, texts = right + (wanted == found), texts + 1
-        for label in wanted:
-            actual[label] += 1
-            hits[label] += label in found
-        for label in found:
-            claimed[label] += 1
-    scores: dict[str, float] = {}
-    used = []
-    for name, *counts in zip(labels, hits, actual, claimed, strict=True):
-        scores.update({f"{metric}/{name}": rate for metric, rate in _match_scores(*counts).items()})
-        if any(counts):
-            used.append(scores[f"f1/{name}"])
-    return {**scores, "accuracy": _share(right, texts), "macro_f1": _share(sum(used), len(used))}
-
-
-def entity_scores(
-    true: Iterable[Iterable[Hashable]], predicted: Iterable[Iterable[Hashable]]
-) -> dict[str, float]:
-    """The "precision", "recall" and "f1" of exact matches. Each side has the spans of each sentence."""
-    right = actual = claimed = 0
-    for x, y in zip(map(set, true), map(set, predicted), strict=True):
-        right, actual, claimed = right + len(x & y), actual + len(x), claimed + len(y)
-    return _match_scores(right, actual, claimed)
+    tally, right, texts = Tally(), 0, 0
+    for wanted, found in zip(true, predicted, strict=True):
+        right += tally.add([(labels[at],) for at in wanted], [(labels[at],) for at in found])
+        texts += 1
+    used = [tally.of(label)["f1"] for label in labels if tally.true[label] or tally.predicted[label]]
+    means = {"accuracy": _share(right, texts), "macro_f1": _share(sum(used), len(used))}
+    return Report(tally.by_label(labels) | means, tally)
 
 
 def _answer_words(text: str, chinese: bool) -> list[str]:

@@ -70,10 +70,15 @@ def _search(queries: Array, vectors: Array, count: int, metric: str) -> Ranked:
     indices, scores = best_from(0)
     for start in range(step, len(vectors), step):
         places, found = best_from(start)
-        places, found = np.hstack([indices, places + start]), np.hstack([scores, found])
-        order = (-found).argsort(kind="stable")[:, :count]
-        indices, scores = np.take_along_axis(places, order, 1), np.take_along_axis(found, order, 1)
+        indices, scores = keep_best((indices, scores), (places + start, found), count)
     return indices, scores
+
+
+def keep_best(first: Ranked, second: Ranked, count: int) -> Ranked:
+    """The best of two sets of hits, each with a row for each query. Of equal scores, the first set's win."""
+    indices, scores = np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]])
+    order = (-scores).argsort(kind="stable")[:, :count]
+    return np.take_along_axis(indices, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def unit_rows(rows: Array) -> Array:

@@ -1,6 +1,6 @@
 """What the tasks return. Offsets count characters of the caller's string."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Prediction(NamedTuple):
@@ -26,6 +26,15 @@ class Answer(NamedTuple):
     text: str
     start: int
     end: int
+    score: float
+
+
+class Mistake(NamedTuple):
+    """An example that a model gets wrong, and how sure the model is of its wrong answer."""
+
+    text: str | tuple[str, str]
+    expected: Any
+    predicted: Any
     score: float
 
 

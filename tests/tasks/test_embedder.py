@@ -103,7 +103,7 @@ def test_triplets_teach_what_their_pairs_cannot(model):
     rows = list(zip(*(sentences(16, seed, (4, 9)) for seed in (1, 2, 3)), strict=True))
     named = [dict(zip(("anchor", "positive", "negative"), row, strict=True)) for row in rows]
     before = model.evaluate(named)
-    assert list(before) == ["accuracy", "mrr", "ndcg"]
+    assert list(before) == ["accuracy", "recall", "mrr", "ndcg"]
     assert before["mrr"] < model.evaluate([row[:2] for row in rows])["mrr"]
     after = EMBEDDER.train(model, named, epochs=30, dropout=False).evaluate(rows)
     assert before["accuracy"] < 0.8 < 0.9 < after["accuracy"]

@@ -57,7 +57,7 @@ def test_tag_gives_one_tag_for_each_item(model):
 
 
 def test_evaluate_takes_any_scheme_but_not_other_kinds_of_tags(model):
-    assert model.evaluate(CHINESE) == {"accuracy": 1, "precision": 1, "recall": 1, "f1": 1}
+    assert set(model.evaluate(CHINESE).values()) == {1}
     with pytest.raises(ValueError, match="tag_column="):
         model.evaluate([(["a", "cat"], ["DET", "NOUN"])])
 

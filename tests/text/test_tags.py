@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn.metrics import entity_scores
+from fastnn.metrics import Tally
 from fastnn.text.tags import TagDecoder, entity_spans, inside_tag, marks_entities, to_bio
 
 BIO = ["O", "B-a", "I-a", "B-b", "I-b"]
@@ -56,5 +56,6 @@ def test_spans_and_scores_match_seqeval(pairs):
     peer = pytest.importorskip("seqeval.metrics.sequence_labeling")
     true, predicted = map(list, zip(*pairs, strict=True))
     assert entity_spans(true) == [(label, start, last + 1) for label, start, last in peer.get_entities(true)]
-    scores = entity_scores([entity_spans(true)], [entity_spans(predicted)])
-    assert scores["f1"] == pytest.approx(peer.f1_score([true], [predicted], zero_division=0))
+    tally = Tally()
+    tally.add(entity_spans(true), entity_spans(predicted))
+    assert tally.overall()["f1"] == pytest.approx(peer.f1_score([true], [predicted], zero_division=0))

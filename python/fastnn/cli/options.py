@@ -1,6 +1,7 @@
 """Options, by the names of the library's arguments. None has a default: those live in the library."""
 
 import json
+import os
 from argparse import ArgumentTypeError, BooleanOptionalAction
 from typing import Any
 
@@ -67,6 +68,14 @@ def filled(value: str) -> str:
     return value
 
 
+def _share_or_path(value: str) -> float | str:
+    """A file that is named like a number is still a file."""
+    try:
+        return value if os.path.exists(value) else float(value)  # noqa: PTH110
+    except ValueError:
+        return value
+
+
 def _class_weight(value: str) -> Any:
     try:
         return value if value == "balanced" else dict(json.loads(value))
@@ -116,7 +125,9 @@ DATA = ENCODING | COLUMNS | TAG_COLUMN
 
 SCHEDULE: Options = {name: _of_loop(name) for name in ("epochs", "learning_rate", "seed")}
 LOOP: Options = {name: _of_loop(name) for name in OPTIONS if name not in GENERAL} | {
-    "validation": text("FILE", "held-out data; the best epoch is kept"),
+    "validation": text(
+        "DATA", "held-out data, or a share such as 0.1; the best epoch is kept", type=_share_or_path
+    ),
 }
 VOCABULARY: Options = {
     "tokenize": choice("words whitespace characters", "how text is split (default: words)"),

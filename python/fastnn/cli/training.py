@@ -9,7 +9,7 @@ from fastnn.cli.messages import remark
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.textio import PathLike, format_suffix, visible_files
+from fastnn.formats.textio import PathLike, format_suffix, is_path, visible_files
 from fastnn.formats.vector_files import SUFFIXES
 from fastnn.training.team import join_team
 
@@ -38,6 +38,6 @@ def train(request: Request) -> None:
 
 
 def _sources(request: Request) -> list[PathLike]:
-    folders = [data for data in request.pick("data", "validation").values() if Path(data).is_dir()]
-    files = chain.from_iterable(visible_files(Path(folder)) for folder in folders)
-    return [*request.pick("data", "validation", "base", "embeddings").values(), *files]
+    data = list(filter(is_path, request.pick("data", "validation").values()))
+    files = chain.from_iterable(visible_files(Path(path)) for path in data if Path(path).is_dir())
+    return [*data, *request.pick("base", "embeddings").values(), *files]

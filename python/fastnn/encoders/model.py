@@ -43,7 +43,7 @@ class ReadingOptions(TypedDict, total=False):
 class TrainingOptions(ReadingOptions, RecipeOptions, total=False):
     """Options on the data:
 
-    validation: held-out data, scored after each epoch. The best epoch is kept.
+    validation: held-out data, or a share of the data such as 0.1. The epoch that scores best on it is kept.
     encoding="utf-8": that of the data files.
     """
 
@@ -56,8 +56,6 @@ def check_options(options: Mapping[str, Any], allowed: type) -> None:
     known = allowed.__annotations__.keys()
     if unknown := options.keys() - known:
         raise TypeError(f"unexpected argument {min(unknown)!r}; the options are {', '.join(sorted(known))}")
-    if isinstance(held := options.get("validation"), int | float):
-        raise TypeError(f"validation takes held-out data, not {held}; pass a file or a list of examples")
 
 
 class Model:

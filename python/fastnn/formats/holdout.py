@@ -23,7 +23,7 @@ def split_validation(
 ) -> tuple[Examples, Examples | None]:
     """The examples to train on, and those to validate on, or None if `validation` is None.
 
-    A number is the share of `examples` to hold out. Any other `validation` is data, which `read` reads.
+    A number between 0 and 1 is the share of `examples` to hold out. Anything else is data for `read`.
     """
     if validation is None:
         return examples, None
@@ -34,8 +34,8 @@ def split_validation(
     held = _held_rows(examples, float(validation), np.random.default_rng(seed))
     if not held.any():
         raise ValueError(
-            f"validation={validation} leaves nothing to hold out among {len(held)} examples, since each "
-            "label must stay in training; add examples, or leave it out"
+            f"validation={validation} leaves nothing to hold out among {len(held)} examples, since "
+            "training needs one of each kind; add examples, or leave it out"
         )
     return _part(examples, (~held).tolist()), _part(examples, held.tolist())
 
@@ -45,6 +45,8 @@ def _held_rows(examples: Any, share: float, rng: np.random.Generator) -> NDArray
     if isinstance(examples, Labelled) and examples.problem == "single":
         return _of_each_class(_numbered(examples.labels), share, rng)
     groups = np.arange(len(examples))
+    if not len(groups):
+        return np.zeros(0, np.bool_)
     if isinstance(examples, Pairs):
         groups = _numbered(_digest(query) for query, _ in examples.texts)
     elif isinstance(examples, Sequence) and isinstance(examples[0], Question):
@@ -85,5 +87,5 @@ def _part(whole: Any, keep: list[bool]) -> Any:
     if isinstance(whole, Pairs):
         return Pairs(_part(whole.texts, keep), _part(whole.scores, keep), _part(whole.negatives, keep))
     if isinstance(whole, Spool):
-        return Spool(compress(whole, keep), whole._restore)
+        return whole.select(keep)
     return None if whole is None else list(compress(whole, keep))

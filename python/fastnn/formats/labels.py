@@ -167,7 +167,7 @@ class Labels:
     def _refuse_slips(self, first_rows: dict[Any, int]) -> None:
         """Stops at cells that would become classes of their own by accident."""
         written = {str(label): number for label, number in first_rows.items()}
-        markers = _markers(written, bool(self._layout.class_names))
+        markers = missing_markers(written, bool(self._layout.class_names))
         spellings: dict[str, str] = {}
         for label, number in written.items():
             bare = unicodedata.normalize("NFKC", label).rstrip(".")
@@ -216,7 +216,7 @@ class Labels:
             )
 
 
-def _markers(labels: Collection[str], has_class_names: bool) -> set[str]:
+def missing_markers(labels: Collection[str], has_class_names: bool) -> set[str]:
     """The labels that probably stand for "no label"."""
     markers = {label for label in labels if _NO_LABEL.fullmatch(label)} - ({"-"} if "+" in labels else set())
     rest = [label for label in labels if label not in markers and not _NO_NUMBER.fullmatch(label)]

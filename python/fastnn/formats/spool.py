@@ -6,7 +6,7 @@ import json
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -21,16 +21,21 @@ class Spool(Sequence[T_co]):
     """Holds whatever JSON can, NumPy's numbers and arrays. Memory keeps two numbers for each block of items.
 
     `restore` remakes an item from its JSON value, in which tuples are lists and arrays need `restore_array`.
+    `store` makes that value, where JSON would lose part of an item.
     Blocks are read whole, which suits loops. `block_bytes=0` gives each item its own, to read in any order.
     """
 
     def __init__(
-        self, items: Iterable[Any], restore: Callable[[Any], T_co] | None = None, block_bytes: int = 1 << 14
+        self,
+        items: Iterable[Any],
+        restore: Callable[[Any], T_co] | None = None,
+        block_bytes: int = 1 << 14,
+        store: Callable[[Any], Any] | None = None,
     ) -> None:
         self._file = ScratchFile()
-        self._restore = restore
+        self._restore, self._store = restore, store
         self._bounds, self._firsts = array("q", [0]), array("q", [0])  # of blocks, in bytes and in items
-        rest, count = iter(items), 1
+        rest, count = map(store, items) if store else iter(items), 1
         while block := list(islice(rest, count)):
             self._file.append(_encode(block).encode(errors="surrogatepass"))
             size = self._file.size - self._bounds[-1]
@@ -62,6 +67,10 @@ class Spool(Sequence[T_co]):
 
     def __repr__(self) -> str:
         return repr(list(self))
+
+    def select(self, keep: Iterable[bool]) -> "Spool[T_co]":
+        """A spool of the items for which `keep` is true."""
+        return Spool(compress(self, keep), self._restore, store=self._store)
 
     def digest(self) -> str:
         """A hash of the items."""

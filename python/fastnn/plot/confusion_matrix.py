@@ -17,6 +17,7 @@ from fastnn.plot.picture import label, new_picture, with_plain_text
 from fastnn.tasks.classifier import Classifier
 from fastnn.tasks.labels import number_labels
 from fastnn.tasks.tagger import Tagger
+from fastnn.tasks.tagger_scores import in_model_spelling
 from fastnn.text import tags as schemes
 
 _MOST_LABELS = 100
@@ -56,13 +57,12 @@ def _classified(model: Classifier, rows: Labelled) -> Outcomes:
 
 
 def _tagged(model: Tagger, sentences: Sequence[Tagged]) -> Outcomes:
-    labels, true = model.labels, [tags for _, tags in sentences]
+    labels, true = model.labels, [tags for _, tags in in_model_spelling(sentences, model.labels)]
     if schemes.marks_entities(labels):
         openers = sorted({schemes.to_bio([tag])[0] for tag in labels} - {schemes.OUTSIDE})
         labels = [schemes.OUTSIDE, *chain.from_iterable((tag, schemes.inside_tag(tag)) for tag in openers)]
-        if schemes.marks_entities(chain.from_iterable(true)):
-            true = list(map(schemes.to_bio, true))
     found = model.tag_sentences(words for words, _ in sentences)
+    labels = labels + sorted(set(chain.from_iterable(true)) - set(labels))
     return labels, list(chain.from_iterable(true)), list(chain.from_iterable(found))
 
 

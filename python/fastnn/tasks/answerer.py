@@ -12,6 +12,7 @@ from typing_extensions import Unpack
 
 from fastnn import metrics, ops
 from fastnn.backend.kernels import Array
+from fastnn.caller import warn
 from fastnn.encoders.heads import SpanHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.opening import opening, opens_model
@@ -25,7 +26,7 @@ from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.results import Answer
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
 from fastnn.tasks.source import Source
 from fastnn.tasks.spans import best_answers
 from fastnn.tasks.task import Task
@@ -85,20 +86,18 @@ class Answerer(Task):
         cls, data: Any, *, base: Any, freeze: bool | None = None, **options: Unpack[TrainingOptions]
     ) -> "Answerer":
         """Learns from SQuAD JSON or (question, context, answer) rows. None teaches it "no answer"."""
-        seed, encoding = head_seed(options), options.get("encoding", "utf-8")
-        questions = read_questions(data, encoding)
+        questions, held = read_examples(read_questions, data, options)
         if not any(question.answers for question in questions):
             raise ValueError("no question in the data has an answer; training needs some that do")
         with opening(base):
             source = Source.open(base, cls.kind, options, training=True)
-            head = source.encoder.span_head(seed)
+            head = source.encoder.span_head(head_seed(options))
             tuned = heads.inherit(head, source, "span", [0, 1])
             model = cls(source, head, not all(question.answers for question in questions))
 
         (job, lengths), validation = model._job(questions), None
         model.longest_answer = max(model.longest_answer, int(np.percentile(lengths, 99, method="higher")))
-        if (given := options.get("validation")) is not None:
-            held = read_questions(given, encoding, name="validation")
+        if held:
             validation = Validation(model._job(held)[0], partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned)
         return model
@@ -143,7 +142,13 @@ class Answerer(Task):
     def evaluate(self, data: Any, encoding: str = "utf-8", progress: bool | None = None) -> dict[str, float]:
         """SQuAD's "exact_match" and "f1"."""
         with waiting("Scoring", progress):
-            return self._scores(read_questions(data, encoding))
+            questions = read_questions(data, encoding)
+            if not self.no_answer and (count := sum(not question.answers for question in questions)):
+                warn(
+                    f"the data has questions without an answer ({count:,} of {len(questions):,}), but the "
+                    "model always gives one; load it with no_answer=True if it has learnt to give none"
+                )
+            return self._scores(questions)
 
     def _pipeline(self, count: int) -> Pipeline[list[list[Answer]]]:
         decode = partial(self._decode, count)

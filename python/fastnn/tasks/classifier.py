@@ -1,6 +1,6 @@
 """A label, several labels or a number for each text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, overload
@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import metrics, ops
+from fastnn import ops
 from fastnn.arguments import check_number
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
@@ -23,12 +23,14 @@ from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
 from fastnn.inference.runner import run, run_each
 from fastnn.inference.stitching import average_windows, best_windows
+from fastnn.metrics import Report
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
-from fastnn.results import Prediction
+from fastnn.results import Mistake, Prediction
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
+from fastnn.tasks.classifier_scores import THRESHOLD, find_mistakes, report
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
 from fastnn.tasks.labels import (
     ClassWeight,
     label_config,
@@ -51,7 +53,6 @@ _PROBLEM_TYPES = {
     "regression": "regression",
 }
 CROSS_ENCODER_KEYS = {"sentence_transformers", "sbert_ce_default_activation_function"}  # in config.json
-_THRESHOLD = 0.5
 # A sigmoid has to travel from its label's odds past 0, where a softmax only has to get ahead of the others.
 _MULTI_LABEL_SPEED = 4.0
 
@@ -102,8 +103,15 @@ class Classifier(SequenceTask):
         `base` is BERT, ELMo or word vectors; None learns word vectors from the data.
         `class_weight` is "balanced" or a dict of labels.
         """
-        seed, encoding = head_seed(options), options.get("encoding", "utf-8")
-        rows = read_labelled(data, text_column, label_column, encoding, problem)
+
+        def read(given: Any, **reading: str) -> Labelled:
+            nonlocal problem  # validation data poses the problem that the training data does
+            found = read_labelled(given, text_column, label_column, problem=problem, **reading)
+            problem = found.problem
+            return found
+
+        seed = head_seed(options)
+        rows, held = read_examples(read, data, options)
         labels, pairs = _labels_of(rows), not isinstance(rows.texts[0], str)
         source = Source.open(base, cls.kind, options, training=True)
         source.encoder = learning_words(source.encoder, rows.texts, freeze, seed)
@@ -119,11 +127,10 @@ class Classifier(SequenceTask):
         weights = targets.class_weights(class_weight)
         model._start_head(targets, weights, tuned)
         job, validation = model._job(rows.texts, targets, weights), None
-        if (given := options.get("validation")) is not None:
-            held = read_labelled(given, text_column, label_column, encoding, rows.problem, name="validation")
+        if held:
             truth = Targets.read(held.labels, rows.problem, labels)
             validation = Validation(
-                model._job(held.texts, truth, weights), partial(model._scores, held.texts, truth)
+                model._job(held.texts, truth, weights), lambda: model._report(held.texts, truth).scores
             )
         fit_task(model, job, validation, options, freeze, tuned, len(labels), class_weight is not None)
         head.restate(0.0, 1.0)
@@ -182,15 +189,43 @@ class Classifier(SequenceTask):
 
         A regression gives "mse", "pearson" and "spearman".
         """
+        with waiting("Scoring", progress):
+            return self._evaluate(data, text_column, label_column, encoding).scores
+
+    def mistakes(
+        self,
+        data: Any,
+        text_column: Columns = None,
+        label_column: Columns = None,
+        encoding: str = "utf-8",
+        progress: bool | None = None,
+    ) -> list[Mistake]:
+        """A `Mistake` for each example that the model gets wrong, the surest first.
+
+        The score is the probability of the wrong label. Under multi-label it is that of the surest wrong
+        decision, and in a regression it is the size of the error.
+        """
+        with waiting("Scoring", progress):
+            texts, targets = self._held_out(data, text_column, label_column, encoding)
+            found = find_mistakes(texts, targets, run(self._pipeline(self._activate), texts))
+            return sorted(found, key=lambda mistake: -mistake.score)
+
+    def _evaluate(
+        self, data: Any, text_column: Columns = None, label_column: Columns = None, encoding: str = "utf-8"
+    ) -> Report:
+        return self._report(*self._held_out(data, text_column, label_column, encoding))
+
+    def _held_out(
+        self, data: Any, text_column: Columns, label_column: Columns, encoding: str
+    ) -> tuple[Sequence[Text], Targets]:
         if self.problem == "single" and len(self.labels) == 1:
             raise ValueError("this model gives one score and no choice of labels; evaluate it as a Reranker")
         if self.problem == "regression" and len(self.labels) > 1:
             raise ValueError(
                 "this model predicts several numbers and data holds one; score predict's results"
             )
-        with waiting("Scoring", progress):
-            rows = read_labelled(data, text_column, label_column, encoding, self.problem)
-            return self._scores(rows.texts, Targets.read(rows.labels, self.problem, self.labels))
+        rows = read_labelled(data, text_column, label_column, encoding, self.problem)
+        return rows.texts, Targets.read(rows.labels, self.problem, self.labels)
 
     def _items(self, texts: Any) -> Iterable[Any]:
         """The items of a call. To a model of pairs, a tuple of two strings is one."""
@@ -220,7 +255,7 @@ class Classifier(SequenceTask):
         if self.problem == "regression":
             return list((scores[:, 0] if len(labels) == 1 else scores).tolist())
         if self.problem == "multi":
-            hits = _above(scores, _THRESHOLD if threshold is None else threshold)
+            hits = map(np.flatnonzero, scores > (THRESHOLD if threshold is None else threshold))
             return [
                 [Prediction(labels[at], float(row[at])) for at in own[best_first(row[own])].tolist()]
                 for row, own in zip(scores, hits, strict=True)
@@ -228,15 +263,8 @@ class Classifier(SequenceTask):
         best = zip(scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist(), strict=True)
         return [None if score < (threshold or 0) else Prediction(labels[at], score) for at, score in best]
 
-    def _scores(self, texts: Sequence[Text], targets: Targets) -> dict[str, float]:
-        blocks = run(self._pipeline(self._activate), texts)
-        if self.problem == "regression":
-            return metrics.regression_scores(targets.values, np.concatenate(list(blocks))[:, 0])
-        if self.problem == "multi":
-            found = (hits.tolist() for scores in blocks for hits in _above(scores, _THRESHOLD))
-        else:
-            found = (best for scores in blocks for best in scores.argmax(axis=1)[:, None].tolist())
-        return metrics.classification_scores(targets, found, self.labels + targets.unknown)
+    def _report(self, texts: Sequence[Text], targets: Targets) -> Report:
+        return report(targets, run(self._pipeline(self._activate), texts))
 
     def _start_head(self, targets: Targets, weights: Array, tuned: bool) -> None:
         """Starts a new head at the best guess that ignores the text, and sets the units that it learns in.
@@ -288,11 +316,6 @@ class Classifier(SequenceTask):
 
     def _settings(self) -> dict[str, Any]:
         return {"labels": self.labels, "pairs": self.pairs}
-
-
-def _above(scores: Array, threshold: float) -> Iterator[Array]:
-    """For each row, its columns that are above the threshold."""
-    return map(np.flatnonzero, scores > threshold)
 
 
 def _is_for_pairs(config: Mapping[str, Any], labels: Sequence[Any]) -> bool | None:

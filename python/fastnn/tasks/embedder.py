@@ -85,13 +85,17 @@ class Embedder(EmbeddingTask):
     ) -> dict[str, float]:
         """The "pearson" and "spearman" of the model's similarities against scores.
 
-        Pairs without scores give the "mrr" and "ndcg" at 10 of searching all documents for each query.
+        Pairs without scores give the "recall", "mrr" and "ndcg" at 10 of each query among all documents.
         Negatives are searched too, and add "accuracy": how often the positive is nearer than a negative.
+        A BEIR folder gives the same three, from a search of its whole corpus and by its grades.
         """
+        from fastnn.formats.layouts.beir import is_beir, read_search
         from fastnn.formats.tables import read_pairs
-        from fastnn.tasks.embedder_scores import scores
+        from fastnn.tasks.embedder_scores import corpus_scores, scores
 
         with waiting("Scoring", progress):
+            if is_beir(data):
+                return corpus_scores(self, read_search(data, encoding))
             return scores(self, read_pairs(data, text_column, label_column, encoding))
 
     def similarity(self, first: ArrayLike, second: ArrayLike) -> Array:

@@ -1,6 +1,7 @@
-"""Scoring an embedder on pairs and triplets of texts."""
+"""Scoring an embedder on pairs and triplets of texts, and on the search of a corpus."""
 
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, compress, repeat
 
@@ -8,9 +9,11 @@ import numpy as np
 
 from fastnn import metrics
 from fastnn.backend.kernels import Array
+from fastnn.formats.layouts.beir import Search
 from fastnn.formats.tables import Pairs
-from fastnn.ranking import nearest, unit_rows
+from fastnn.ranking import Ranked, keep_best, nearest, unit_rows
 from fastnn.tasks.embedding import EmbeddingTask
+from fastnn.text.batch import in_groups
 from fastnn.text.fingerprints import number_texts, rows_by_number
 
 _RANKS = 10
@@ -57,8 +60,10 @@ def _search_scores(model: EmbeddingTask, rows: Pairs) -> dict[str, float]:
         candidates = documents[places[positives[row] :][: counts[row]]]
         found = _row_similarities(candidates, queries[[asked[row]]], metric)
         wins, contests = wins + int((found[0] > found[1:]).sum()), contests + len(found) - 1
-    wanted = (set(places[positives[own]].tolist()) for own in rows_by_number(asked))
-    ranked = metrics.ranking_scores(_rankings(queries, documents, wanted, metric), _RANKS)
+    grades = (dict.fromkeys(places[positives[own]].tolist(), 1.0) for own in rows_by_number(asked))
+    starts = range(0, len(queries), _ROWS_AT_ONCE)
+    hits = (hit for at in starts for hit in nearest(queries[at:][:_ROWS_AT_ONCE], documents, _RANKS, metric))
+    ranked = _ranking_scores(hits, grades)
     return ({"accuracy": wins / contests} if contests else {}) | ranked
 
 
@@ -71,15 +76,35 @@ def _distinct_vectors(
     return np.concatenate(list(blocks)), numbers
 
 
-def _rankings(
-    queries: Array, documents: Array, wanted: Iterator[set[int]], metric: str
-) -> Iterator[tuple[list[bool], list[float]]]:
-    """For each query, which documents are right and their scores: the nearest, then the right ones left."""
-    for first in range(0, len(queries), _ROWS_AT_ONCE):
-        for indices, found in nearest(queries[first : first + _ROWS_AT_ONCE], documents, _RANKS, metric):
-            right = next(wanted)
-            missed = len(right - set(indices.tolist()))
-            yield [at in right for at in indices] + [True] * missed, [*found] + [_LOWEST] * missed
+def corpus_scores(model: EmbeddingTask, search: Search) -> dict[str, float]:
+    """Memory holds the queries' vectors and their best hits, while the documents' vectors pass by."""
+    queries = np.concatenate(list(model._blocks(search.queries, role="query")))
+    places, best = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0), np.float32)
+    done = 0
+    for blocks in in_groups(model._blocks(search.documents, role="document"), len, 4 * _ROWS_AT_ONCE):
+        documents = np.concatenate(blocks)
+        hits = nearest(queries, documents, _RANKS, model.similarity_fn_name)
+        indices, found = map(np.array, zip(*hits, strict=True))
+        places, best = keep_best((places, best), (indices + done, found), _RANKS)
+        done += len(documents)
+    return _ranking_scores(zip(places, best, strict=True), search.grades)
+
+
+def _ranking_scores(hits: Iterable[Ranked], grades: Iterable[Mapping[int, float]]) -> dict[str, float]:
+    """From each query's nearest documents, and its grades by the number of the document."""
+    recalls = array("d")
+
+    def rankings() -> Iterator[tuple[list[float], list[float]]]:
+        for (indices, found), graded in zip(hits, grades, strict=True):
+            if right := {at: grade for at, grade in graded.items() if grade > 0}:
+                missed = [right[at] for at in right.keys() - indices.tolist()]
+                recalls.append(1 - len(missed) / len(right))
+                yield [right.get(at, 0) for at in indices] + missed, [*found] + [_LOWEST] * len(missed)
+
+    ranked = metrics.ranking_scores(rankings(), _RANKS)
+    if not recalls:
+        raise ValueError("no document is graded above 0, so there is nothing to find; check the judgements")
+    return {"recall": sum(recalls) / len(recalls)} | ranked
 
 
 def side(rows: Pairs, at: int) -> Iterator[str]:

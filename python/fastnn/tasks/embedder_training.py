@@ -16,7 +16,7 @@ from fastnn.inference.stitching import average_windows
 from fastnn.nn.noise import Noise
 from fastnn.tasks.embedder_scores import row_texts, scores, side
 from fastnn.tasks.embedding import EmbeddingTask
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, over_windows, require_bert
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, over_windows, read_examples, require_bert
 from fastnn.tasks.labels import require_several
 from fastnn.tasks.losses import cosent_loss, in_batch_loss
 from fastnn.tasks.source import Source
@@ -36,8 +36,8 @@ def train(
     freeze: bool | None,
     options: TrainingOptions,
 ) -> E:
-    encoding = options.get("encoding", "utf-8")
-    rows = read_pairs(data, *columns, encoding)
+    read = partial(read_pairs, text_column=columns[0], label_column=columns[1])
+    rows, held = read_examples(read, data, options)
     if rows.scores is not None:
         require_several(sorted(set(rows.scores)), "score")
     elif not any(rows.negatives or ()) and any(np.ptp(fingerprints(side(rows, at))) == 0 for at in (0, 1)):
@@ -51,10 +51,8 @@ def train(
         tuned = isinstance(base, cls) or bool(source.files and source.files.find("modules.json"))
     if freeze and not model.head.parameters():
         raise ValueError("with freeze=True this model has nothing to train, since it has no Dense layer")
-    job, validation = _job(model, rows), None
-    if (given := options.get("validation")) is not None:
-        held = read_pairs(given, *columns, encoding, name="validation")
-        validation = Validation(_job(model, held), partial(scores, model, held))
+    job = _job(model, rows)
+    validation = Validation(_job(model, held), partial(scores, model, held)) if held else None
     fit_task(model, job, validation, options, freeze, tuned)
     return model
 

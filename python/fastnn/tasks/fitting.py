@@ -5,12 +5,12 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastnn import ops
-from fastnn.encoders.model import TrainingOptions
+from fastnn.encoders.model import TrainingOptions, check_options
 from fastnn.formats.spool import Spool, restore_array
 from fastnn.nn.noise import Noise
 from fastnn.tasks.source import Source
@@ -22,6 +22,8 @@ from fastnn.training.job import FixedJob
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
 from fastnn.training.step import PART_TOKENS
+
+T = TypeVar("T")
 
 _SMALL_DATA = 2000  # examples; below it, smaller batches make more steps
 _MOST_EPOCHS = 20
@@ -94,6 +96,16 @@ def over_windows(
 def head_seed(options: TrainingOptions) -> int:
     """The seed of new weights."""
     return Recipe.choose(options).seed
+
+
+def read_examples(read: Callable[..., T], data: Any, options: TrainingOptions) -> tuple[T, T | None]:
+    """The examples to train on, and any to validate on. `read` takes data, `encoding=` and `name=`."""
+    from fastnn.formats.holdout import split_validation
+
+    check_options(options, TrainingOptions)
+    read = partial(read, encoding=options.get("encoding", "utf-8"))
+    given = options.get("validation")
+    return split_validation(read(data), given, head_seed(options), partial(read, name="validation"))
 
 
 def require_bert(source: Source, task: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnn.backend.kernels import Array
 from fastnn.caller import warn
+from fastnn.formats.labels import missing_markers
 from fastnn.tasks.source import Source
 
 ClassWeight = str | Mapping[Any, float] | None
@@ -63,9 +64,18 @@ def number_labels(used: Iterable[Any], labels: Sequence[Any]) -> tuple[dict[Any,
         raise ValueError(
             f"the data's labels are {listed(unknown)}, but the model's are {listed(labels)}; rename them"
         )
-    if unknown:
-        warn(f"the model lacks the labels {listed(unknown)}, so it gets them wrong")
+    if markers := missing_markers(list(map(str, unknown)), has_class_names=True):
+        raise ValueError(
+            f"the data has the label {min(markers)!r}, which the model lacks and which looks like "
+            "a missing value; drop such rows"
+        )
+    warn_of_unknown(unknown, "labels")
     return rows | {label: len(labels) + row for row, label in enumerate(unknown)}, unknown
+
+
+def warn_of_unknown(unknown: Sequence[Any], what: str) -> None:
+    if unknown:
+        warn(f"the model lacks the {what} {listed(unknown)}, so it gets them wrong")
 
 
 def require_several(labels: Sequence[Any], what: str) -> None:

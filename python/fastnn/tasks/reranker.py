@@ -23,7 +23,7 @@ from fastnn.formats.sentence_layout import (
     write_cross_encoder,
 )
 from fastnn.formats.sentence_modules import TransformerModule
-from fastnn.formats.tables import read_pairs
+from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.inference.inputs import as_batch, as_pairs
 from fastnn.inference.preparing import Prepared
 from fastnn.inference.stitching import best_windows
@@ -32,7 +32,7 @@ from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
 from fastnn.results import Hit
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, require_bert
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples, require_bert
 from fastnn.tasks.labels import label_config
 from fastnn.tasks.losses import binary_losses
 from fastnn.tasks.sequence import SequenceTask
@@ -90,24 +90,20 @@ class Reranker(SequenceTask):
         **options: Unpack[TrainingOptions],
     ) -> "Reranker":
         """Learns from (query, text, score) rows or a file. Scores beyond 0 to 1 are scaled into it."""
-        seed, columns = head_seed(options), (text_column, label_column, options.get("encoding", "utf-8"))
-        pairs, scores = _read_scored(data, *columns)
+        read = partial(_read_scored, text_column=text_column, label_column=label_column)
+        rows, held = read_examples(read, data, options)
         with opening(base):
             source = Source.open(base, cls.kind, options, training=True)
             require_bert(source, "a Reranker")
-            head = source.encoder.sequence_head(1, rng=seed)
+            head = source.encoder.sequence_head(1, rng=head_seed(options))
             has_one = len(source.encoder.heads.get("sequence.weight", ())) == 1
             tuned = heads.inherit(head, source, "sequence", [0] if has_one else None)
             model = cls(source, head, tuned)
 
-        bounds = (0, 1) if 0 <= scores.min() <= scores.max() <= 1 else (scores.min(), scores.max())
-        job, validation = model._job(pairs, np.interp(scores, bounds, (0, 1))), None
-        if (given := options.get("validation")) is not None:
-            pairs, scores = _read_scored(given, *columns, name="validation")
-            validation = Validation(
-                model._job(pairs, np.interp(scores, bounds, (0, 1))), partial(model._scores, pairs, scores)
-            )
-        fit_task(model, job, validation, options, freeze, tuned)
+        least, most = min(rows.scores or ()), max(rows.scores or ())
+        job = partial(model._job, bounds=(0, 1) if 0 <= least <= most <= 1 else (least, most))
+        validation = Validation(job(held), partial(model._scores, held)) if held else None
+        fit_task(model, job(rows), validation, options, freeze, tuned)
         return model
 
     def score(self, pairs: Iterable[Pair], activation: str | None = None, *, progress: bool = False) -> Array:
@@ -145,7 +141,7 @@ class Reranker(SequenceTask):
         Data with nothing to rank, such as one text a query, gives the "pearson" and "spearman" of the scores.
         """
         with waiting("Scoring", progress):
-            return self._scores(*_read_scored(data, text_column, label_column, encoding))
+            return self._scores(_read_scored(data, text_column, label_column, encoding))
 
     def _checked(self, activation: str | None) -> str:
         if activation not in (None, "identity", "sigmoid"):
@@ -167,7 +163,8 @@ class Reranker(SequenceTask):
     def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
         return best_windows(logits, windows)
 
-    def _scores(self, pairs: Sequence[Pair], relevance: Array) -> dict[str, float]:
+    def _scores(self, data: Pairs) -> dict[str, float]:
+        pairs, relevance = data.texts, np.array(data.scores)
         logits = self._logits(pairs)
         queries, _ = number_texts(query for query, _ in pairs)
 
@@ -185,8 +182,10 @@ class Reranker(SequenceTask):
             "spearman": metrics.spearman(relevance, logits[:, 0]),
         }
 
-    def _job(self, pairs: Sequence[Pair], targets: Array) -> TaskJob:
-        return TaskJob(map(Example, self._training_windows(pairs), map(float, targets)), self._summed_loss)
+    def _job(self, rows: Pairs, bounds: tuple[float, float]) -> TaskJob:
+        """Scores are scaled from `bounds` into 0 to 1."""
+        targets = map(float, np.interp(rows.scores or (), bounds, (0, 1)))
+        return TaskJob(map(Example, self._training_windows(rows.texts), targets), self._summed_loss)
 
     def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         targets = np.array([[example.target] for example in examples])
@@ -199,7 +198,7 @@ def _activated(logits: Array, activation: str) -> Array:
 
 def _read_scored(
     data: Any, text_column: Columns, label_column: Column | None, encoding: str, name: str = "data"
-) -> tuple[Sequence[Pair], Array]:
+) -> Pairs:
     rows = read_pairs(data, text_column, label_column, encoding, name)
     if rows.scores is None:
         raise ValueError(
@@ -210,7 +209,7 @@ def _read_scored(
             f"the data has the one score {rows.scores[0]:g}, so no text is better than another; "
             "check its score column, or add rows with other scores"
         )
-    return rows.texts, np.array(rows.scores)
+    return rows
 
 
 def _stored_activation(source: Source, layout: SentenceLayout) -> str:

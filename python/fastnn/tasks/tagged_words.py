@@ -15,7 +15,10 @@ from fastnn.inference.preparing import Prepared, find_unreadable, for_training
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
 from fastnn.text.chinese import has_chinese
+from fastnn.text.segmentation import Segmentation
 from fastnn.text.tokens import Tokenizer, Tokens
+from fastnn.text.word_tokens import tokenize_in_pieces
+from fastnn.text.words import WordSplitter
 
 _WORDS_AT_ONCE = 10_000
 
@@ -92,8 +95,37 @@ def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taugh
         yield Taught(tokens.ids, firsts[taught], list(compress(spread, taught.tolist())))
 
 
+def segmented(
+    tokenizer: Tokenizer, rules: Segmentation, texts: Sequence[str], whole_words: bool
+) -> list[Tokens]:
+    """The tokens of texts that are first split by `rules`, so that they are read as tagged words are.
+
+    Without `whole_words`, the encoder's own words inside them, such as Chinese characters, stay words.
+    """
+
+    def tokenize(pieces: Sequence[str], _: bool) -> list[Tokens]:
+        places = list(map(rules.split, pieces))
+        words = [[text[start:end] for start, end in row] for text, row in zip(pieces, places, strict=True)]
+        read = zip(places, tokenizer.tokenize_words(words), strict=True)
+        return [_located(np.array(row, np.int64).reshape(-1, 2), *found, whole_words) for row, found in read]
+
+    return tokenize_in_pieces(tokenize, WordSplitter(), texts, spans=True)
+
+
+def _located(places: Array, tokens: Tokens, owners: Array | None, whole_words: bool) -> Tokens:
+    """Tokens of the words at `places`, with spans that count in the text and not in the joined words."""
+    if owners is None:
+        return replace(tokens, spans=places)
+    assert tokens.spans is not None
+    if whole_words:
+        return Tokens(tokens.ids, places[owners], run_starts(owners))
+    lengths = places[:, 1] - places[:, 0] + 1
+    shifts = places[:, 0] - (lengths.cumsum() - lengths)
+    return replace(tokens, spans=np.minimum(tokens.spans + shifts[owners, None], places[owners, 1:]))
+
+
 def by_character(tokenizer: Tokenizer, texts: Sequence[str], tokens: Sequence[Tokens]) -> list[Tokens]:
-    """The tokens of an encoder of whole words, with its Chinese words taken apart."""
+    """The tokens of an encoder of whole words with Chinese words taken apart, as in format version 1."""
     return list(map(partial(_taken_apart, tokenizer), texts, tokens))
 
 

@@ -9,29 +9,28 @@ from typing import Any, overload
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import metrics, ops
+from fastnn import ops
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import TagHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
 from fastnn.formats.opening import opening, opens_model
-from fastnn.formats.spool import Spool
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
-from fastnn.inference.preparing import Prepared, tokenize
+from fastnn.inference.preparing import Prepared, find_unreadable, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run, run_each
 from fastnn.inference.stitching import place_count
+from fastnn.metrics import Report
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
-from fastnn.results import Entity
+from fastnn.results import Entity, Mistake
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
 from fastnn.tasks.labels import (
     ClassWeight,
     class_weights,
     label_config,
-    listed,
     logit_margins,
     require_several,
     stored_labels,
@@ -41,12 +40,22 @@ from fastnn.tasks.losses import margin_losses
 from fastnn.tasks.source import Source
 from fastnn.tasks.spans import words_of
 from fastnn.tasks.tag_paths import best_paths
-from fastnn.tasks.tagged_words import Taught, by_character, in_bio, read_words, spread_tags, tag_set
+from fastnn.tasks.tagged_words import (
+    Taught,
+    by_character,
+    in_bio,
+    read_words,
+    segmented,
+    spread_tags,
+    tag_set,
+)
+from fastnn.tasks.tagger_scores import Path, find_mistakes, in_model_spelling, report
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
-from fastnn.text.chinese import has_chinese
+from fastnn.text.segmentation import Segmentation
+from fastnn.text.segmentation_learning import learn_segmentation
 from fastnn.text.windows import Window, Windowing
 from fastnn.training.loop import Validation
 
@@ -56,7 +65,7 @@ _UNSEEN_WINDOW = 2048
 
 
 class Tagger(Task):
-    """Tags whole words, in valid sequences only. On BERT, each mark and Chinese character is a word."""
+    """Tags whole words, in valid sequences only. It splits text into words as its training data was split."""
 
     kind = "tagger"
     head: TagHead
@@ -67,6 +76,8 @@ class Tagger(Task):
         self.labels, self._inside_opens = labels, inside_opens
         self._decoder = schemes.TagDecoder(labels, inside_opens)
         self._by_character: bool = source.saved.get("by_character", False)
+        rules = source.saved.get("segmentation")  # published checkpoints and format version 1 have none
+        self._segmentation = None if rules is None else Segmentation.from_settings(rules)
         self._cutting = (
             self.windowing if self.max_length else Windowing(self.windowing.template, _UNSEEN_WINDOW)
         )
@@ -104,8 +115,8 @@ class Tagger(Task):
         """
         if loss not in _LOSSES:
             raise ValueError(f"loss must be one of {', '.join(_LOSSES)}, not {loss!r}")
-        seed, encoding = head_seed(options), options.get("encoding", "utf-8")
-        sentences = read_tagged(data, tag_column, encoding)
+        seed = head_seed(options)
+        sentences, held = read_examples(partial(read_tagged, tag_column=tag_column), data, options)
         written = sorted(tag_set(sentences))
         require_several(written, "tag")
         if schemes.marks_entities(written):
@@ -123,16 +134,15 @@ class Tagger(Task):
         with opening(base):
             tuned = heads.inherit(head, source, "token", stored_rows(source, "token", labels))
             model = cls(source, head, labels, inside_opens=False)
-        if chinese := {len(word) for words, _ in sentences for word in words if has_chinese(word)}:
-            model._by_character = chinese == {1} and not model.encoder.traits.transformer
+        model._segmentation = learn_segmentation(words for words, _ in sentences)
 
         counts = np.array([taught[label] for label in labels])
         weights = class_weights(class_weight, labels, counts.mean() / counts)
         job, validation = model._job(read, loss, weights), None
-        if (given := options.get("validation")) is not None:
-            held = model._comparable(read_tagged(given, tag_column, encoding, name="validation"))
-            held_job = model._job(spread_tags(model.encoder.tokenizer, held), loss, weights)
-            validation = Validation(held_job, partial(model._scores, held))
+        if held:
+            truth = in_model_spelling(held, labels)
+            held_job = model._job(spread_tags(model.encoder.tokenizer, truth), loss, weights)
+            validation = Validation(held_job, lambda: model._report(truth).scores)
         fit_task(model, job, validation, options, freeze, tuned, len(labels))
         return model
 
@@ -160,7 +170,7 @@ class Tagger(Task):
 
     def tag_sentences(self, sentences: Iterable[Sequence[str]], *, progress: bool = False) -> list[list[str]]:
         """`tag` for many lists of words, which is faster than one at a time."""
-        return run_each(self._word_pipeline(), sentences, progress)
+        return [tags for tags, _ in self._tag_words(sentences, progress)]
 
     def evaluate(
         self,
@@ -169,18 +179,52 @@ class Tagger(Task):
         encoding: str = "utf-8",
         progress: bool | None = None,
     ) -> dict[str, float]:
-        """The "accuracy" by word and, where tags mark entities, their "precision", "recall" and "f1"."""
-        with waiting("Scoring", progress):
-            return self._scores(self._comparable(read_tagged(data, tag_column, encoding)))
+        """The "accuracy" by word and, where tags mark entities, their "precision", "recall" and "f1".
 
-    def _word_pipeline(self) -> Pipeline[list[list[str]]]:
+        Each type of entity also has its "precision/TYPE", "recall/TYPE" and "f1/TYPE".
+        """
+        with waiting("Scoring", progress):
+            return self._evaluate(data, tag_column, encoding).scores
+
+    def mistakes(
+        self,
+        data: Any,
+        tag_column: str | int | None = None,
+        encoding: str = "utf-8",
+        progress: bool | None = None,
+    ) -> list[Mistake]:
+        """A `Mistake` for each sentence with a wrong tag, the surest first.
+
+        Its text is the words with spaces between them, and `expected` and `predicted` have a tag for each.
+        The score is the probability of the surest wrong tag.
+        """
+        with waiting("Scoring", progress):
+            sentences = in_model_spelling(read_tagged(data, tag_column, encoding), self.labels)
+            paths = self._tag_words((words for words, _ in sentences), total=len(sentences))
+            return sorted(find_mistakes(sentences, paths), key=lambda mistake: -mistake.score)
+
+    def _evaluate(self, data: Any, tag_column: str | int | None = None, encoding: str = "utf-8") -> Report:
+        return self._report(in_model_spelling(read_tagged(data, tag_column, encoding), self.labels))
+
+    def _report(self, sentences: Sequence[Tagged]) -> Report:
+        paths = self._tag_words((words for words, _ in sentences), total=len(sentences))
+        return report(sentences, paths, self._decoder.marks_entities)
+
+    def _tag_words(
+        self, sentences: Iterable[Sequence[str]], progress: bool = False, total: int | None = None
+    ) -> Iterator[Path]:
         batching = self.encoder.traits.batching
-        return Pipeline(self._prepare_words, self._forward, self._decode_tags, batching, compound=True)
+        pipeline = Pipeline(self._prepare_words, self._forward, self._decode_tags, batching, compound=True)
+        return chain.from_iterable(run(pipeline, sentences, progress, total))
 
     def _prepare_texts(self, texts: Sequence[str]) -> Prepared:
-        tokens, unreadable = tokenize(self.encoder.tokenizer, texts, spans=True)
-        if self._by_character:  # as its training data was
-            tokens = by_character(self.encoder.tokenizer, texts, tokens)
+        tokenizer = self.encoder.tokenizer
+        if self._segmentation:
+            tokens = segmented(tokenizer, self._segmentation, texts, not self._decoder.marks_entities)
+            unreadable = find_unreadable(tokenizer, texts, tokens)
+        else:
+            tokens, unreadable = tokenize(tokenizer, texts, spans=True)
+            tokens = by_character(tokenizer, texts, tokens) if self._by_character else tokens
         words = list(map(words_of, tokens))
         windows = [self._windows(row.ids, firsts) for row, (firsts, _, _) in zip(tokens, words, strict=True)]
         return Prepared(texts, windows, unreadable, words)
@@ -203,7 +247,7 @@ class Tagger(Task):
     def _forward(self, batch: Batch) -> Array:
         return self.head(self.encoder, batch, batch.rows()).data
 
-    def _paths(self, prepared: Prepared, outputs: Outputs) -> Iterator[tuple[list[str], Sequence[float]]]:
+    def _paths(self, prepared: Prepared, outputs: Outputs) -> Iterator[Path]:
         """For each text, its words' tags and their probabilities."""
         counts = list(map(place_count, prepared.windows))
         for path, scores in best_paths(self._decoder, outputs, counts):
@@ -215,53 +259,29 @@ class Tagger(Task):
             self._entities(text, starts.data, ends.data, *path) for text, (_, starts, ends), path in texts
         ]
 
-    def _decode_tags(self, prepared: Prepared, outputs: Outputs) -> list[list[str]]:
-        results = []
+    def _decode_tags(self, prepared: Prepared, outputs: Outputs) -> list[Path]:
+        results: list[Path] = []
         sentences = zip(prepared.items, prepared.tokens, self._paths(prepared, outputs), strict=True)
-        for words, row, (tags, _) in sentences:
+        for words, row, (tags, scores) in sentences:
             owners = row.owners[row.deciding]
-            tags += [schemes.OUTSIDE] * (len(owners) - len(tags))  # of truncated text
+            if unread := len(owners) - len(tags):  # of truncated text
+                tags, scores = tags + [schemes.OUTSIDE] * unread, [*scores] + [0.0] * unread
             if len(tags) > len(words):  # a word takes the tag of its first part
-                tags = [tags[at] for at in owners.searchsorted(np.arange(len(words))).data]
-            results.append(schemes.to_bio(tags) if self._decoder.marks_entities else tags)
+                firsts = owners.searchsorted(np.arange(len(words))).data
+                tags, scores = [tags[at] for at in firsts], [scores[at] for at in firsts]
+            results.append((schemes.to_bio(tags) if self._decoder.marks_entities else tags, scores))
         return results
 
     def _entities(
         self, text: str, starts: Sequence[int], ends: Sequence[int], tags: list[str], scores: Sequence[float]
     ) -> list[Entity]:
-        if self._decoder.marks_entities:
-            spans = schemes.entity_spans(tags)
-        else:
-            spans = [(tag, at, at + 1) for at, tag in enumerate(tags) if tag != schemes.OUTSIDE]
         entities = []
-        for label, first, stop in spans:
+        for label, first, stop in schemes.stretches(tags, self._decoder.marks_entities):
             start, end = starts[first], ends[stop - 1]
             entities.append(
                 Entity(label, start, end, text[start:end], sum(scores[first:stop]) / (stop - first))
             )
         return entities
-
-    def _comparable(self, sentences: Sequence[Tagged]) -> Sequence[Tagged]:
-        """Held-out sentences in the model's own scheme."""
-        tags, entities = tag_set(sentences) - {schemes.OUTSIDE}, self._decoder.marks_entities
-        if tags and not (schemes.marks_entities(tags) if entities else tags & set(self.labels)):
-            raise ValueError(
-                f"the data's tags are {listed(sorted(tags))}, but the model's are {listed(self.labels)}; "
-                "choose another tag_column="
-            )
-        return in_bio(sentences) if entities else sentences
-
-    def _scores(self, sentences: Sequence[Tagged]) -> dict[str, float]:
-        chunks = run(self._word_pipeline(), (words for words, _ in sentences), total=len(sentences))
-        found: Spool[list[str]] = Spool(chain.from_iterable(chunks))
-        right = Counter(
-            map(str.__eq__, chain.from_iterable(tags for _, tags in sentences), chain.from_iterable(found))
-        )
-        scores = {"accuracy": right[True] / right.total()}
-        if self._decoder.marks_entities:
-            true = (schemes.entity_spans(tags) for _, tags in sentences)
-            scores |= metrics.entity_scores(true, map(schemes.entity_spans, found))
-        return scores
 
     def _job(self, read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
         return TaskJob(
@@ -297,5 +317,6 @@ class Tagger(Task):
         return {
             "inside_opens": self._inside_opens,
             "by_character": self._by_character,
+            "segmentation": self._segmentation and self._segmentation.settings(),
             **self.head.settings(),
         }

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from fastnn.formats.corpus import Files, open_corpus, table_texts
+from fastnn.formats.spool import Spool
 from fastnn.formats.textio import read_lines
 from fastnn.text.chinese import CHINESE
 
@@ -28,9 +29,16 @@ _BOUNDED = re.compile(rf"(?s)\S.{{0,{MAX_SENTENCE_LENGTH - 1}}}(?=\s|$)|\S{{{MAX
 class Document(list[str]):
     """The sentences of a document, or of one part of a long one. Its parts share a `number`."""
 
-    def __init__(self, number: int) -> None:
-        super().__init__()
+    def __init__(self, number: int, sentences: Iterable[str] = ()) -> None:
+        super().__init__(sentences)
         self.number = number
+
+
+def spooled(documents: Iterable[Document]) -> Spool[Document]:
+    """The documents in a temporary file, for several passes."""
+    return Spool(
+        documents, lambda stored: Document(*stored), store=lambda document: (document.number, document)
+    )
 
 
 def split_sentences(line: str) -> list[str]:

@@ -47,6 +47,13 @@ def entity_spans(tags: Sequence[str]) -> list[Stretch]:
     return spans
 
 
+def stretches(tags: Sequence[str], entities: bool) -> list[Stretch]:
+    """The entities of one sentence or, where tags are plain, each word that is not tagged O."""
+    if entities:
+        return entity_spans(tags)
+    return [(tag, at, at + 1) for at, tag in enumerate(tags) if tag != OUTSIDE]
+
+
 def to_bio(tags: Sequence[str]) -> list[str]:
     """The same entities, each opened by B- and continued by I-."""
     converted = [OUTSIDE] * len(tags)

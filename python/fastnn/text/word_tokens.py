@@ -25,16 +25,18 @@ def tokenize_in_pieces(
 
 
 def _tokenize_long(tokenize: Tokenize, splitter: WordSplitter, text: str, spans: bool) -> Tokens:
-    all_ids, all_spans = bytearray(), bytearray()  # they grow in place, where joining arrays would copy
+    # They grow in place, where joining arrays would copy.
+    all_ids, all_spans, word_starts = bytearray(), bytearray(), bytearray()
     for start, piece in splitter.pieces(text):
         [tokens] = tokenize([piece], spans)
         all_ids += tokens.ids.tobytes()
-        if tokens.spans is not None:
+        if tokens.spans is not None and tokens.word_starts is not None:
+            word_starts += tokens.word_starts.tobytes()
             all_spans += (tokens.spans + start).tobytes()
     ids = np.frombuffer(all_ids, np.int32).reshape(-1, *tokens.ids.shape[1:])
     if not spans:
         return Tokens(ids)
-    return Tokens(ids, np.frombuffer(all_spans, np.int64).reshape(-1, 2), np.ones(len(ids), bool))
+    return Tokens(ids, np.frombuffer(all_spans, np.int64).reshape(-1, 2), np.frombuffer(word_starts, bool))
 
 
 def sums_by_text(values: NDArray[np.generic], tokens: Sequence[Tokens]) -> NDArray[np.int64]:
@@ -42,7 +44,7 @@ def sums_by_text(values: NDArray[np.generic], tokens: Sequence[Tokens]) -> NDArr
     ends = np.cumsum([0, *(len(row.ids) for row in tokens)])
     totals = np.zeros(len(values) + 1, np.int64)
     np.cumsum(values, out=totals[1:])
-    return np.diff(totals[ends])
+    return np.asarray(np.diff(totals[ends]))
 
 
 def unknown_letter_shares(

@@ -1,8 +1,9 @@
 """From plain text to a pre-trained BERT."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,10 +18,10 @@ from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.errors import InputValueError
 from fastnn.formats.opening import opens_model
-from fastnn.formats.spool import Spool
 from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
-from fastnn.text.sentences import Document, read_documents
+from fastnn.text.corpus_holdout import split_documents
+from fastnn.text.sentences import Document, read_documents, spooled
 from fastnn.text.token_file import TokenFile
 from fastnn.text.tokens import UNREADABLE_ROWS
 from fastnn.training.loop import Validation, fit
@@ -52,7 +53,7 @@ def pretrain(cls: type[B], corpus: Any, options: PretrainingOptions) -> B:
     rate, encoding = options.get("mask_rate", MASK_RATE), options.get("encoding", "utf-8")
     if not 0 < rate < 1:
         raise ValueError(f"mask_rate must be above 0 and below 1, not {rate}")
-    documents = read_documents(corpus, encoding)
+    documents, held = split_documents(corpus, options.get("validation"), given.seed, encoding)
     if options.get("base") is None:
         with progress_bar("vocabulary", None, given.progress, "sentences") as bar:
             encoder, documents = _from_scratch(_counted(documents, bar), options, rng)
@@ -66,15 +67,9 @@ def pretrain(cls: type[B], corpus: Any, options: PretrainingOptions) -> B:
     with progress_bar("tokenising", None, given.progress, "sentences") as bar:
         job = _job(model, heads, _counted(documents, bar), rate, pairs)
     validation = None
-    if options.get("validation") is not None:
-        held_out = _job(
-            model,
-            heads,
-            read_documents(options["validation"], encoding, "validation"),
-            rate,
-            pairs,
-            "the validation text",
-        )
+    if held is not None:
+        is_share = isinstance(options["validation"], Real)  # which may be a single document
+        held_out = _job(model, heads, iter(held), rate, pairs, "the validation text", is_share)
         validation = Validation(held_out, held_out.metrics, "validation_loss")
     modules: list[Module] = [encoder.network, heads.masked, *[heads.next] * pairs]
     model.history = fit(modules, job, _recipe(options, encoder, len(job)), validation, encoder.constants)
@@ -88,7 +83,7 @@ def evaluate(model: BertModel, heads: PretrainingHeads, data: Any, encoding: str
     ).metrics()
 
 
-def _counted(documents: Iterator[Document], bar: ProgressBar) -> Iterator[Document]:
+def _counted(documents: Iterable[Document], bar: ProgressBar) -> Iterator[Document]:
     for document in documents:
         yield document
         bar.advance(len(document))
@@ -122,16 +117,10 @@ def _from_scratch(
     """A new encoder, and the documents to train it on."""
     shape = Architecture(**_shape(options))
     # The vocabulary takes one pass and tokenising another, which a generator or a pipe cannot give.
-    kept = Spool(((document.number, document) for document in documents), _restored)
+    kept = spooled(documents)
     if not kept:
         raise ValueError("the corpus has no text")
     return new_encoder(shape, kept, rng), iter(kept)
-
-
-def _restored(values: list[Any]) -> Document:
-    document = Document(values[0])
-    document += values[1]
-    return document
 
 
 def _wants_pairs(encoder: BertEncoder, requested: bool | None) -> bool:

@@ -23,6 +23,7 @@ from fastnn.encoders.model import TrainingOptions, check_options, reading_option
 from fastnn.encoders.words.encoder import require_readable
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.formats.textio import is_path
+from fastnn.text.corpus_holdout import split_lines
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.rarity import MIN_COUNT
 from fastnn.text.word_index import WordIndex
@@ -54,11 +55,13 @@ _RECIPE = {"learning_rate": 5e-3, "warmup": 0.05, "epochs": 1}
 
 
 def pretrain(cls: type[E], corpus: Corpus, options: ElmoOptions) -> E:
+    seed, encoding = Recipe.choose(options).seed, options.get("encoding", "utf-8")
+    corpus, held_out = split_lines(corpus, options.get("validation"), seed, encoding)
     elmo, job, recipe = prepare(cls, corpus, options)
     validation = None
-    if (held_out := options.get("validation")) is not None:
+    if held_out is not None:
         try:
-            checked = elmo.job_for(held_out, options.get("encoding", "utf-8"))
+            checked = elmo.job_for(held_out, encoding)
         except (TypeError, ValueError) as error:  # its reader calls any text "the corpus"
             raise (TypeError if isinstance(error, TypeError) else ValueError)(
                 f"validation: {error}"
