@@ -68,6 +68,7 @@ def test_a_sentence_never_depends_on_what_came_before_or_beside_it(elmo):
     assert_array_equal(batch[-4], first)
 
 
+@pytest.mark.filterwarnings("ignore::fastnn.UnreadableTextWarning")  # a table of words lacks the odd ones
 def test_empty_input_keeps_its_place(elmo):
     assert elmo.hidden_states([]) == []
     assert elmo.hidden_states("").shape == (3, 0, 24)
@@ -161,8 +162,8 @@ def test_a_file_as_people_save_it_trains_the_same_model(tmp_path):
         ({"min_count": 99}, "highest count is 32"),
         ({"embeddings": "chars"}, "embeddings must be"),
         ({"embeddings": "words"}, "filters= is for"),
-        ({"filters": [(51, 4)]}, "at most 50"),
-        ({"layers": 0}, "layers must be at least 1"),
+        ({"filters": [(51, 4)]}, "from 1 to 50"),
+        ({"layers": 0}, "layers must be from 1 to 64"),
         ({"cell_size": 2.5}, "whole number"),
         ({"precision": "int8"}, "for training"),
         ({"lowercase": True}, "keeps the case"),
