@@ -71,8 +71,12 @@ struct ExitTrap {
   }
 };
 
-void regain_gil(PyThreadState* state) {
+void await_turn() {
   spin_until([] { return !between_kernels && !between_kernels.exchange(true); }, kMillisecond / 20);
+}
+
+void regain_gil(PyThreadState* state) {
+  await_turn();
   ExitTrap trap;
   PyEval_RestoreThread(state);
   trap.armed = false;
@@ -81,10 +85,12 @@ void regain_gil(PyThreadState* state) {
 }  // namespace
 
 void run_with_gil(void (*run)(void* argument), void* argument) {
+  await_turn();
   ExitTrap trap;
   const PyGILState_STATE state = PyGILState_Ensure();
   run(argument);
   PyGILState_Release(state);
+  between_kernels = false;
   trap.armed = false;
 }
 

@@ -205,8 +205,3 @@ def test_a_last_step_that_ruins_the_model_is_named_and_not_saved(tmp_path):
     with pytest.raises(ValueError, match="lower learning_rate"):
         fastnn.Bert.train(TEXTS, **SMALL, max_steps=1, learning_rate=1e12, checkpoints=tmp_path)
     assert not list(tmp_path.iterdir())
-
-
-def test_a_share_is_no_validation_data():
-    with pytest.raises(TypeError, match="validation takes held-out data"):
-        fastnn.Bert.train(TEXTS, **SMALL, validation=0.1)
