@@ -17,7 +17,7 @@ from benchmarks import inputs, machine, tasks, training
 from benchmarks.harness import print_table, print_target
 from benchmarks.worker import Worker
 
-SECONDS = 1.5  # of a round on a shared machine
+SECONDS = 1.2  # of a round on a shared machine
 # Worker processes, busy processes, threads in each worker, the threads to compare with, and the target.
 # Processes and threads are for two cores, and grow with --threads.
 LOADS = {
@@ -86,6 +86,12 @@ def medians(measures, options, rounds):
 def share(case, options):
     *counts, target = LOADS[case]
     processes, busy, threads, fewer = (n if n < 2 else max(1, n * options.threads // 2) for n in counts)
+    sentences = inputs.sentences()
+    calls = {
+        "single queries": inputs.QUERY,
+        "batches of 32": sentences[:32],
+        "batches of 256": sentences[:256],
+    }
     with ExitStack() as stack:
         teams = [
             [stack.enter_context(worker_on(count, server)) for _ in range(processes)]
@@ -97,7 +103,7 @@ def share(case, options):
             name: medians(
                 [partial(total_rate, team, texts, SECONDS * options.scale) for team in teams], options, 3
             )
-            for name, texts in {"single queries": inputs.QUERY, "batches": inputs.sentences()[:32]}.items()
+            for name, texts in calls.items()
         }
     rows = [
         {"calls": name, f"texts/s on {fewer}": f"{few:,.0f}", f"on {threads}": f"{many:,.0f}"}
