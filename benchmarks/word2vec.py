@@ -70,7 +70,7 @@ class Fastnn(Contender):
     def __call__(self, trainer, size, epochs, run=0):
         self.model = None
         options = dict(zip(["architecture", "objective"], trainer.split("-"), strict=True))
-        options |= {"tokenize": "whitespace", "min_count": 5, "progress": False} | self.options
+        options |= {"tokenize": "whitespace", "progress": False} | self.options
         self.model = self.model_class.train(self.corpus, vector_size=size, epochs=epochs, **options)
 
     def vectors(self):
