@@ -138,11 +138,15 @@ def test_saved_models_with_changed_bytes(model, data, changes):
     load_with(model, path, edited(path.read_bytes(), changes))
 
 
-@pytest.mark.parametrize("bug", [TypeError, ValueError, OverflowError, KeyError, FileNotFoundError])
+@pytest.mark.parametrize(
+    "bug", [Exception, TypeError, ValueError, OverflowError, KeyError, FileNotFoundError]
+)
 @pytest.mark.parametrize(
     ("name", "place"),
     [
         ("classifier-bert", "fastnn.encoders.bert.checkpoint.CheckpointReader.fill"),
+        ("bert", "fastnn.text.subword_setup.configure"),
+        ("bert", "fastnn.text.subword_setup.lowercases"),
         ("tagger-words", "fastnn.parameter.Parameter.adopt"),
         ("elmo-words", "fastnn.encoders.elmo.settings.Words.__post_init__"),
         ("word2vec", "fastnn.encoders.words.settings.check_count"),

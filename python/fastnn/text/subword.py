@@ -62,9 +62,7 @@ class SubwordTokenizer:
         settings = layout.read_settings(files)
         try:
             loaded = cls(setup.read_tokenizer(files, settings), settings)
-        except Exception as error:
-            if type(error) is not Exception and not isinstance(error, InputError):  # the library's, or ours
-                raise
+        except InputError as error:
             where = files.find(layout.TOKENIZER) or f"the vocabulary of {files.name}"
             raise ValueError(f"{where} is damaged or incomplete ({error}); get it again") from None
         if not files.manifest and not setup.fits_template(loaded._tokenizer, settings, loaded.template):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
@@ -49,16 +50,30 @@ def _model_class(name: str) -> Any:
     return {"RobertaTokenizer": models.BPE, "XLMRobertaTokenizer": models.Unigram}.get(name, object)
 
 
+@contextmanager
+def _library_checks() -> Iterator[None]:
+    """Surrounds a call that may refuse a file's content, for which the library raises the base class."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) is not Exception:
+            raise
+        raise InputValueError(str(error)) from None
+
+
 def _read_files(files: ModelFiles, settings: dict[str, Any]) -> Any:
     if path := files.find(layout.TOKENIZER):
-        return Tokenizer.from_file(str(path))
+        with _library_checks():
+            return Tokenizer.from_file(str(path))
     if settings["tokenizer_class"] in layout.WORDPIECE_CLASSES:
         return new_wordpiece(layout.read_vocabulary(files), settings["unk_token"])
     if settings["tokenizer_class"] != "RobertaTokenizer":
         raise files.missing(layout.TOKENIZER)
     if not (vocabulary := files.find("vocab.json")):
         raise files.missing(f"{layout.TOKENIZER} or vocab.json")
-    return Tokenizer(models.BPE.from_file(str(vocabulary), str(files.require("merges.txt"))))
+    merges = files.require("merges.txt")
+    with _library_checks():
+        return Tokenizer(models.BPE.from_file(str(vocabulary), str(merges)))
 
 
 def _rebuilt(written: Any, settings: dict[str, Any]) -> Any:
@@ -74,7 +89,8 @@ def _rebuilt(written: Any, settings: dict[str, Any]) -> Any:
         decoder = decoders.Metaspace()
         if not _has_usual_unknown(model):
             entries = json.loads(written.to_str())["model"]["vocab"]
-            model = models.Unigram(list(map(tuple, entries)), _UNIGRAM_UNKNOWN, False)
+            with _library_checks():
+                model = models.Unigram(list(map(tuple, entries)), _UNIGRAM_UNKNOWN, False)
     for key, value in fixed.items():
         setattr(model, key, value)
     tokenizer = Tokenizer(model)
@@ -185,8 +201,9 @@ def _set_normalizing_steps(tokenizer: Any, steps: list[dict[str, Any]]) -> None:
 
 def template_of(tokenizer: Any, settings: dict[str, Any]) -> Template:
     """The special tokens around texts. Segments count only where the model is given them."""
-    tokenizer.encode("\U00020000")  # fails now, and not in use, where the unknown token is missing
-    pair = tokenizer.encode("a", "a")
+    with _library_checks():
+        tokenizer.encode("\U00020000")  # fails now, and not in use, where the unknown token is missing
+        pair = tokenizer.encode("a", "a")
     ids, added = pair.ids, "".join(map(str, pair.special_tokens_mask))
     parts = re.fullmatch("(1*)0+(1*)0+(1*)", added)
     if parts is None:
