@@ -15,6 +15,7 @@ class MockHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.commits, self.references, self.requests = {}, {}, []
         self.faults = {}  # by file name, what its next requests meet: "drop", or a status and a code
+        self.lost = set()  # files that are said to exist, and whose download gets a 404
         self.bare = False  # as some mirrors, answers 404 with no code and no commit
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -59,6 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         if hub.faults.get(filename):
             if (fault := hub.faults[filename].pop(0)) != "drop":
                 self._answer(*fault)
+        elif self.command == "GET" and filename in hub.lost:
+            self._answer(404, None if hub.bare else "EntryNotFound")
         elif content is not None:
             return self._answer(200, None, commit, content)
         elif hub.bare:

@@ -108,6 +108,15 @@ def test_a_lasting_fault_is_an_error_and_is_not_remembered(hub, fault, ask):
     assert ask(ModelFiles("team/model"), "pool/config.json")
 
 
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_file_that_exists_and_does_not_arrive_is_not_absent(hub, bare):
+    hub.bare, hub.lost = bare, {"pool/config.json"}
+    with pytest.raises(OSError, match=r"answered 404 for pool/config\.json"):
+        ModelFiles("team/model").find("pool/config.json")
+    hub.lost.clear()
+    assert ModelFiles("team/model").json("pool/config.json") == {"mean": True}
+
+
 def test_a_refusal_names_its_remedy(hub):
     files = ModelFiles("team/model")
     hub.faults["model.safetensors"] = [(403, "GatedRepo")]

@@ -75,9 +75,11 @@ def _answer(request: Callable[[], T], name: str, revision: str, filename: str) -
         except Exception as error:  # the types of network errors vary with the client's version
             status, code = _status(error)
             # Mirrors answer a bare 404 for an absent file, but so does a gateway with a passing fault.
-            bare = status == 404 and not code
+            # A GET follows a HEAD that found the file, so its 404 is always a fault.
+            absent = status == 404 and _response(error).request.method == "HEAD"
+            bare = absent and not code
             not_found += bare
-            if code == "EntryNotFound" or not_found == 2:
+            if (absent and code == "EntryNotFound") or not_found == 2:
                 return None
             tired = not pauses or time.monotonic() - start > _PATIENCE_SECONDS
             if code in (*_GONE, "GatedRepo") or (tired and not bare):
@@ -85,11 +87,18 @@ def _answer(request: Callable[[], T], name: str, revision: str, filename: str) -
         time.sleep(pauses.pop(0) if pauses else 0)
 
 
-def _status(error: BaseException) -> tuple[int | None, str | None]:
+def _response(error: BaseException | None) -> Any:
+    """The server's answer behind an error, or None."""
+    while error is not None and getattr(error, "response", None) is None:
+        error = error.__cause__
+    return getattr(error, "response", None)
+
+
+def _status(error: Exception) -> tuple[int | None, str | None]:
     """The HTTP status behind an error and the hub's own code for it, if the server answered."""
-    if (response := getattr(error, "response", None)) is not None:
-        return response.status_code, response.headers.get("X-Error-Code")
-    return _status(error.__cause__) if error.__cause__ else (None, None)
+    if (response := _response(error)) is None:
+        return None, None
+    return response.status_code, response.headers.get("X-Error-Code")
 
 
 def _explained(error: Exception, name: str, revision: str, filename: str) -> OSError:
