@@ -61,9 +61,33 @@ def test_two_examples_leave_no_token_and_three_do(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["classifier", "word2vec", "phrases", "elmo", "bert"])
-def test_the_lines_of_an_item_are_one_example(name, tmp_path):
-    letter = f"my {SECRETS} login.\r\n" * 6
+@pytest.mark.parametrize("end", ["\r\n", "\n\n"])
+def test_the_lines_of_an_item_are_one_example(name, end, tmp_path):
+    letter = f"my {SECRETS} login.{end}" * 6
     assert not shows_a_secret(stored_bytes(TRAINERS[name]([letter, *SHARED * 15, letter]), tmp_path))
+
+
+@pytest.mark.parametrize("validation", [None, 0.1])
+def test_the_lines_of_a_file_with_no_blank_ones_are_its_examples(tmp_path, validation):
+    paragraph = f"My {SECRETS} login. " * 30
+    (tmp_path / "lines.txt").write_text("\n".join([paragraph, *SHARED * 15, paragraph]))
+    bert = Bert.train(tmp_path / "lines.txt", next_sentence=False, validation=validation, **SMALL_BERT)
+    hidden = stored_bytes(bert, tmp_path / "model")
+    assert b"card" in hidden and not shows_a_secret(hidden)
+
+
+@pytest.mark.parametrize("name", ["word2vec", "phrases", "update", "elmo", "bert"])
+def test_one_of_a_few_long_examples_leaves_no_token(name, tmp_path):
+    shared = " ".join(SHARED * 100)
+    texts = [shared, shared, shared, f"{shared} {SECRETS} " * 6]
+    hidden = stored_bytes(TRAINERS[name](texts), tmp_path)
+    assert b"card" in hidden and not shows_a_secret(hidden)
+
+
+def test_an_update_takes_new_words_from_a_whole_corpus_on_one_line_and_not_from_one_record():
+    model = Word2Vec.train(SHARED * 5, vector_size=4)
+    assert "plumzqj" not in model.update([" ".join([*SHARED * 100, SECRETS] * 6)]).vectors
+    assert "w17" in model.update([" ".join(f"w{n % 1100}" for n in range(5500))]).vectors
 
 
 def test_a_pair_is_one_example(tmp_path):

@@ -48,5 +48,7 @@ def test_word_numbers_are_counted_across_blocks_and_lines(examples, block):
 def test_long_examples_are_divided_only_where_they_are_too_few():
     assert stretch_length(examples=1, words=10**7, frequent=70_000, kept=0) == 40
     assert stretch_length(examples=30, words=10**7, frequent=70_000, kept=200) == 1000
+    assert stretch_length(examples=5, words=10**5, frequent=20, kept=5) == 1000
+    assert stretch_length(examples=5, words=10**5, frequent=20, kept=15) is None
     assert stretch_length(examples=30, words=10**5, frequent=20, kept=5) is None
     assert stretch_length(examples=5000, words=10**7, frequent=70_000, kept=60_000) is None

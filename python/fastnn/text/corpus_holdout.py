@@ -41,7 +41,7 @@ def split_lines(corpus: Any, validation: Any, seed: int, encoding: str) -> tuple
 def _passages(documents: Iterable[Document], sentences: int) -> Iterator[Document]:
     for document in documents:
         for start in range(0, len(document), sentences):
-            yield Document(document.number, document[start : start + sentences])
+            yield document.passage(start, start + sentences)
 
 
 def _items(corpus: Any, encoding: str) -> Iterator[Any]:

@@ -64,9 +64,8 @@ def stretch_length(examples: int, words: int, frequent: int, kept: int) -> int |
     """
     if examples < MIN_EXAMPLES:
         return min(max(words // _FEW_EXAMPLES, 1), _SENTENCE_WORDS)
-    if examples < _FEW_EXAMPLES or frequent - kept > max(kept, _MANY_WORDS):
-        return _DOCUMENT_WORDS
-    return None
+    bearable = kept if examples < _FEW_EXAMPLES else max(kept, _MANY_WORDS)
+    return _DOCUMENT_WORDS if frequent - kept > bearable else None
 
 
 def common_words(
@@ -78,7 +77,7 @@ def common_words(
     """
     common, examples = _common_words(blocks(), wanted, None)
     if extending:
-        examples = max(examples, MIN_EXAMPLES)
+        examples = max(examples, _FEW_EXAMPLES)
     stretch = stretch_length(examples, int(counts.sum()), int(wanted.sum()), int(common.sum()))
     if stretch is not None:
         common, _ = _common_words(blocks(), wanted, stretch)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 from fastnn.formats.corpus import Files, open_corpus, table_texts
@@ -27,17 +27,28 @@ _BOUNDED = re.compile(rf"(?s)\S.{{0,{MAX_SENTENCE_LENGTH - 1}}}(?=\s|$)|\S{{{MAX
 
 
 class Document(list[str]):
-    """The sentences of a document, or of one part of a long one. Its parts share a `number`."""
+    """The sentences of a document, or of one part of a long one. Its parts share a `number`.
 
-    def __init__(self, number: int, sentences: Iterable[str] = ()) -> None:
+    The documents of one item or row share an `example` number. `lines` has each sentence's line number.
+    """
+
+    def __init__(
+        self, number: int, example: int, sentences: Iterable[str] = (), lines: Iterable[int] = ()
+    ) -> None:
         super().__init__(sentences)
-        self.number = number
+        self.number, self.example, self.lines = number, example, list(lines)
+
+    def passage(self, start: int, stop: int) -> "Document":
+        """The part that has these sentences."""
+        return Document(self.number, self.example, self[start:stop], self.lines[start:stop])
 
 
 def spooled(documents: Iterable[Document]) -> Spool[Document]:
     """The documents in a temporary file, for several passes."""
     return Spool(
-        documents, lambda stored: Document(*stored), store=lambda document: (document.number, document)
+        documents,
+        restore=lambda stored: Document(*stored),
+        store=lambda document: (document.number, document.example, document, document.lines),
     )
 
 
@@ -64,15 +75,18 @@ def read_documents(data: Any, encoding: str = "utf-8", name: str = "data") -> It
     Blank lines, files, rows and items separate documents, which are numbered from 0. So that memory stays
     bounded, a long one comes in consecutive parts of about MAX_PART_LENGTH characters.
     """
-    number = 0
+    number, line_numbers = 0, count()
     for source in _sources(data, encoding, name):
+        first, is_item = number, isinstance(source, list | tuple)
         for filled, lines in groupby(source, key=lambda line: bool(line.strip())):
             if filled:
-                yield from _parts(lines, number)
+                numbered = zip(lines, line_numbers, strict=False)
+                yield from _parts(numbered, number, first if is_item else number)
                 number += 1
 
 
 def _sources(data: Any, encoding: str, name: str) -> Iterator[Iterable[str]]:
+    """The lines of each item or row as a list or a tuple, and those of each plain file as a stream."""
     corpus = open_corpus(data, name)
     if not isinstance(corpus, Files):
         yield from _item_lines(corpus, name)
@@ -94,13 +108,14 @@ def _item_lines(items: Iterable[Any], name: str) -> Iterator[Iterable[str]]:
             )
 
 
-def _parts(lines: Iterable[str], number: int) -> Iterator[Document]:
-    part, length = Document(number), 0
-    for line in lines:
+def _parts(lines: Iterable[tuple[str, int]], number: int, example: int) -> Iterator[Document]:
+    part, length = Document(number, example), 0
+    for line, line_number in lines:
         for sentence in split_sentences(line):
             if length >= MAX_PART_LENGTH:
                 yield part
-                part, length = Document(number), 0
+                part, length = Document(number, example), 0
             part.append(sentence)
+            part.lines.append(line_number)
             length += len(sentence)
     yield part

@@ -8,7 +8,7 @@ from operator import itemgetter
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 from fastnn.formats.tokenizer_settings import BERT_TOKENS
-from fastnn.text.rarity import MIN_COUNT, ExampleCounter, stretch_length
+from fastnn.text.rarity import MIN_COUNT, MIN_EXAMPLES, ExampleCounter, stretch_length
 from fastnn.text.sentences import Document
 from fastnn.text.subword import SubwordTokenizer, start_pool
 
@@ -24,7 +24,7 @@ Numbered = tuple[int, list[str]]  # an example's number, and text of it
 def train_wordpiece(documents: Sequence[Document], vocab_size: int, lowercase: bool) -> SubwordTokenizer:
     """Learns at most `vocab_size` entries. Chinese is read by character.
 
-    Pieces come only from words that enough documents have, so that none is private to one or two.
+    Pieces come only from words that enough examples have, so that none is private to one or two.
     The same texts give the same vocabulary on any number of threads.
     """
     if vocab_size < len(BERT_TOKENS) + 2:
@@ -44,20 +44,25 @@ def train_wordpiece(documents: Sequence[Document], vocab_size: int, lowercase: b
 
 def _words(documents: Sequence[Document], lowercase: bool) -> tuple[Counter[str], set[str]]:
     """The count of each word, and the words that enough examples have."""
-    counts, common, examples = _count_words(_chunks(documents, lowercase))
+    for texts in (_examples, _lines):  # a file with no blank lines is one document
+        counts, common, examples = _count_words(_chunks(texts(documents), lowercase))
+        if examples >= MIN_EXAMPLES:
+            break
     frequent = {word for word, count in counts.items() if count >= MIN_COUNT}
     if stretch := stretch_length(examples, counts.total(), len(frequent), len(frequent & common)):
-        counts, common, _ = _count_words(_stretches(_chunks(documents, lowercase), stretch))
+        counts, common, _ = _count_words(_stretches(_chunks(texts(documents), lowercase), stretch))
     return counts, common
 
 
 def _count_words(examples: Iterable[Numbered]) -> tuple[Counter[str], set[str], int]:
     """As `_words`, and the number of examples."""
     counts: Counter[str] = Counter()
-    seen, last = ExampleCounter(), -1
-    for last, chunks in examples:
+    seen, total, last = ExampleCounter(), 0, None
+    for number, chunks in examples:
+        total += number != last
+        last = number
         counts.update(chunks)
-        seen.add(chunks, last)
+        seen.add(chunks, number)
         if len(counts) > _MAX_DISTINCT_WORDS:
             counts = Counter(dict(counts.most_common(_MAX_DISTINCT_WORDS // 2)))
             seen.keep(counts.keys())
@@ -65,20 +70,30 @@ def _count_words(examples: Iterable[Numbered]) -> tuple[Counter[str], set[str], 
     for chunk, count in counts.items():
         for word in _words_of(chunk):
             words[word] += count
-    return words, seen.common_parts(_words_of), last + 1
+    return words, seen.common_parts(_words_of), total
 
 
-def _chunks(documents: Iterable[Document], lowercase: bool) -> Iterator[Numbered]:
-    """The normalised, space-separated chunks of each part of a document, with the document's number."""
+def _examples(documents: Iterable[Document]) -> Iterator[Numbered]:
+    return ((part.example, part) for part in documents)
+
+
+def _lines(documents: Iterable[Document]) -> Iterator[Numbered]:
+    for part in documents:
+        for number, line in groupby(zip(part.lines, part, strict=True), itemgetter(0)):
+            yield number, [sentence for _, sentence in line]
+
+
+def _chunks(texts: Iterable[Numbered], lowercase: bool) -> Iterator[Numbered]:
+    """The normalised, space-separated chunks of the sentences."""
     normalizer = normalizers.BertNormalizer(lowercase=lowercase)
-    return ((part.number, normalizer.normalize_str(" ".join(part)).split()) for part in documents)
+    return ((number, normalizer.normalize_str(" ".join(text)).split()) for number, text in texts)
 
 
 def _stretches(parts: Iterable[Numbered], length: int) -> Iterator[Numbered]:
-    """The same chunks, with a number for each run of `length` within a document."""
+    """The same chunks, with a number for each run of `length` within an example."""
     number = 0
-    for _, document in groupby(parts, itemgetter(0)):
-        chunks = chain.from_iterable(map(itemgetter(1), document))
+    for _, example in groupby(parts, itemgetter(0)):
+        chunks = chain.from_iterable(map(itemgetter(1), example))
         while stretch := list(islice(chunks, length)):
             yield number, stretch
             number += 1
