@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]")
+from fastnn.chinese import CHINESE
+
+_IDEOGRAPH = re.compile(f"[{CHINESE}]")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _LOWER_IS_BETTER = ("validation_loss", "mlm_loss", "mse", "perplexity")
 

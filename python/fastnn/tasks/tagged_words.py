@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnn.backend.kernels import Array
+from fastnn.chinese import has_chinese
 from fastnn.formats.conll import Tagged
 from fastnn.formats.spool import Spool, restore_array
 from fastnn.inference.preparing import Prepared, find_unreadable, for_training
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
-from fastnn.text.chinese import has_chinese
 from fastnn.text.segmentation import Segmentation
 from fastnn.text.tokens import Tokenizer, Tokens
 from fastnn.text.word_tokens import tokenize_in_pieces

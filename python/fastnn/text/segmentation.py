@@ -12,8 +12,8 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
+from fastnn.chinese import CHINESE, has_chinese
 from fastnn.errors import InputValueError
-from fastnn.text.chinese import CHINESE, has_chinese
 from fastnn.text.folding import straighten
 
 LETTER, DIGIT, IDEOGRAPH, KANA = KINDS = "a", "0", "中", "あ"

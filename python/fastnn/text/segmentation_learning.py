@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
+from fastnn.chinese import CHINESE
 from fastnn.text.batch import in_groups
-from fastnn.text.chinese import CHINESE
 from fastnn.text.folding import fold
 from fastnn.text.segmentation import (
     ADDRESS,

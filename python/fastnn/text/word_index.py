@@ -9,8 +9,8 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.chinese import has_chinese
 from fastnn.errors import InputTypeError, InputValueError
-from fastnn.text.chinese import has_chinese
 from fastnn.text.folding import fold
 from fastnn.text.spelling import Speller
 from fastnn.text.tokens import Span

@@ -8,8 +8,8 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from fastnn.chinese import CHINESE, has_chinese
 from fastnn.errors import InputValueError
-from fastnn.text.chinese import CHINESE, has_chinese
 from fastnn.text.folding import compose, straighten
 from fastnn.text.tokens import Span
 
