@@ -56,14 +56,14 @@ def test_gradients_add_up_without_changing_what_they_were_given():
 
 @pytest.mark.parametrize("tied", [False, True])
 def test_a_table_has_a_sparse_gradient_unless_all_of_it_is_used(tied):
-    table = Parameter(np.zeros((1000, 2)))
+    table = Parameter(np.zeros((100_000, 2)))
     with Tape([table]) as tape:
         y = ops.gather_rows(table, np.array([7, 3, 7], np.int32)).sum()
         y += ops.gather_rows(table, np.array([[9, 7]], np.int32)).sum()
         y = y + table.sum() if tied else y
     [gradient] = tape.backward(y)
     assert tied or gradient.rows.tolist() == [3, 7, 9]
-    counts = np.bincount([7, 3, 7, 9, 7], minlength=1000) + tied
+    counts = np.bincount([7, 3, 7, 9, 7], minlength=100_000) + tied
     assert_array_equal(np.asarray(gradient), np.c_[counts, counts])
 
 

@@ -12,6 +12,8 @@ from fastnn.parameter import Parameter
 from fastnn.tape import Addition, Gradient, SparseGradient, Tape, current_tape, is_followed
 from fastnn.tensor import Tensor, record
 
+_SPARSE_FROM = 1 << 17  # zeros in a table's gradient, from which they cost more than sorting the ids
+
 
 def _data(tensor: Tensor | None) -> Array | None:
     return None if tensor is None else tensor.data
@@ -81,7 +83,7 @@ def gather_rows(table: Tensor, ids: Indices, base: Tensor | None = None) -> Tens
     def backward(dy: Array) -> tuple[Gradient | None, Array]:
         if not needs_table:
             return None, dy
-        if isinstance(table, Parameter):  # a step reads few of a vocabulary's rows
+        if isinstance(table, Parameter) and (len(table) - ids.size) * dy.shape[1] > _SPARSE_FROM:
             return SparseGradient.summed(dy, ids, table.shape), dy
         return kernels.scatter_rows(dy, ids, len(table)), dy
 

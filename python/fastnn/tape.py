@@ -25,8 +25,12 @@ class SparseGradient:
         cls, values: Array, ids: Indices, shape: tuple[int, ...], rows: Indices | None = None
     ) -> "SparseGradient":
         """For each id, the sum of its rows of `values`. `rows` may name more rows than the ids do."""
-        rows = np.unique(ids).astype(np.int32) if rows is None else rows
-        return cls(rows, current_backend().scatter_rows(values, _places(ids, rows), len(rows)), shape)
+        if rows is None:
+            rows, places = np.unique(ids, return_inverse=True)
+        else:
+            places = rows.searchsorted(ids)
+        sums = current_backend().scatter_rows(values, places.astype(np.int32).reshape(ids.shape), len(rows))
+        return cls(rows.astype(np.int32), sums, shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(current_backend().scatter_rows(self.values, self.rows, self.shape[0]), dtype)
@@ -106,10 +110,6 @@ class Tape:
         return [totals.get(id(source)) for source in self.sources]
 
 
-def _places(ids: Indices, rows: Indices) -> Indices:
-    return rows.searchsorted(ids).astype(np.int32)
-
-
 def add_in_place(additions: Sequence[Update]) -> None:
     """Adds each gradient to its `values`, in one kernel call: a step of descent at a rate of -1."""
     current_backend().sgd(additions, 1, -1, 0)
@@ -121,7 +121,8 @@ def add_gradients(first: Gradient, second: Gradient) -> Gradient:
         total = SparseGradient.summed(
             first.values, first.rows, first.shape, np.union1d(first.rows, second.rows)
         )
-        add_in_place([Update(total.values, [], second.values, _places(second.rows, total.rows))])
+        places = total.rows.searchsorted(second.rows).astype(np.int32)
+        add_in_place([Update(total.values, [], second.values, places)])
         return total
     first, second = np.asarray(first), np.asarray(second)
     if first.ndim == 2 and first.dtype == second.dtype == np.float32:

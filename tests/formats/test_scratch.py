@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastnn
-from fastnn.formats.scratch import ScratchFile
+from fastnn.formats.scratch import RaggedFile, ScratchFile
 from fastnn.formats.spool import Spool
 from tests.tiny import tiny_bert
 
@@ -53,3 +53,23 @@ def test_a_full_temporary_folder_is_named(train, tmp_path, monkeypatch):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert str(tmp_path) in str(raised.value)
+
+
+def ragged(*rows):
+    file = RaggedFile()
+    for row in rows:
+        file.append(row)
+    return file
+
+
+def test_rows_come_back_in_any_order_and_in_runs():
+    rows = [bytes([number]) * (number % 7 * 500) for number in range(100)]
+    file = ragged(*rows)
+    assert [file.read(index) for index in reversed(range(len(file)))] == rows[::-1]
+    assert file.read(40, 30) == b"".join(rows[40:70])
+
+
+def test_a_digest_tells_rows_and_their_bounds_apart():
+    same = ragged(b"ab", b"c").digest()
+    assert same == ragged(b"ab", b"c").digest()
+    assert same not in (ragged(b"a", b"bc").digest(), ragged(b"ab", b"d").digest())

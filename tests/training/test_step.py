@@ -99,7 +99,7 @@ def test_parts_side_by_side_give_the_same_bytes_on_any_thread_count(kind, monkey
 
 
 def test_recomputed_parts_have_the_same_gradients_on_any_thread_count():
-    table, layer = nn.Embedding(50, 8, rng=0), nn.Linear(8, 8, rng=0)
+    table, layer = nn.Embedding(50_000, 8, rng=0), nn.Linear(8, 8, rng=0)
     ids = np.random.default_rng(0).integers(50, size=(9, 20))
 
     def gradients(count):

@@ -24,7 +24,7 @@ def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
     """The results of the calls, in order. As many run at once as the threads allow, with this one's tape."""
     results: list[R] = []
     while rest := calls[len(results) :]:
-        count = stream_count(len(rest), available_threads())
+        count = stream_count(len(rest), available_threads()) if len(rest) > 1 else 1
         if count == 1:
             results.append(rest[0]())
         else:

@@ -1,8 +1,10 @@
 """The one temporary file that holds data for the length of a call."""
 
+import hashlib
 import os
 import tempfile
 import weakref
+from array import array
 from typing import IO
 
 _BYTES_IN_MEMORY = 1 << 16
@@ -53,6 +55,32 @@ class ScratchFile:
         self._start = bytearray()
         if self._file is not None:
             self._file.close()
+
+
+class RaggedFile:
+    """Rows of bytes in a `ScratchFile`, to be read in any order. Memory keeps one number for each."""
+
+    def __init__(self) -> None:
+        self._file, self._bounds = ScratchFile(), array("q", [0])
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def append(self, row: bytes | memoryview) -> None:
+        """Adds a row at the end."""
+        self._file.append(row)
+        self._bounds.append(self._file.size)
+
+    def read(self, first: int, count: int = 1) -> bytes:
+        """Consecutive rows, end to end."""
+        return self._file.read(self._bounds[first], self._bounds[first + count])
+
+    def digest(self) -> str:
+        """A hash of the rows."""
+        hasher = hashlib.sha256(self._bounds)
+        for index in range(len(self)):
+            hasher.update(self.read(index))
+        return hasher.hexdigest()
 
 
 def _write_all(file: IO[bytes], data: memoryview) -> None:

@@ -1,6 +1,5 @@
 """A tokenised corpus in a temporary file, so that it may be larger than memory."""
 
-import hashlib
 from array import array
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
@@ -8,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.formats.scratch import ScratchFile
+from fastnn.formats.scratch import RaggedFile
 from fastnn.text.batch import in_groups
 from fastnn.text.sentences import Document
 from fastnn.text.subword import SubwordTokenizer
@@ -22,9 +21,8 @@ class TokenFile:
     """Documents cut into passages of at most `room` tokens. Memory holds only two numbers a passage."""
 
     def __init__(self, documents: Iterable[Document], tokenizer: SubwordTokenizer, room: int) -> None:
-        self._file = ScratchFile()
-        bounds, numbers = array("q", [0]), array("q")
-        hasher, unreadable, read = hashlib.sha256(), 0, 0
+        self._file = RaggedFile()
+        numbers, unreadable, read = array("q"), 0, 0
         for group in in_groups(documents, lambda document: sum(map(len, document)), _GROUP_CHARACTERS):
             sentences = [sentence for document in group for sentence in document]
             tokens = tokenizer.tokenize(sentences)
@@ -36,15 +34,15 @@ class TokenFile:
                 marked = _marked([row.ids for row in tokens[first:last] if len(row)])
                 if len(marked) < 2:
                     continue
-                self._file.append(marked.data)
-                hasher.update(marked.data)
-                ends = [bounds[-1] + stop for _, stop in cover(len(marked), room)]
-                bounds.extend(ends)
-                numbers.extend([document.number] * len(ends))
-        self._bounds, self._numbers = np.array(bounds), np.array(numbers)
-        self.tokens = int(self._bounds[-1])
+                for start, stop in cover(len(marked), room):
+                    self._file.append(marked[start:stop].data)
+                    numbers.append(document.number)
+        self._numbers = np.array(numbers)
         self.unreadable_share = unreadable / max(read, 1)  # of the sentences
-        self.identity = (hasher.hexdigest(), self._bounds, self._numbers)
+
+    @property
+    def identity(self) -> object:
+        return self._file.digest(), self._numbers
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -56,8 +54,7 @@ class TokenFile:
 
     def read(self, first: int, count: int = 1) -> tuple[Ids, NDArray[np.intp]]:
         """The ids of consecutive passages, and where sentences start in them."""
-        start, stop = 4 * int(self._bounds[first]), 4 * int(self._bounds[first + count])
-        marked = np.frombuffer(self._file.read(start, stop), np.int32)
+        marked = np.frombuffer(self._file.read(first, count), np.int32)
         return np.where(marked < 0, ~marked, marked), np.flatnonzero(marked < 0)
 
 

@@ -20,7 +20,7 @@ from fastnn.parameter import Parameter
 
 STATE = "fastnn-resume.safetensors"
 BEST = "fastnn-best.safetensors"
-_VERSION = 1
+_VERSION = 2
 _SECONDS_BETWEEN_SAVES = 60
 _REMEDY = "empty its folder to start the run afresh"
 

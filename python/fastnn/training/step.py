@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -31,6 +31,7 @@ from fastnn.training.job import Job
 from fastnn.training.team import Team
 
 E = TypeVar("E")
+P = TypeVar("P")
 
 PART_TOKENS = 2048
 """The most that goes through one backward pass: for bert-base, 1.2 GB of activations."""
@@ -59,22 +60,22 @@ def parts_at_once(parts: int, threads: int, weights: int) -> int:
     return stream_count(min(parts, threads * _WEIGHTS_FOR_A_THREAD // max(weights, 1)), threads)
 
 
-def _weights(parameters: Iterable[Value]) -> int:
-    return sum(math.prod(value.shape) for value in parameters)
+def _rounds(parts: list[P], parameters: Collection[Value]) -> Iterator[list[P]]:
+    """The parts in order, as many at a time as should be in flight."""
+    while len(parts) > 1:
+        weights = sum(math.prod(value.shape) for value in parameters)
+        count = parts_at_once(len(parts), available_threads(), weights)
+        yield parts[:count]
+        parts = parts[count:]
+    if parts:
+        yield parts
 
 
 def concatenate_parts(parts: Sequence[Callable[[], Tensor]]) -> Tensor:
     """The rows of each part, for a loss that needs them all. All but the last are recomputed."""
-    tape, outputs = current_tape(), []
-    waiting, weights = (
-        [partial(ops.recompute, part) for part in parts[:-1]],
-        _weights(tape.sources if tape else ()),
-    )
-    while waiting:
-        count = parts_at_once(len(waiting), available_threads(), weights)
-        outputs.append(concatenate_branches(waiting[:count]))
-        del waiting[:count]
-    return ops.concatenate([*outputs, parts[-1]()])
+    tape = current_tape()
+    rounds = _rounds([partial(ops.recompute, part) for part in parts[:-1]], tape.sources if tape else ())
+    return ops.concatenate([*map(concatenate_branches, rounds), parts[-1]()])
 
 
 def _parts(job: Job[E], examples: Sequence[E]) -> list[slice]:
@@ -100,15 +101,12 @@ def loss_and_gradients(
             value = job.loss(own[part], examples, None if keys is None else Noise(keys[part]))
         return float(value), tape.backward(value)
 
-    waiting, weights = _parts(job, own), _weights(parameters.values())
     loss = 0.0
     totals: dict[str, Gradient] = {}
-    while waiting:
-        count = parts_at_once(len(waiting), available_threads(), weights)
-        for value, gradients in side_by_side([partial(differentiate, part) for part in waiting[:count]]):
+    for parts in _rounds(_parts(job, own), parameters.values()):
+        for value, gradients in side_by_side([partial(differentiate, part) for part in parts]):
             loss += value
             _add_to(totals, parameters, gradients)
-        del waiting[:count]
     return sum(team.gather(loss)), team.sum_gradients(totals, parameters)
 
 
@@ -126,7 +124,8 @@ def _add_to(totals: dict[str, Gradient], names: Iterable[str], gradients: list[G
             totals[name] = add_gradients(total, gradient)
         else:
             additions.append(update_of(total, [], gradient))
-    add_in_place(additions)
+    if additions:
+        add_in_place(additions)
     gradients.clear()
 
 
