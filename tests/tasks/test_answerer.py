@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnn import Answerer
+from fastnn.formats.hub_cache import Snapshot
 from fastnn.tasks.spans import best_answers
 from fastnn.text.tokens import Tokens
 from tests.tasks.samples import ANSWERER, QUICK, questions, sentences
@@ -91,3 +93,19 @@ def test_a_model_card_tells_of_unanswerable_questions(card, expected, tmp_path):
     folder = ANSWERER.checkpoint(tmp_path / "model")
     (folder / "README.md").write_bytes(card.encode())
     assert Answerer.load(folder).no_answer is expected
+
+
+@pytest.mark.parametrize("name", ["tiny-squad2", "tiny"])
+def test_a_cache_of_the_first_release_abstains_offline_as_it_did(name, hub, tmp_path, monkeypatch):
+    hub.publish(f"team/{name}", ANSWERER.checkpoint(tmp_path / "model"))
+    with monkeypatch.context() as first_release:
+        first_release.setattr(Snapshot, "note_filling", lambda self: None)
+        Answerer.load(f"team/{name}", no_answer=True)  # asks for no card
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        if "squad2" in name:
+            assert Answerer.load(f"team/{name}").no_answer
+        else:
+            with pytest.raises(FileNotFoundError, match=r"README\.md"):
+                Answerer.load(f"team/{name}")
+    assert not Answerer.load(f"team/{name}").no_answer  # the files decide, once they are known

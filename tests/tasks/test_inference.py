@@ -106,3 +106,17 @@ def test_an_unknown_option_is_refused(task, checkpoint):
 def test_a_list_of_words_among_the_texts_is_named(task, checkpoint):
     with pytest.raises((TypeError, ValueError), match=r"item 1 holds a list|not \['a', 'b', 'c'\]"):
         task.run(task.cls.load(checkpoint), ["a", ["a", "b", "c"]])
+
+
+@pytest.mark.parametrize("more", [(), (0.5,), ("the dog", "the mat")], ids=["pairs", "scores", "negatives"])
+def test_scoring_an_embedder_names_the_row_at_fault(more, tmp_path):
+    model = fastnn.Embedder.load(tiny_bert(tmp_path), max_length=8, long_text="error")
+    rows = [("the cat", "a cat", *more)] * 3 + [("a dog", "the " * 9, *more)]
+    with pytest.raises(ValueError, match=r"^item 3: a text of 9 tokens"):
+        model.evaluate(rows, text_column=(0, 1, 2, 3) if len(more) == 2 else None)
+
+
+def test_training_a_tagger_names_the_sentence_that_is_too_long(tmp_path):
+    data = [(["the", "cat"], ["X", "Y"])] * 3 + [(["the"] * 9, ["X"] * 9)]
+    with pytest.raises(ValueError, match=r"^item 3: a text of 9 tokens"):
+        fastnn.Tagger.train(data, base=tiny_bert(tmp_path), max_length=8, long_text="error")

@@ -167,3 +167,29 @@ def test_known_numbers_do_not_hide_another_script():
     model = Classifier.train([("good film 1 , 2", "a"), ("bad film 2 , 1", "b")], epochs=1)
     with pytest.warns(fastnn.UnreadableTextWarning):
         model.predict("1 , " * 20 + "привет")
+
+
+def topics(count):
+    """Short texts, of which two in three have a word that earns a label."""
+    marks = [("refund", ["billing"]), ("parcel", ["delivery"]), ("", [])]
+    texts = enumerate(sentences(count, words=(4, 8)))
+    return [(f"{text} {marks[at % 3][0]}", marks[at % 3][1]) for at, text in texts]
+
+
+def test_a_label_is_kept_however_long_the_text_around_it(tmp_path):
+    Classifier.train(topics(150)).save(tmp_path)
+    before, after = sentences(2, seed=5, words=(1500, 1501))
+    texts = [f"{before} parcel {after}", f"refund {before} parcel", f"{before} {after}"]
+    for model in (fastnn.load(tmp_path), Classifier.load(fastnn.load(tmp_path))):
+        found = [sorted(hit.label for hit in hits) for hits in model.predict(texts)]
+        assert found == [["delivery"], ["billing", "delivery"], []]
+    cut = Classifier.load(tmp_path, max_length=8, long_text="truncate")
+    assert [hit.label for hit in cut.predict(texts[1])] == ["billing"]
+
+
+def test_a_few_examples_of_many_labels_are_learnt():
+    names = [letter * 4 for letter in "bcdfghjklm"]
+    data = [
+        (f"{text} {names[at % 10]}", [names[at % 10]]) for at, text in enumerate(sentences(80, words=(3, 6)))
+    ]
+    assert Classifier.train(data[:40]).evaluate(data[40:])["macro_f1"] > 0.8

@@ -89,3 +89,12 @@ def test_a_handle_outside_entities_teaches_nothing_about_the_name_in_it(tmp_path
     ] * 4
     tagger = Tagger.train(rows, base=tiny_bert(tmp_path), epochs=40, learning_rate=3e-3)
     assert [tagger.tag(words) for words, _ in (rows[0], rows[-1])] == [rows[0][1], rows[-1][1]]
+
+
+@pytest.mark.parametrize(("tags", "share"), [(("O", "B-X"), 0.25), (("A", "B"), 0.5)])
+def test_balancing_raises_the_odds_of_entities_by_the_root_of_their_rarity(tags, share):
+    data = [(["a"], [tags[0]])] * 45 + [(["a"], [tags[1]])] * 5
+    options = {"batch_size": 50, "epochs": 150, "learning_rate": 3e-3, "dropout": False}
+    model = Tagger.train(data, class_weight="balanced", **options)
+    [(_, [score])] = model._tag_words([["a"]])
+    assert score == pytest.approx(1 - share, abs=0.03)

@@ -85,6 +85,10 @@ class ModelFiles:
         """Whether the model has a file, without downloading it."""
         return self._path(filename).is_file() or bool(self._hub and self._hub.offers(filename, self._lenient))
 
+    def is_unknown(self, filename: str) -> bool:
+        """Whether neither the cache nor any answer of the hub so far tells if the model has a file."""
+        return bool(self._hub and not (self._path(filename).is_file() or self._hub.snapshot.lacks(filename)))
+
     def require(self, filename: str) -> Path:
         """The local path of a file that the model must have."""
         path = self.find(filename)

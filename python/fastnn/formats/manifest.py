@@ -22,6 +22,7 @@ _SETTING_CHECKS: dict[str, Callable[[Any], bool]] = {
     "labels": lambda value: isinstance(value, list) and all(isinstance(x, str | int | float) for x in value),
     "longest_answer": lambda value: type(value) is int and 0 < value <= 100_000,
     "pairs": lambda value: isinstance(value, bool | None),
+    "passage": lambda value: value is None or (type(value) is int and value >= 8),
 }
 
 

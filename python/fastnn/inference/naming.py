@@ -23,9 +23,19 @@ def numbered(noun: str, numbers: Sequence[int]) -> Iterator[None]:
         _numbering.reset(token)
 
 
+@contextmanager
+def blaming(index: int) -> Iterator[None]:
+    """Puts the name of an item in front of an error in the block."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{item_name([index])}: {error}").with_traceback(error.__traceback__) from None
+
+
 def item_name(indices: Sequence[int]) -> str:
     """Such as "item 3" or "items 3, 7". Beyond the first few, it says how many more there are."""
     noun, numbers = _numbering.get()
-    named = ", ".join(str(numbers[index]) for index in indices[:_NAMED_ITEMS])
+    named = ", ".join(dict.fromkeys(str(numbers[index]) for index in indices[:_NAMED_ITEMS]))
     more = f" and {len(indices) - _NAMED_ITEMS:,} more" if len(indices) > _NAMED_ITEMS else ""
-    return f"{noun}{'s' * (len(indices) > 1)} {named}{more}"
+    return f"{noun}{'s' * (',' in named)} {named}{more}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from fastnn.caller import warn
 from fastnn.inference.inputs import chunks
-from fastnn.inference.naming import Single, item_name
+from fastnn.inference.naming import Single, blaming, item_name
 from fastnn.progress import counted
 from fastnn.text.tokens import UNREADABLE_ROWS, UNREADABLE_THRESHOLD, Tokenizer, Tokens
 from fastnn.text.windows import Window
@@ -95,11 +95,8 @@ def _prepared_chunks(
 def _blame_item(prepare: Prepare, chunk: Sequence[Any], first: int) -> None:
     """Raises the error of the first item that fails alone, with its index in front."""
     for index, item in enumerate(chunk, first):
-        try:
+        with blaming(index):
             prepare([item])
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{item_name([index])}: {error}").with_traceback(error.__traceback__) from None
 
 
 def _warn_of(items: str) -> None:

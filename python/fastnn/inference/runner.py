@@ -28,14 +28,15 @@ class Outputs:
 
     def rows(self, count: int) -> Array:
         """The next rows, one or more, where `forward` returns arrays."""
-        parts = list(self._parts(count))
+        parts = list(self.parts(count))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def values(self, count: int) -> list[Any]:
         """The next values, where `forward` returns lists."""
-        return list(chain.from_iterable(self._parts(count)))
+        return list(chain.from_iterable(self.parts(count)))
 
-    def _parts(self, count: int) -> Iterator[Any]:
+    def parts(self, count: int) -> Iterator[Any]:
+        """The next rows or values, as the batches divide them."""
         while count:
             if not len(self._rest):
                 self._rest = next(self._blocks)

@@ -1,6 +1,7 @@
 """From the outputs of a long text's windows to one output for the text."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -36,6 +37,15 @@ def average_windows(values: Tensor, texts: Texts) -> Tensor:
 def best_windows(values: Tensor, texts: Texts) -> Tensor:
     """(windows, width) -> (texts, width): each column's highest value among a text's rows."""
     return values if len(values) == len(texts) else ops.segment_max(values, _owners(texts), len(texts))
+
+
+def take_best(outputs: Outputs, texts: Texts) -> Array:
+    """`best_windows` of the next outputs, without holding all of a long text's at once."""
+    if window_count(texts) == len(texts):
+        return outputs.rows(len(texts))
+    return np.stack(
+        [reduce(np.maximum, (part.max(axis=0) for part in outputs.parts(len(own)))) for own in texts]
+    )
 
 
 def _owners(texts: Texts) -> Indices:

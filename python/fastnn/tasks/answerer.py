@@ -241,8 +241,12 @@ def _learnt_no_answer(source: Source) -> bool:
         return stated
     if _SQUAD_2.search(str([config.get(key) for key in ("_name_or_path", "finetuning_task")])):
         return True
-    if not (card := files.find("README.md") if files else None):
+    if files is None:
         return False
+    # The first release went by such a name and fetched no card. Offline, its cache has only the name to tell.
+    named = _SQUAD_2.search(files.name.rpartition("/")[2])
+    if not (card := (files.lenient if named else files).find("README.md")):
+        return files.is_unknown("README.md")
     with card.open(encoding="utf-8-sig", errors="replace") as text:
         listed = _CARD_DATA.match(text.read(_CARD_START))
     return bool(listed and _SQUAD_2.search(listed[1]))

@@ -22,7 +22,6 @@ from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
 from fastnn.inference.runner import run, run_each
-from fastnn.inference.stitching import average_windows, best_windows
 from fastnn.metrics import Report
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
@@ -44,7 +43,6 @@ from fastnn.tasks.sequence import SequenceTask, Text
 from fastnn.tasks.source import Source
 from fastnn.tasks.targets import Targets
 from fastnn.tensor import Tensor
-from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
 
 _PROBLEM_TYPES = {
@@ -72,6 +70,7 @@ class Classifier(SequenceTask):
         problem_type = None if problem == "single" and len(labels) == 1 else _PROBLEM_TYPES[problem]
         super().__init__(source, head, label_config(labels) | {"problem_type": problem_type})
         self.labels, self.problem, self.pairs = labels, problem, pairs
+        self._best_window_counts = problem == "multi"
 
     @classmethod
     @opens_model
@@ -82,7 +81,9 @@ class Classifier(SequenceTask):
         pairs = source.saved.get("pairs")
         head = source.encoder.sequence_head(len(labels), bool(pairs))
         heads.fill(head, source)
-        return cls(source, head, labels, _stored_problem(source), pairs)._prepared()
+        model = cls(source, head, labels, _stored_problem(source), pairs)
+        model._passage = None if options.get("max_length") else source.saved.get("passage")
+        return model._prepared()
 
     @classmethod
     @prepares
@@ -132,6 +133,8 @@ class Classifier(SequenceTask):
             validation = Validation(
                 model._job(held.texts, truth, weights), lambda: model._report(held.texts, truth).scores
             )
+        if not options.get("max_length"):
+            model._fit_passages(rows.texts)
         fit_task(model, job, validation, options, freeze, tuned, len(labels), class_weight is not None)
         head.restate(0.0, 1.0)
         return model
@@ -240,9 +243,6 @@ class Classifier(SequenceTask):
                 return Single([texts])
         return as_batch(texts)
 
-    def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
-        return (best_windows if self.problem == "multi" else average_windows)(logits, windows)
-
     def _activate(self, logits: Array) -> Array:
         if self.problem == "regression" or not logits.size:
             return logits
@@ -315,7 +315,7 @@ class Classifier(SequenceTask):
         return {"problem": self.problem, **labels, **super()._facts()}
 
     def _settings(self) -> dict[str, Any]:
-        return {"labels": self.labels, "pairs": self.pairs}
+        return {"labels": self.labels, "pairs": self.pairs, "passage": self._passage}
 
 
 def _is_for_pairs(config: Mapping[str, Any], labels: Sequence[Any]) -> bool | None:

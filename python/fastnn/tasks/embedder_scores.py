@@ -11,6 +11,7 @@ from fastnn import metrics
 from fastnn.backend.kernels import Array
 from fastnn.formats.layouts.beir import Search
 from fastnn.formats.tables import Pairs
+from fastnn.inference.naming import numbered
 from fastnn.ranking import Ranked, keep_best, nearest, unit_rows
 from fastnn.tasks.embedding import EmbeddingTask
 from fastnn.text.batch import in_groups
@@ -25,7 +26,9 @@ def scores(model: EmbeddingTask, rows: Pairs) -> dict[str, float]:
     if rows.scores is None:
         return _search_scores(model, rows)
     blocks = model._blocks(chain.from_iterable(rows.texts), total=2 * len(rows))
-    found = np.concatenate([_row_similarities(*pair, model.similarity_fn_name) for pair in _paired(blocks)])
+    with numbered("item", (np.arange(2 * len(rows), dtype=np.int32) // 2).data):
+        parts = [_row_similarities(*pair, model.similarity_fn_name) for pair in _paired(blocks)]
+    found = np.concatenate(parts)
     return {"pearson": metrics.pearson(rows.scores, found), "spearman": metrics.spearman(rows.scores, found)}
 
 
@@ -50,10 +53,10 @@ def _row_similarities(first: Array, second: Array, metric: str) -> Array:
 
 def _search_scores(model: EmbeddingTask, rows: Pairs) -> dict[str, float]:
     """Each query searches all documents, the negatives among them."""
-    queries, asked = _distinct_vectors(model, "query", partial(side, rows, 0))
-    documents, places = _distinct_vectors(model, "document", partial(_candidates, rows))
     counts = np.array([len(texts) - 1 for texts in row_texts(rows)])
-    positives = counts.cumsum() - counts
+    positives, each = counts.cumsum() - counts, np.arange(len(rows))
+    queries, asked = _distinct_vectors(model, "query", partial(side, rows, 0), each)
+    documents, places = _distinct_vectors(model, "document", partial(_candidates, rows), each.repeat(counts))
 
     metric, wins, contests = model.similarity_fn_name, 0, 0
     for row in np.flatnonzero(counts > 1):
@@ -68,12 +71,13 @@ def _search_scores(model: EmbeddingTask, rows: Pairs) -> dict[str, float]:
 
 
 def _distinct_vectors(
-    model: EmbeddingTask, role: str, texts: Callable[[], Iterator[str]]
+    model: EmbeddingTask, role: str, texts: Callable[[], Iterator[str]], owners: Array
 ) -> tuple[Array, Array]:
-    """A vector for each different text, and which of them each text has."""
+    """A vector for each different text, and which of them each text has. `owners` has each text's row."""
     numbers, is_new = number_texts(texts())
     blocks = model._blocks(compress(texts(), is_new), role=role, total=int(is_new.sum()))
-    return np.concatenate(list(blocks)), numbers
+    with numbered("item", owners[is_new].data):
+        return np.concatenate(list(blocks)), numbers
 
 
 def corpus_scores(model: EmbeddingTask, search: Search) -> dict[str, float]:

@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _SMALL_DATA = 2000  # examples; below it, smaller batches make more steps
 _MOST_EPOCHS = 20
+_HIGHEST_WORD_RATE = 1.5e-2
 
 
 class Example(NamedTuple):
@@ -152,4 +153,6 @@ def _defaults(
         steps, epochs = (100, 1) if tuned else (max(250, 20 * labels), 3 if examples < 50_000 else 2)
         rate *= min(1, (2000 / (epochs * per_epoch)) ** 0.5)
     epochs = min(max(epochs, math.ceil(steps / per_epoch)), _MOST_EPOCHS)
+    if not task.encoder.traits.contextual:  # new word vectors have as far to go in a few steps as in many
+        rate = min(rate * max(steps / (epochs * per_epoch), 1), _HIGHEST_WORD_RATE)
     return {"batch_size": batch_size, "learning_rate": rate, "epochs": epochs}

@@ -26,7 +26,6 @@ from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.inference.inputs import as_batch, as_pairs
 from fastnn.inference.preparing import Prepared
-from fastnn.inference.stitching import best_windows
 from fastnn.nn.noise import Noise
 from fastnn.progress import prepares, waiting
 from fastnn.ranking import best_first
@@ -39,7 +38,6 @@ from fastnn.tasks.sequence import SequenceTask
 from fastnn.tasks.source import Source
 from fastnn.tensor import Tensor
 from fastnn.text.fingerprints import number_texts, rows_by_number
-from fastnn.text.windows import Window
 from fastnn.training.loop import Validation
 
 Pair = tuple[str, str]
@@ -159,9 +157,6 @@ class Reranker(SequenceTask):
         super()._write(folder)
         if self._layout.settings.get("prompts"):
             write_cross_encoder(folder, self._layout)
-
-    def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
-        return best_windows(logits, windows)
 
     def _scores(self, data: Pairs) -> dict[str, float]:
         pairs, relevance = data.texts, np.array(data.scores)

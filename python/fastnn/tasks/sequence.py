@@ -10,9 +10,10 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import SequenceHead
 from fastnn.inference.preparing import Prepared, for_training, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run
-from fastnn.inference.stitching import window_count
+from fastnn.inference.stitching import average_windows, best_windows, take_best, window_count
 from fastnn.nn.noise import Noise
 from fastnn.tasks.fitting import Example, over_windows
+from fastnn.tasks.passages import passage_length, passages
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -31,10 +32,8 @@ class SequenceTask(Task):
     head: SequenceHead
     pairs: bool | None
     """Whether the model reads pairs of texts; None where a published checkpoint does not tell."""
-
-    def _merge(self, logits: Tensor, windows: Sequence[Sequence[Window]]) -> Tensor:
-        """(windows, outputs) -> (items, outputs)."""
-        raise NotImplementedError
+    _best_window_counts = True  # or else the mean of the windows
+    _passage: int | None = None  # the length of the passages that long text is read in
 
     def _prepare(self, items: Sequence[Any]) -> Prepared:
         for item in items:
@@ -47,7 +46,7 @@ class SequenceTask(Task):
         for item in items:
             tokens, lost = next(texts)
             if isinstance(item, str):
-                windows.append(self.windowing.single(tokens.ids))
+                windows.append(passages(self.windowing, tokens.ids, self._passage))
             else:
                 second, also_lost = next(texts)
                 windows.append(self.windowing.pair(tokens.ids, second.ids))
@@ -62,8 +61,10 @@ class SequenceTask(Task):
         """`decode` makes the results of some items from their logits."""
 
         def merged(prepared: Prepared, outputs: Outputs) -> R:
+            if self._best_window_counts:
+                return decode(take_best(outputs, prepared.windows))
             logits = Tensor(outputs.rows(window_count(prepared.windows)))
-            return decode(self._merge(logits, prepared.windows).data)
+            return decode(average_windows(logits, prepared.windows).data)
 
         return Pipeline(self._prepare, self._forward, merged, self.encoder.traits.batching, compound=True)
 
@@ -72,10 +73,16 @@ class SequenceTask(Task):
         empty = np.empty((0, len(self.head.sequence.weight)), np.float32)
         return np.concatenate([empty, *run(self._pipeline(np.asarray), items, progress)])
 
+    def _fit_passages(self, texts: Sequence[Any]) -> None:
+        """Makes a model of words read long text in passages like these texts."""
+        if self._best_window_counts and not (self.pairs or self.encoder.traits.transformer):
+            self._passage = passage_length(self.encoder.tokenizer, texts)
+
     def _training_windows(self, items: Sequence[Text]) -> Iterator[Sequence[Window]]:
         for prepared in for_training(self._prepare, items, len(items)):
             yield from prepared.windows
 
     def _training_logits(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
         windows = [example.windows for example in examples]
-        return self._merge(over_windows(partial(self.head, self.encoder), windows, noise), windows)
+        merge = best_windows if self._best_window_counts else average_windows
+        return merge(over_windows(partial(self.head, self.encoder), windows, noise), windows)

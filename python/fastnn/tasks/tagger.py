@@ -17,7 +17,7 @@ from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
 from fastnn.formats.opening import opening, opens_model
 from fastnn.inference.inputs import as_batch
-from fastnn.inference.naming import Single
+from fastnn.inference.naming import Single, blaming
 from fastnn.inference.preparing import Prepared, find_unreadable, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run, run_each
 from fastnn.inference.stitching import place_count
@@ -137,7 +137,9 @@ class Tagger(Task):
         model._segmentation = learn_segmentation(words for words, _ in sentences)
 
         counts = np.array([taught[label] for label in labels])
-        weights = class_weights(class_weight, labels, counts.mean() / counts)
+        # Were O no commoner than any other tag, most of the entities found would be false.
+        balanced = (counts.mean() / counts) ** (0.5 if model._decoder.marks_entities else 1)
+        weights = class_weights(class_weight, labels, balanced)
         job, validation = model._job(read, loss, weights), None
         if held:
             truth = in_model_spelling(held, labels)
@@ -293,10 +295,12 @@ class Tagger(Task):
     def _examples(self, read: Iterable[Taught], weights: Array) -> Iterator[Example]:
         """One for each window. Tags that the model lacks, in held-out data, take no part."""
         numbers = {label: at for at, label in enumerate(self.labels)}
-        for ids, firsts, tags in read:
+        for index, (ids, firsts, tags) in enumerate(read):
             targets = np.array([numbers.get(tag, -1) for tag in tags])
             firsts, targets = firsts[targets >= 0], targets[targets >= 0]
-            for window in self._windows(ids, firsts):
+            with blaming(index):
+                windows = self._windows(ids, firsts)
+            for window in windows:
                 own = targets[slice(*firsts.searchsorted(window.own))]
                 places = np.asarray(window.places).tolist()
                 yield Example([window], (places, own.tolist()), int(np.count_nonzero(weights[own])))
