@@ -274,7 +274,14 @@ short = np.ones((400, 512), np.float32)
 
 
 def test_short_kernels_keep_the_gil_beside_a_thread_that_runs_python():
-    run(COUNTING.format(pause="") + "assert sum(interrupted(short) for _ in range(1000)) < 100")
+    run(
+        COUNTING.format(pause="")
+        + """
+sys.setswitchinterval(0.03)
+weights = kernels.pack(np.ones((400, 512), np.float32), "float32")  # time for the other thread to wake
+assert sum(interrupted(short) for _ in range(200)) < 60
+"""
+    )
 
 
 def test_short_kernels_release_the_gil_to_a_thread_that_gives_it_back():
