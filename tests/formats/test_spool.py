@@ -29,10 +29,5 @@ def test_arrays_come_back_from_the_file():
         np.testing.assert_array_equal(found, given_, strict=True)
 
 
-def test_the_digest_follows_the_items():
-    digests = [Spool([*range(5000), last]).digest() for last in (1, 1, 2)]
-    assert digests[0] == digests[1] != digests[2]
-
-
 def test_numpy_numbers_come_back_as_numbers():
     assert Spool([[np.int64(3), np.float32(0.5), np.True_]]) == [[3, 0.5, True]]

@@ -8,7 +8,7 @@ from fastnn.nn.noise import Noise
 from fastnn.tape import Tape
 from fastnn.tasks import fitting
 from fastnn.text.batch import Batch
-from fastnn.training import loop
+from fastnn.training import loop, step
 from tests.tasks.samples import ANSWERER, CLASSIFIER, EMBEDDER, FAMILIES, RERANKER, TAGGER, sentences, weights
 from tests.tiny import tiny_bert
 
@@ -148,7 +148,7 @@ def test_what_lies_beyond_the_first_window_is_learnt(sample, base):
 
 def test_recomputed_windows_have_the_gradients_of_stored_ones(base, monkeypatch):
     model = fastnn.Embedder.load(base, precision="float32")
-    texts, parameters = model._windows(sentences(12), None), model.encoder.network.parameters().values()
+    texts, parameters = model._preparer()(sentences(12)).windows, model.encoder.network.parameters().values()
     sizes = []
 
     def forward(batch: Batch, noise):
@@ -160,10 +160,10 @@ def test_recomputed_windows_have_the_gradients_of_stored_ones(base, monkeypatch)
             loss = (fitting.over_windows(forward, texts, Noise(np.arange(12, dtype=np.uint32))) ** 3).sum()
         return np.concatenate([gradient.ravel() for gradient in tape.gradients(loss)])
 
-    monkeypatch.setattr(fitting, "PART_TOKENS", 30)
+    monkeypatch.setattr(step, "PART_TOKENS", 30)
     recomputed = gradients()
     assert max(sizes) <= 30 < sum(sizes)
-    monkeypatch.setattr(fitting.ops, "recompute", lambda function: function())
+    monkeypatch.setattr(step.ops, "recompute", lambda function: function())
     np.testing.assert_allclose(recomputed, gradients(), rtol=1e-4, atol=1e-4)
 
 

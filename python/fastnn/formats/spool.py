@@ -1,7 +1,6 @@
 """A list in a temporary file, for data that is gone through several times and may be larger than memory."""
 
 import binascii
-import hashlib
 import json
 from array import array
 from bisect import bisect_right
@@ -12,7 +11,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.formats.scratch import ScratchFile
+from fastnn.formats.scratch import RaggedFile
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -22,7 +21,7 @@ class Spool(Sequence[T_co]):
 
     `restore` remakes an item from its JSON value, in which tuples are lists and arrays need `restore_array`.
     `store` makes that value, where JSON would lose part of an item.
-    Blocks are read whole, which suits loops. `block_bytes=0` gives each item its own, to read in any order.
+    Blocks are read whole, which suits loops.
     """
 
     def __init__(
@@ -32,22 +31,21 @@ class Spool(Sequence[T_co]):
         block_bytes: int = 1 << 14,
         store: Callable[[Any], Any] | None = None,
     ) -> None:
-        self._file = ScratchFile()
+        self._file = RaggedFile()
         self._restore, self._store = restore, store
-        self._bounds, self._firsts = array("q", [0]), array("q", [0])  # of blocks, in bytes and in items
+        self._firsts = array("q", [0])  # the first item of each block
         rest, count = map(store, items) if store else iter(items), 1
         while block := list(islice(rest, count)):
-            self._file.append(_encode(block).encode(errors="surrogatepass"))
-            size = self._file.size - self._bounds[-1]
-            self._bounds.append(self._file.size)
+            row = _encode(block).encode(errors="surrogatepass")
+            self._file.append(row)
             self._firsts.append(self._firsts[-1] + len(block))
-            count = min(2 * count, count * block_bytes // size + 1)
+            count = min(2 * count, count * block_bytes // len(row) + 1)
 
     def __len__(self) -> int:
         return self._firsts[-1]
 
     def __iter__(self) -> Iterator[T_co]:
-        return chain.from_iterable(map(self._items, range(len(self._bounds) - 1)))
+        return chain.from_iterable(map(self._items, range(len(self._file))))
 
     @overload
     def __getitem__(self, index: int) -> T_co: ...
@@ -72,18 +70,8 @@ class Spool(Sequence[T_co]):
         """A spool of the items for which `keep` is true."""
         return Spool(compress(self, keep), self._restore, store=self._store)
 
-    def digest(self) -> str:
-        """A hash of the items."""
-        hasher = hashlib.sha256()
-        for number in range(len(self._bounds) - 1):
-            hasher.update(self._bytes(number))
-        return hasher.hexdigest()
-
-    def _bytes(self, number: int) -> bytes:
-        return self._file.read(self._bounds[number], self._bounds[number + 1])
-
     def _items(self, number: int) -> list[T_co]:
-        values, _ = _decode(self._bytes(number).decode(errors="surrogatepass"))
+        values, _ = _decode(self._file.read(number).decode(errors="surrogatepass"))
         return list(map(self._restore, values) if self._restore else values)
 
 

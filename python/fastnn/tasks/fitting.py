@@ -1,7 +1,9 @@
 """From a task's examples to the training loop, with defaults that suit the base and the data."""
 
 import copy
+import io
 import math
+import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -9,19 +11,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastnn import ops
 from fastnn.encoders.model import TrainingOptions, check_options
-from fastnn.formats.spool import Spool, restore_array
+from fastnn.formats.scratch import RaggedFile
 from fastnn.nn.noise import Noise
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
-from fastnn.text.batch import Batch, in_groups
+from fastnn.text.batch import Batch
 from fastnn.text.windows import Window
-from fastnn.training.job import FixedJob
+from fastnn.training.job import Job
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
-from fastnn.training.step import PART_TOKENS
+from fastnn.training.step import concatenate_parts, even_parts
 
 T = TypeVar("T")
 
@@ -39,10 +40,8 @@ class Example(NamedTuple):
 SummedLoss = Callable[[Sequence[Example], Noise | None], Tensor]
 
 
-class TaskJob(FixedJob[Example]):
+class TaskJob(Job[Example]):
     """Its examples wait in a temporary file."""
-
-    examples: Spool[Example]
 
     def __init__(
         self,
@@ -52,8 +51,16 @@ class TaskJob(FixedJob[Example]):
         splittable: bool = True,
     ) -> None:
         """`settings` is whatever else decides the loss."""
-        super().__init__(Spool(map(_stored, examples), _restored, block_bytes=0))
+        self._rows = RaggedFile()
+        for example in examples:
+            self._rows.append(_stored(example))
         self._summed_loss, self.settings, self.splittable = summed_loss, settings, splittable
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[Example]:
+        return [_restored(self._rows.read(index)) for index in indices]
 
     def tokens(self, example: Example) -> int:
         return sum(map(len, example.windows))
@@ -62,20 +69,34 @@ class TaskJob(FixedJob[Example]):
         return self._summed_loss(part, noise) / (sum(example.weight for example in whole) or 1.0)
 
     def identity(self) -> Any:
-        return self.examples.digest(), self.settings
+        return self._rows.digest(), self.settings
 
 
-def _stored(example: Example) -> list[Any]:
-    windows = [(w.ids, w.second_at, w.text_at, w.start, w.stop, w.own, w.weight) for w in example.windows]
-    return [windows, example.target, example.weight]
-
-
-def _restored(values: list[Any]) -> Example:
+def _stored(example: Example) -> bytes:
     windows = [
-        Window(restore_array(ids), second_at, text_at, start, stop, (first, last), weight)
-        for ids, second_at, text_at, start, stop, (first, last), weight in values[0]
+        (
+            w.ids.shape,
+            w.ids.astype(np.int32).tobytes(),
+            w.second_at,
+            w.text_at,
+            w.start,
+            w.stop,
+            w.own,
+            w.weight,
+        )
+        for w in example.windows
     ]
-    return Example(windows, *values[1:])
+    pickler = pickle.Pickler(row := io.BytesIO(), protocol=5)
+    pickler.fast = True  # equal examples then have equal bytes, whichever objects they share
+    pickler.dump((windows, example.target, example.weight))
+    return row.getvalue()
+
+
+def _restored(row: bytes) -> Example:
+    windows, target, weight = pickle.loads(row)  # only ever from this process's own unnamed file
+    return Example(
+        [Window(np.ndarray(shape, np.int32, ids), *rest) for shape, ids, *rest in windows], target, weight
+    )
 
 
 def over_windows(
@@ -88,10 +109,8 @@ def over_windows(
     def run(rows: slice, own: Noise | None) -> Tensor:
         return forward(Batch(windows[rows]), copy.copy(own))  # a second run must drop the same units
 
-    groups = in_groups(range(len(windows)), lambda index: len(windows[index]), PART_TOKENS)
-    parts = [slice(group[0], group[-1] + 1) for group in groups]
-    *earlier, last = (partial(run, part, noise.select(part) if noise else None) for part in parts)
-    return ops.concatenate([*map(ops.recompute, earlier), last()])
+    parts = even_parts(list(map(len, windows)))
+    return concatenate_parts([partial(run, part, noise.select(part) if noise else None) for part in parts])
 
 
 def head_seed(options: TrainingOptions) -> int:

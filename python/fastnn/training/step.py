@@ -36,7 +36,7 @@ P = TypeVar("P")
 PART_TOKENS = 2048
 """The most that goes through one backward pass: for bert-base, 1.2 GB of activations."""
 
-_WEIGHTS_FOR_A_THREAD = 24_000_000  # a part of a model this large keeps one more thread busy by itself
+_WEIGHTS_FOR_A_THREAD = 24_000_000  # each part in flight has at least one thread for this many weights
 
 
 def even_parts(sizes: Sequence[int]) -> list[slice]:
