@@ -42,10 +42,13 @@ def linear(
 ) -> Tensor:
     """dropout(activation(x weight^T + bias)) + residual."""
     kernels, precision = current_backend(), running_precision(precision)
-    keep = activation != "identity" and is_followed(x, weight, bias)
+    followed = is_followed(x, weight, bias, residual)
+    keep = followed and activation != "identity" and is_followed(x, weight, bias)
     y, z = kernels.linear(
         x.data, weight.packed(precision), _data(bias), activation, dropout, _data(residual), keep
     )
+    if not followed:
+        return Tensor(y)
     needs_x, needs_weight = is_followed(x), is_followed(weight)
 
     def backward(dy: Array) -> tuple[Array | Addition | None, ...]:

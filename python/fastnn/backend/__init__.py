@@ -58,8 +58,13 @@ def native_backends() -> dict[str, Kernels]:
     return {name: cast(Kernels, _native(name)) for name in _supported()}
 
 
+@cache
+def _default_backend() -> Kernels:
+    return cast(Kernels, _native(instruction_set()))
+
+
 def current_backend() -> Kernels:
-    return _chosen.get() or cast(Kernels, _native(instruction_set()))
+    return _chosen.get() or _default_backend()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
+from fastnn.encoders.words.cosine_index import CosineIndex
 from fastnn.encoders.words.evaluation import score_analogies, score_pairs
 from fastnn.formats.manifest import read_manifest
 from fastnn.formats.opening import opens_model
@@ -17,7 +18,7 @@ from fastnn.formats.textio import PathLike, format_suffix
 from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
 from fastnn.formats.word_folders import KIND, local_path, read_word_folder, write_word_folder
 from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
-from fastnn.ranking import best_first, nearest, similarities, unit_rows
+from fastnn.ranking import similarities, unit_rows
 from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
@@ -36,7 +37,8 @@ class WordVectors:
     def __init__(self, words: Iterable[str], matrix: ArrayLike, splitter: WordSplitter | None = None) -> None:
         self.index = WordIndex(list(words), splitter)
         self._matrix = np.ascontiguousarray(matrix, np.float32).view()
-        self._matrix.flags.writeable = False
+        self._matrix.flags.writeable = False  # the search keeps what it derives from it
+        self._search = CosineIndex(self._matrix)
         if self._matrix.ndim != 2 or len(self._matrix) != len(self.words) or not self._matrix.size:
             raise ValueError(
                 f"{len(self.words)} words need a row each, but the shape is {self._matrix.shape}"
@@ -192,10 +194,14 @@ class WordVectors:
     ) -> Neighbours:
         """As `most_similar`, by Levy and Goldberg's 3CosMul: cosines are multiplied and divided."""
         plus, minus, given = self._terms(positive, negative)
-        near = (1 + similarities(plus + minus, self._matrix[: self._rows(restrict_vocab)], "cosine")) / 2
-        scores = near[: len(plus)].prod(axis=0) / (near[len(plus) :].prod(axis=0) + 1e-6)
-        found = best_first(scores, check_count("topn", topn) + len(given))
-        return self._neighbours(found, scores[found], given, topn)
+
+        def score(cosines: Matrix, slack: float) -> Matrix:
+            near = (1 + cosines) / 2
+            liked, disliked = near[: len(plus)] + slack / 2, np.maximum(near[len(plus) :] - slack / 2, 0)
+            return np.asarray(np.maximum(liked, 0).prod(axis=0) / (disliked.prod(axis=0) + 1e-6))
+
+        count, rows = check_count("topn", topn) + len(given), self._rows(restrict_vocab)
+        return self._neighbours(*self._search.best(np.array(plus + minus), count, rows, score), given, topn)
 
     def doesnt_match(self, words: Iterable[str]) -> str:
         """The odd word out: the one farthest from the mean of them all."""
@@ -241,7 +247,7 @@ class WordVectors:
             queries[number] = sum(plus) - sum(minus)
             given.append(rows)
         count = check_count("topn", topn) + max(map(len, given), default=0)
-        found = nearest(queries, self._matrix[: self._rows(restrict_vocab)], count)
+        found = self._search.nearest(queries, count, self._rows(restrict_vocab))
         return [self._neighbours(*ranked, rows, topn) for ranked, rows in zip(found, given, strict=True)]
 
     def _terms(self, positive: Query, negative: Query) -> tuple[list[Matrix], list[Matrix], set[int]]:
