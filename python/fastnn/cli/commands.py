@@ -23,6 +23,7 @@ class Command(NamedTuple):
 
 _MODEL = {"model": o.text("MODEL", "a hub name, or the path of a saved model")}
 _FILE = {"file": o.text("FILE", "one text a line (default: standard input)", nargs="?")}
+_TEXTS = {"file": o.text("FILE", "one text a line, or a table (default: standard input)", nargs="?")}
 _CORPUS = {"data": o.text("CORPUS", "a text file, a folder of .txt files, or a table with a text column")}
 _VECTORS = {"vectors": o.text("VECTORS", "a file of word vectors, or a saved folder or its hub name")}
 _VECTOR_FILE = {"limit": o.count("read only this many rows of the file")} | o.ENCODING | o.REVISION
@@ -30,10 +31,10 @@ _TABLE = "a table (CSV, TSV, JSON Lines, Parquet or xlsx) of"
 
 
 def _on_lines(
-    name: str, handler: str, summary: str, example: str, own: Options, **asked: o.Option
+    name: str, handler: str, summary: str, example: str, own: Options, tables: bool = False, **asked: o.Option
 ) -> Command:
-    groups = {"options": own, "input": o.ENCODING, "model": o.READING}
-    return Command(name, handler, summary, example, _MODEL | asked | _FILE, groups)
+    groups = {"options": own, "input": o.ENCODING | (o.TEXT_COLUMN if tables else {}), "model": o.READING}
+    return Command(name, handler, summary, example, _MODEL | asked | (_TEXTS if tables else _FILE), groups)
 
 
 def _training(
@@ -140,12 +141,18 @@ COMMANDS = [
     ),
     Command(
         "evaluate",
-        "reports.evaluate",
+        "evaluation.evaluate",
         "Score a model on held-out data",
         "classifier test.csv",
         _MODEL
         | {"data": o.text("DATA", "as for training; for word vectors, analogies or scored word pairs")},
-        {"input": o.DATA, "model": o.READING | o.PROMPTS},
+        {
+            "options": {
+                "mistakes": o.mode("list what a classifier or a tagger gets wrong, the surest first")
+            },
+            "input": o.DATA,
+            "model": o.READING | o.PROMPTS,
+        },
     ),
     Command(
         "similar",
@@ -165,27 +172,37 @@ COMMANDS = [
     _on_lines(
         "embed",
         "vectors.embed",
-        "Turn each line into a vector",
+        "Turn each line or row into a vector",
         f"{MINILM} texts.txt -o vectors.npy",
         {
-            "output": o.text("OUT", "a .npy file, with a row for each line (default: print the vectors)"),
+            "output": o.text("OUT", "a .npy file, or a table such as .parquet (default: print the vectors)"),
             "normalize": o.switch("scale each vector to length 1 (default: as the model says)"),
             "prompt": o.text(
                 "TEXT", 'goes before each text, such as "passage: " (default: the model\'s own)'
             ),
         },
+        tables=True,
     ),
     _on_lines(
         "classify",
         "predictions.classify",
-        "Label each line",
+        "Label each line or row",
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english reviews.txt",
         {
             "threshold": o.number("with several labels to a text, the lowest score to list (default: 0.5)"),
             "pairs": o.switch("a line is two texts with a tab between them (default: if trained on pairs)"),
-        },
+        }
+        | o.TABLE_OUT,
+        tables=True,
     ),
-    _on_lines("tag", "predictions.tag", "Find the entities in each line", "dslim/bert-base-NER news.txt", {}),
+    _on_lines(
+        "tag",
+        "predictions.tag",
+        "Find the entities in each line or row",
+        "dslim/bert-base-NER news.txt",
+        o.TABLE_OUT,
+        tables=True,
+    ),
     _on_lines(
         "fill-mask",
         "predictions.fill_mask",
@@ -220,6 +237,7 @@ COMMANDS = [
             "candidates": o.count("lines that the reranker reads (default: 100)"),
         }
         | o.PROMPTS,
+        tables=True,
         query=o.text("QUERY", "what to look for", type=o.filled),
     ),
     _plot(

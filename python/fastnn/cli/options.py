@@ -118,6 +118,12 @@ COLUMNS: Options = {
         "NAME", "the column of the labels or scores; repeat for 0/1 columns", action="append"
     ),
 }
+TEXT_COLUMN: Options = {
+    "text_column": text("NAME", "reads FILE as a table with its texts in this column", action="append")
+}
+TABLE_OUT: Options = {
+    "output": text("OUT", "a .csv, .tsv, .jsonl, .parquet or .xlsx file (default: print the results)")
+}
 TAG_COLUMN: Options = {"tag_column": text("COLUMN", "of the tags: a number from 0, or a name such as upos")}
 _TASKS = ["classifier", "tagger", "answerer", "embedder", "reranker", "word2vec", "elmo", "bert"]
 TASK: Options = {"task": text("TASK", f"what to train: {', '.join(_TASKS)}", choices=_TASKS, required=True)}

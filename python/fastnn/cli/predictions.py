@@ -1,7 +1,7 @@
-"""The commands that give one result for each line: classify, tag, fill-mask and answer."""
+"""The commands that give one result for each line or row: classify, tag, fill-mask and answer."""
 
-from collections.abc import Iterator
-from itertools import chain, count
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import fastnn
@@ -9,6 +9,7 @@ from fastnn.caller import warn
 from fastnn.cli.lines import Lines
 from fastnn.cli.output import Marked, Output, Record
 from fastnn.cli.parser import Request
+from fastnn.cli.results import check_output, deliver, is_flat, open_input
 from fastnn.inference.naming import item_name
 from fastnn.results import Answer, Prediction
 
@@ -23,43 +24,46 @@ def classify(request: Request) -> None:
             for item in found
         ]
 
-    output, numbers = Output(request, ["label", "score", "text"], rows), count(1)
-    with Lines(request) as lines:
+    with open_input(request) as source:
+        check_output(request, source)
         model = request.load(fastnn.Classifier)
-        for block in lines.blocks(printing=True):
-            texts: list[Any] = block
-            if request.given.get("pairs", model.pairs):
-                texts = [_pair(line, f"{lines.name}, line {next(numbers)}") for line in block]
-            with lines.naming():
-                results = zip(block, model.predict(texts, **request.pick("threshold")), strict=True)
-            output.write({"text": text, **_classified(model, result)} for text, result in results)
+        source.choose_texts(request.given.get("pairs", model.pairs))
+        keys, cells = _classified(model, is_flat(request))
+
+        def compute(texts: list[Any]) -> list[Sequence[Any]]:
+            return list(map(cells, model.predict(texts, **request.pick("threshold"))))
+
+        deliver(request, source, keys, compute, Output(request, ["label", "score", "text"], rows))
 
 
-def _pair(line: str, place: str) -> tuple[str, str]:
-    if line.strip() and line.count("\t") != 1:
-        raise ValueError(f"{place}: a pair is two texts with one tab between them")
-    first, _, second = line.partition("\t")
-    return first, second
+def _classified(
+    model: "fastnn.Classifier", flat: bool
+) -> tuple[Sequence[str], Callable[[Any], Sequence[Any]]]:
+    """The keys of a text's results, and what makes their values from its prediction."""
 
+    def several(result: Any) -> Sequence[Any]:
+        found = result if model.problem == "multi" else list(map(Prediction, model.labels, result))
+        if not flat:
+            return [_records(found)]
+        return ["; ".join(str(each.label) for each in found), "; ".join(f"{each.score:g}" for each in found)]
 
-def _classified(model: "fastnn.Classifier", result: Any) -> Record:
     if model.problem == "single":
-        return dict(result._asdict()) if result else dict.fromkeys(Prediction._fields)
-    if model.problem == "multi":
-        return {"labels": _records(result)}
-    if isinstance(result, list):  # a regression with several outputs
-        return {"labels": _records(map(Prediction, model.labels, result))}
-    return {"score": result}
+        return Prediction._fields, lambda result: result or (None, None)
+    if model.problem == "regression" and len(model.labels) == 1:
+        return ["score"], lambda result: [result]
+    return ["labels", "scores"] if flat else ["labels"], several
 
 
 def tag(request: Request) -> None:
+    def compute(texts: list[str]) -> list[Sequence[Any]]:
+        return [[_records(found)] for found in model.predict(texts)]
+
     output = Output(request, ["text"], lambda record: [[Marked(record["text"], record["entities"])]])
-    with Lines(request) as lines:
+    with open_input(request) as source:
+        check_output(request, source)
         model = request.load(fastnn.Tagger)
-        for block in lines.blocks(printing=True):
-            with lines.naming():
-                results = zip(block, model.predict(block), strict=True)
-            output.write({"text": text, "entities": _records(found)} for text, found in results)
+        source.choose_texts(pairs=False)
+        deliver(request, source, ["entities"], compute, output)
 
 
 def fill_mask(request: Request) -> None:

@@ -2,20 +2,22 @@
 
 import heapq
 from collections.abc import Iterator
+from contextlib import nullcontext
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 
 import fastnn
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.cli.lines import Lines
+from fastnn.cli.lines import Input
 from fastnn.cli.messages import remark
 from fastnn.cli.options import PROMPTS
 from fastnn.cli.output import Output, Record, json_line, write_lines
 from fastnn.cli.parser import Request
+from fastnn.cli.results import check_output, deliver, open_input
 from fastnn.cli.stored_vectors import StoredVectors, write_npy
-from fastnn.cli.targets import check_target
 from fastnn.ranking import nearest
 
 _TOP_K = 10
@@ -24,20 +26,37 @@ _CANDIDATES = 100
 
 def embed(request: Request) -> None:
     path, options = request.given.get("output"), request.pick("normalize")
-    with Lines(request) as lines:
-        if path is not None:
-            check_target(path, [lines.source], [".npy"])
+    with open_input(request) as source:
+        check_output(request, source, ".npy")
         model = request.load(fastnn.Embedder)
+        source.choose_texts(pairs=False)
         if "prompt" in request.given:
             model.prompts = {"document": request.given["prompt"]}
-        blocks = lines.blocks(printing=path is None)
-        if path is None:
-            output = Output(request, ["vector", "text"], _vector_rows)
-            for block in blocks:
-                _print_vectors(output, block, model.encode_document(block, **options))
+
+        def encode(texts: list[str]) -> Array:
+            return np.asarray(model.encode_document(texts, **options))
+
+        def named(texts: list[str]) -> Array:
+            with source.naming() if source.table else nullcontext():
+                return encode(texts)
+
+        output = Output(request, ["vector", "text"], _vector_rows)
+        if path is not None and Path(path).suffix.lower() == ".npy":
+            rows = write_npy(path, map(named, source.blocks(printing=False)), model.width)
+        elif path is None and source.table is None:
+            for block in source.blocks(printing=True):
+                _print_vectors(output, block, named(block))
             return
-        rows = write_npy(path, (model.encode_document(block, **options) for block in blocks), model.width)
+        else:
+            deliver(request, source, ["vector"], lambda texts: list(zip(_decimals(encode(texts)))), output)
+            return
     remark(f"Saved an array of shape ({rows}, {model.width}) to {path}")
+
+
+def _decimals(vectors: Array) -> list[list[float]]:
+    """The rows, with only the digits that float32 needs."""
+    lines = current_backend().format_rows(vectors).splitlines() if len(vectors) else []
+    return [list(map(float, line.split())) for line in lines]
 
 
 def _print_vectors(output: Output, texts: list[str], vectors: Array) -> None:
@@ -60,7 +79,8 @@ def search(request: Request) -> None:
     top_k = given.get("top_k", _TOP_K)
     if "candidates" in given and "rerank" not in given:
         raise ValueError("--candidates is the number of lines for --rerank to read; name a reranker too")
-    with Lines(request) as lines:
+    with open_input(request) as lines:
+        lines.choose_texts(pairs=False)
         model = request.load(fastnn.Embedder, *PROMPTS)
         reranker = None
         if "rerank" in given:
@@ -79,7 +99,7 @@ def search(request: Request) -> None:
 
 
 def _hits(
-    request: Request, model: "fastnn.Embedder", lines: Lines, stored: StoredVectors | None, count: int
+    request: Request, model: "fastnn.Embedder", lines: Input, stored: StoredVectors | None, count: int
 ) -> Iterator[Record]:
     """The best lines of each block. Blank lines are counted, but never found."""
     query = model.encode_query([request.given["query"]])
@@ -94,7 +114,8 @@ def _hits(
         vectors = model.encode_document(texts) if stored is None else stored.take(rows, texts)
         [(found, scores)] = nearest(query, vectors, count, metric)
         for at, score in zip(found.tolist(), scores.tolist(), strict=True):
-            yield {"index": rows[at], "line": rows[at] + 1, "score": score, "text": texts[at]}
+            line = lines.numbers[rows[at] - start]  # counted back from the end of the block
+            yield {"index": rows[at], "line": line, "score": score, "text": texts[at]}
     if stored is not None and start != len(stored):
         raise ValueError(
             f"{stored.path} has {len(stored):,} rows, but {lines.name} has {start:,} lines; "

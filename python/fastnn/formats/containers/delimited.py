@@ -3,15 +3,17 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from fastnn.formats.containers.grids import TOP_ROWS, find_header, known_names, table_of
 from fastnn.formats.containers.table import Replay, Row, Table
 from fastnn.formats.names import TEXTS, column_key
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
+_EMPTY_CELLS = re.compile(r'(\t|"")+')
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 
@@ -22,10 +24,11 @@ def read_delimited(name: str, lines: Iterable[str], suffix: str, asked: Set[str]
     delimiter = max("\t,;|" if suffix == ".tsv" else ",;\t|", key=lambda mark: _fit(top, mark, asked))
     if top and column_key(top[0][1]) in TEXTS:  # one column, whose texts may hold any delimiter
         delimiter = "," if suffix == ".csv" else "\t"
-    rows: Iterable[Row] = Replay(lambda: _quoted_rows(name, lines, skipped, delimiter))
-    if delimiter == "\t":
-        rows = _tabbed_rows(lines, skipped, rows)
-    return table_of(name, "line", rows, asked, delimiter)
+    quoted = Replay(lambda: _quoted_rows(name, lines, skipped, delimiter))
+    rows = _tabbed_rows(lines, skipped, quoted) if delimiter == "\t" else quoted
+    table = table_of(name, "line", rows, asked, delimiter)
+    table.empty_rows = Replay(lambda: _empty_rows(name, lines, skipped, delimiter, rows is quoted))
+    return table
 
 
 def are_all_quoted(cells: Iterable[str]) -> bool:
@@ -51,20 +54,30 @@ def _fit(top: list[tuple[int, str]], delimiter: str, asked: Set[str]) -> tuple[i
     return known_names(rows[find_header(rows, asked)][1], asked), widths.total(), max(widths.values())
 
 
-def _quoted_rows(name: str, lines: Iterable[str], skipped: int, delimiter: str) -> Iterator[Row]:
+def _quoted_rows(
+    name: str, lines: Iterable[str], skipped: int, delimiter: str, keep: Callable[[list[str]], Any] = any
+) -> Iterator[Row]:
     ended = (line + "\n" for line in islice(lines, skipped, None))
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = skipped + 1
     csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
     try:
         for cells in reader:
-            if any(cells := list(map(str.strip, cells))):
+            if keep(cells := list(map(str.strip, cells))):
                 yield number, cells
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
             f'{name}, line {number}: {error}; close each quoted cell, and write a quote inside it as ""'
         ) from None
+
+
+def _empty_rows(name: str, lines: Iterable[str], skipped: int, delimiter: str, quoted: bool) -> Iterator[int]:
+    """The numbers of the rows that have cells with nothing in them. A blank line has no cells."""
+    if not quoted:
+        return (number for number, line in enumerate(lines, 1) if _EMPTY_CELLS.fullmatch(line))
+    rows = _quoted_rows(name, lines, skipped, delimiter, lambda cells: cells and not any(cells))
+    return (number for number, _ in rows)
 
 
 def _tabbed_rows(lines: Iterable[str], skipped: int, quoted: Iterable[Row]) -> Iterable[Row]:

@@ -33,6 +33,7 @@ class Table:
     rows: Iterable[Row] = ()
     all_rows: Iterable[Row] | None = None  # of a CSV, TSV or xlsx file: with any title and the header
     delimiter: str = ""
+    empty_rows: Iterable[int] = ()  # the numbers of CSV and TSV rows whose cells are all empty
     class_names: dict[str, list[str]] = field(default_factory=dict)  # for columns that number their classes
 
     @property
