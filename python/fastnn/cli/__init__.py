@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import signal
 import sys
 import warnings
@@ -12,6 +13,8 @@ from typing import TextIO
 import fastnn
 from fastnn.cli.messages import describe, tell
 from fastnn.cli.parser import Request, UsageError, parse
+
+_LINE_NUMBERS = re.compile(r"(?<=much of )(line|row|item)s? [\d, ]*\d( and [\d,]+ more)?")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,8 +47,9 @@ def _run(request: Request) -> int:
 
     def warn_once(warning: Warning | str, *_: object) -> None:
         # Some libraries' deprecations are UserWarnings too, but a command's user can do nothing about them.
-        if str(warning) not in told and not isinstance(warning, DeprecationWarning):
-            told.add(str(warning))
+        kind = _LINE_NUMBERS.sub("", str(warning))  # each block of input may bring the same one
+        if kind not in told and not isinstance(warning, DeprecationWarning):
+            told.add(kind)
             tell(f"fastnn: warning: {describe(warning, request.command.options)}")
 
     try:

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator
-from contextlib import nullcontext
 from operator import itemgetter
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def embed(request: Request) -> None:
             return np.asarray(model.encode_document(texts, **options))
 
         def named(texts: list[str]) -> Array:
-            with source.naming() if source.table else nullcontext():
+            with source.naming():
                 return encode(texts)
 
         output = Output(request, ["vector", "text"], _vector_rows)
