@@ -96,9 +96,10 @@ def test_yet_an_unmistakable_header_is_no_example(write):
         read_labelled(write("a.csv", "review,stars\na,1\nb,5\nc,4\n"), 0, 1)
 
 
-def test_rows_above_two_known_names_are_no_title(write):
+@pytest.mark.parametrize("text", ["Hi,other\nMessage,topic\nBye,other\n", "Hi,topic\nBye,other\nYo,topic\n"])
+def test_data_is_not_taken_for_a_title_or_a_header(write, text):
     with pytest.raises(ValueError, match="if there is no header"):
-        read_labelled(write("a.csv", "Hi,other\nMessage,topic\nBye,other\n"))
+        read_labelled(write("a.csv", text))
 
 
 def test_further_cells_must_not_shift_the_label(write):
@@ -153,6 +154,12 @@ def test_doubtful_pairs(write, header, cells, message):
         read_pairs(path)
     if cells[0][:1].isdecimal():
         assert read_pairs(path, label_column=header.rpartition(",")[2]).scores == [int(c[-1]) for c in cells]
+
+
+def test_scores_are_not_dropped_where_the_texts_are_given_by_position(write):
+    with pytest.raises(ValueError, match="label_column=2"):
+        read_pairs(write("a.tsv", "tea\tale\t0\ntea\tchai\t1\n"), (0, 1))
+    assert read_pairs(write("a.tsv", "0\ttea\tale\n1\ttea\tchai\n"), (1, 2)).scores is None
 
 
 @pytest.mark.parametrize("header", ["", "query,document,score\n", "query-id,corpus-id,score\n"])

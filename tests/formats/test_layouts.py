@@ -61,6 +61,8 @@ def test_beir_ids_are_looked_up(write, tmp_path):
         read_pairs(tmp_path)
     with pytest.raises(ValueError, match=r"line 1: .*corpus\.jsonl has no id 'd9'"):
         read_pairs(write("qrels/train.tsv", "1\td9\t1\n"))
+    with pytest.warns(UserWarning, match="line 101: .*1 such rows are left out"):
+        assert len(read_pairs(write("qrels/train.tsv", "1\td1\t1\n" * 100 + "1\td9\t1\n"))) == 1
 
 
 def test_the_sts_benchmark(write):
@@ -104,6 +106,9 @@ def test_a_vector_without_a_word_costs_no_other(write, header):
         "1 Ada B-PER O\n2 Berg I-PER O\n3 left O O\n4 . O O\n\n1 In O O\n2 Oslo B-LOC O\n",
         "# checked\nAda B-PER\nBerg I-PER\nleft O\n. O\n\nIn O\nOslo B-LOC\n",
         '"Ada"\t"B-PER"\n"Berg"\t"I-PER"\n"left"\t"O"\n"."\t"O"\n\n"In"\t"O"\n"Oslo"\t"B-LOC"\n',
+        "s1 Ada B-PER\ns1 Berg I-PER\ns1 left O\ns1 . O\ns2 In O\ns2 Oslo B-LOC\n",
+        "doc_id,sent,text,tag\n1,0,Ada,B-PER\n1,0,Berg,I-PER\n1,0,left,O\n1,0,.,O\n2,0,In,O\n2,0,Oslo,B-LOC\n",
+        "text,labels\nAda Berg left .,B-PER I-PER O O\nIn Oslo,O B-LOC\n",
         "Ada/B-PER Berg/I-PER left/O ./O\nIn/O Oslo/B-LOC\n",
         "Ada/PER Berg/PER left/O ./O\n\nIn/O Oslo/LOC\n",
         "Ada,B-PER\nBerg,I-PER\nleft,O\n.,O\n,\nIn,O\nOslo,B-LOC\n",
@@ -169,6 +174,10 @@ def test_two_columns_of_entities_need_a_choice(write):
     assert read_tagged(path, 2) == [(["Oslo", "Zoo"], ["B-ORG", "I-ORG"])]
     with pytest.raises(ValueError, match=r'both "tags" and "labels".*tag_column='):
         read_tagged([{"words": ["a"], "tags": ["X"], "labels": ["Y"]}])
+
+
+def test_parts_of_speech_may_come_first(write):
+    assert read_tagged(write("a.txt", "DET the\nNOUN tea\nVERB cools\n"))[0].words == ["the", "tea", "cools"]
 
 
 def test_a_rare_o_is_a_part_of_speech():

@@ -74,7 +74,7 @@ def test_a_generator_may_reuse_its_list():
 
 
 @pytest.mark.parametrize(
-    "corpus", [[{"text": "a b"}], [b"a b"], [None], [["a", 1]], [{"a", "b"}], 3, {"a b": 1}]
+    "corpus", [["a b", {"text": "a b"}], [b"a b"], [None], [["a", 1]], [{"a", "b"}], 3, {"a b": 1}]
 )
 def test_other_values_are_refused(corpus):
     with pytest.raises(TypeError, match=r"corpus|token"):

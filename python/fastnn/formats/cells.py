@@ -12,7 +12,7 @@ _ITEM = re.compile(rf"({_QUOTED})|([^\s{_SEPARATORS}][^{_SEPARATORS}]*)", re.DOT
 _NUMBERS = re.compile(r"[-\d.\s]*")
 _PRINTED_LIST = re.compile(rf"""\[(\s*['"\d].*|.*,.*|{_NUMBERS.pattern})\]""", re.DOTALL)
 
-has_separator = re.compile(f"[{_SEPARATORS}]").search
+has_separator = re.compile(rf"[{_SEPARATORS}]|^\d+( \d+)+$").search
 
 
 def plain(cell: Any) -> Any:
@@ -53,8 +53,8 @@ def split_list(cell: str) -> list[str]:
     """The items of `a;b`, or of a list as Python, JSON or NumPy prints it."""
     if cell.startswith("[") and cell.endswith("]"):
         cell = cell[1:-1]
-        if _NUMBERS.fullmatch(cell):
-            return cell.split()
+    if _NUMBERS.fullmatch(cell):
+        return cell.split()
     return [_unquoted(quoted) if quoted else bare.strip() for quoted, bare in _ITEM.findall(cell)]
 
 

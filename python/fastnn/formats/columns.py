@@ -151,7 +151,8 @@ def _filled_length(cells: Sequence[str]) -> int:
 
 def _lacks_header(table: Table, request: Request, pairs: bool) -> bool:
     if not request.columns:  # texts and then a number
-        return list(map(is_number, table.columns)) == [False] * (1 + pairs) + [True]
+        valued = [is_number(cell) or cell.lower() in ("true", "false") for cell in table.columns]
+        return valued == [False] * (1 + pairs) + [True]
     if not all(str(column).isdecimal() for column in request.columns):
         return False
     positions = [int(column) for column in request.columns]

@@ -19,6 +19,7 @@ from fastnn.formats.textio import PathLike, corpus_files, format_suffix, is_path
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl?|parquet|xlsx|gz|bz2|xz)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{"[^"\n]*": ?["\d\[{]')
 _PROSE = re.compile(r"[^\W\d]\S* \S+ \S|[\u4e00-\u9fff]{5}")
+_NAME = re.compile(r"[\w.-]{1,30}( (?i:text|body|content))?|[^\0-\x7f]{1,4}", re.ASCII)
 _SAMPLED_ROWS = 100
 
 
@@ -72,9 +73,11 @@ def _names_a_file(item: Any) -> bool:
 
 
 def _texts(container: Container) -> Iterator[Any]:
-    """Each row's text or list of words. Empty cells hold no words, so they are passed over."""
+    """Each row's text. Empty cells hold no words, so they are passed over."""
     items = container.items()
     top = list(islice(items, _SAMPLED_ROWS))
+    if len(top) == 1 and isinstance(top[0][1], list) and container.suffix == ".json":
+        top = list(enumerate(top[0][1]))
     if not all(isinstance(item, Mapping) for _, item in top):  # JSON strings, or lists of words
         yield from (_checked(item, container, number) for number, item in chain(top, items))
         return
@@ -89,7 +92,8 @@ def _texts(container: Container) -> Iterator[Any]:
                 f"{container.place(number)}: has no {table.headings(chosen)}; add it or drop the row"
             )
         count += 1
-        yield from (_checked(text, container, number) for text in texts if not is_blank(text))
+        for text in (_checked(text, container, number) for text in texts if not is_blank(text)):
+            yield text if isinstance(text, str) else " ".join(text)
     ignored = [table.heading(at) for at in range(len(table.columns)) if at not in chosen]
     layout = Layout("a table", table.name, table.place, (), {"text": table.headings(chosen)}, ignored)
     layout.announce(count, "rows")
@@ -114,7 +118,7 @@ def _text_columns(table: Table, rows: list[Mapping[Any, Any]]) -> list[int]:
 
     prose = [at for at in everything if is_prose(table.columns[at])]
     # A first row of prose is no header, and would be lost.
-    if len(prose) != 1 or _PROSE.search(table.columns[prose[0]]):
+    if len(prose) != 1 or not _NAME.fullmatch(table.columns[prose[0]]):
         raise ValueError(
             f'{table.name} has no column "text"; its columns are {table.headings()}. Give the column of '
             "the texts that name, or end the file's name in .txt if it is plain text"

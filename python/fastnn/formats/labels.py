@@ -142,7 +142,7 @@ class Labels:
         """Stops at [0, 1, 0], which would otherwise be read as the two labels 0 and 1."""
         spelt = [list(map(str, row)) for row in lists]
         alike = len(set(map(len, spelt))) == 1 and all(map(_FLAGS.issuperset, spelt))
-        if alike and any(len(set(row)) < len(row) for row in spelt):
+        if alike and len(spelt[0]) > 1 and (len(spelt) > 1 or len(set(spelt[0])) < len(spelt[0])):
             raise ValueError(
                 f"{self._layout.source} has a 0 or 1 for each label, as in [{', '.join(spelt[0]):.40}]; "
                 "list the labels that apply instead, or give each label a column with its name"

@@ -24,6 +24,7 @@ SCORES = ("score", "similarity", "relevance", "分数")
 SUBJECTS = ("target", "topic", *SCORES)  # a label, or only something that is known about the text
 
 WORDS = ("words", "tokens", "word", "token", "form", "char", "词", "字")
+WHOLE_TEXTS = ("text", "sentence", "texta")  # which hold the words where no column above does
 TAGS = ("tags", "nertags", "labels", "tag", "label", "ner", "nertag", "标签")
 PARTS_OF_SPEECH = ("postags", "upos", "pos", "词性")
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from fastnn.formats.containers import JSON_SUFFIXES, Container
 from fastnn.formats.containers.values import python_items
+from fastnn.formats.names import TEXTS, column_key
 from fastnn.formats.textio import PathLike, format_suffix, is_path, read_lines, source_name
 
 Questions = PathLike | Iterable[Sequence[Any]]
@@ -84,6 +85,8 @@ def kind_of_questions(data: Any, encoding: str = "utf-8") -> str | None:
     if is_path(data) and Path(data).expanduser().is_dir():
         return None
     rows = [row for _, row in islice(_rows(data, encoding), SAMPLED_ROWS)]
+    if is_path(data) and rows and any(column_key(name) in TEXTS for name in re.split(r"[\t,;]", rows[0])):
+        return None  # a corpus as a table
     if 2 * sum(_as_pair(row) is not None for row in rows) >= max(len(rows), 1):
         return "pairs"
     if is_path(data):
@@ -147,7 +150,11 @@ def _rows(data: Any, encoding: str) -> Iterator[tuple[str, Any]]:
     """Each row with its place, but for comments and empty rows."""
     if not is_path(data):
         for number, row in enumerate(python_items(data)):
-            if isinstance(row, Mapping) and len(row) > 2:
+            if (
+                isinstance(row, Mapping)
+                and len(row) > 2
+                and set(TEXTS).isdisjoint(map(str.lower, map(str, row)))
+            ):
                 cells = list(row.values())
                 row = tuple(cells[at] for at in _pair_columns(list(map(str, row))) or range(len(cells)))
             yield f"data, item {number}", row

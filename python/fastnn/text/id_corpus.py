@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import SENTENCE_END, Ids, TokenTable
+from fastnn.formats.corpus import Files, open_corpus
 from fastnn.formats.scratch import ScratchFile
 from fastnn.formats.text_blocks import BLOCK_CHARACTERS, corpus_blocks, whole_words
-from fastnn.formats.textio import PathLike, is_path
+from fastnn.formats.textio import PathLike
 from fastnn.progress import ProgressBar
 from fastnn.text.words import WordSplitter
 
-Corpus = PathLike | Iterable[str] | Iterable[Sequence[str]]
+Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
 BLOCK_IDS = 1 << 18
 _EXAMPLE_BLOCK_IDS = (
@@ -91,9 +92,12 @@ class IdCorpus(IdFile):
     def read(self, corpus: Corpus, splitter: WordSplitter, encoding: str, bar: ProgressBar) -> None:
         """Adds a corpus in one pass. Strings are split; token lists are taken as they are."""
         scanner = _TextScanner(self.table, splitter)
+        opened = open_corpus(corpus)
         try:
             blocks = (
-                corpus_blocks(corpus, encoding) if is_path(corpus) else _item_blocks(corpus, self._ends_item)
+                corpus_blocks(opened, encoding)
+                if isinstance(opened, Files)
+                else _item_blocks(opened, self._ends_item)
             )
             for block in blocks:
                 if isinstance(block, bytes):
@@ -146,10 +150,6 @@ def _item_blocks(corpus: Any, ends_item: ScratchFile) -> Iterator[bytes | list[S
 
     Adds a flag for each line to `ends_item`.
     """
-    if isinstance(corpus, bytes | dict) or not isinstance(corpus, Iterable):
-        raise TypeError(
-            f"a corpus is a path, or an iterable of strings or of token lists, not {type(corpus).__name__}"
-        )
     # A generator may fill the same list again. Copying the lists of a list would only cost time.
     ready = str | tuple | list if isinstance(corpus, list | tuple) else str | tuple
     items = (

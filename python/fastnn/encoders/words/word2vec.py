@@ -15,6 +15,7 @@ from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.errors import InputValueError
+from fastnn.formats.containers.values import python_items
 from fastnn.formats.hub_names import refuse_revision
 from fastnn.formats.manifest import read_manifest
 from fastnn.formats.opening import opens_model
@@ -153,7 +154,7 @@ class Word2Vec:
         """The scores of `vectors` on analogies or word pairs, or the "loss" on any other text."""
         sample = data
         if not is_path(data):
-            items = iter(data)
+            items = python_items(data)
             sample = list(islice(items, SAMPLED_ROWS))
             data = chain(sample, items)
         match kind_of_questions(sample, encoding):

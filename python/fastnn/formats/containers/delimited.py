@@ -12,6 +12,7 @@ from fastnn.formats.containers.grids import TOP_ROWS, find_header, known_names, 
 from fastnn.formats.containers.table import Replay, Row, Table
 from fastnn.formats.names import TEXTS, column_key
 
+_BLOCK_ROWS = 64
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
 _EMPTY_CELLS = re.compile(r'(\t|"")+')
 _QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
@@ -60,16 +61,23 @@ def _quoted_rows(
     ended = (line + "\n" for line in islice(lines, skipped, None))
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = skipped + 1
-    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole book
-    try:
-        for cells in reader:
-            if keep(cells := list(map(str.strip, cells))):
-                yield number, cells
-            number = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(
-            f'{name}, line {number}: {error}; close each quoted cell, and write a quote inside it as ""'
-        ) from None
+    while True:
+        block = []
+        # A cell may hold a whole book. The limit is the whole program's, so it is lifted only meanwhile.
+        usual_limit = csv.field_size_limit(2**31 - 1)
+        try:
+            for cells in islice(reader, _BLOCK_ROWS):
+                block.append((number, list(map(str.strip, cells))))
+                number = skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f'{name}, line {number}: {error}; close each quoted cell, and write a quote inside it as ""'
+            ) from None
+        finally:
+            csv.field_size_limit(usual_limit)
+        if not block:
+            return
+        yield from (row for row in block if keep(row[1]))
 
 
 def _empty_rows(name: str, lines: Iterable[str], skipped: int, delimiter: str, quoted: bool) -> Iterator[int]:

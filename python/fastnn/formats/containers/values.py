@@ -39,6 +39,9 @@ def json_items(lines: Iterable[str], name: str) -> tuple[str, Items]:
     else:
         if len(top) != 1:
             return "line", ((n, parse_json(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
+    match first:
+        case {"data": [{**row}, *_] as rows} if "paragraphs" not in row and "qas" not in row:  # not SQuAD
+            first = rows
     if isinstance(first, list) and all(isinstance(item, list | dict) for item in first):
         return "item", enumerate(first)
     return "item", enumerate((isinstance(first, dict) and _rows_of_columns(first)) or [first])

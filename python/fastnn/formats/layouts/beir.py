@@ -1,5 +1,6 @@
 """BEIR's folders: corpus.jsonl, queries.jsonl, and qrels/*.tsv, which scores pairs of their ids."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,8 @@ from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.spool import Spool
 from fastnn.formats.textio import is_path, visible_files
+
+_DANGLING_SHARE = 0.01  # published sets judge a few documents that their corpus lacks
 
 
 class Search(NamedTuple):
@@ -100,16 +103,21 @@ def _search(file: Path, encoding: str) -> Search:
     table = Container(file, encoding).table
     has_header = not (table.columns and is_number(table.columns[-1]))
     grades: dict[str, dict[int, float]] = {}
+    count, dangling = 0, []
     for number, cells in table.rows if has_header else table.all_rows or ():
         if len(cells) < 3 or not is_number(cells[2]):
             raise ValueError(f"{table.place(number)}: needs a query's id, a document's id and a score")
         query, document, grade = map(str, list(cells)[:3])
-        if query not in asked or document not in numbers:
-            missing, part = (query, "queries") if query not in asked else (document, "corpus")
-            raise ValueError(
-                f"{table.place(number)}: {_part(root, part)} has no id {missing!r:.60}; drop the row"
-            )
-        grades.setdefault(query, {})[numbers[document]] = float(grade.replace(",", "."))
+        count += 1
+        if query in asked and document in numbers:
+            grades.setdefault(query, {})[numbers[document]] = float(grade.replace(",", "."))
+        else:
+            key, part = (query, "queries") if query not in asked else (document, "corpus")
+            dangling.append(f"{table.place(number)}: {_part(root, part)} has no id {key!r:.60}")
+    if len(dangling) > _DANGLING_SHARE * count:
+        raise ValueError(f"{dangling[0]}; add it, or drop such rows")
+    if dangling:
+        warnings.warn(f"{dangling[0]}; {len(dangling):,} such rows are left out", stacklevel=2)
     if not grades:
         raise ValueError(f"{file} holds no examples")
     return Search([asked[query] for query in grades], corpus, list(grades.values()))

@@ -1,8 +1,8 @@
 """A folder for each class, with a file for each text."""
 
-from fastnn.formats.containers import Container
+from fastnn.formats.containers import TABLE_SUFFIXES, Container
 from fastnn.formats.layout import Layout, Request
-from fastnn.formats.textio import read_lines, visible_files
+from fastnn.formats.textio import format_suffix, read_lines, visible_files
 
 _SPLITS = {"train", "training", "test", "dev", "val", "valid", "validation"}
 
@@ -20,6 +20,8 @@ def read(container: Container, request: Request) -> Layout | None:
         raise IsADirectoryError(f"{name} is a folder, and has no folder for each class; name a file in it")
     if len(splits := sorted(_SPLITS & classes)) > 1 or classes == {"train"}:
         raise ValueError(f"{name} holds splits and not classes; name one of them, such as {root / splits[0]}")
+    if table := next((file for file in files if format_suffix(file) in TABLE_SUFFIXES), None):
+        raise IsADirectoryError(f"{name} is a folder of tables and not of texts; name one, such as {table}")
     examples = (
         (number, "\n".join(read_lines(file, container.encoding)).strip(), found[file][0])
         for number, file in enumerate(files)

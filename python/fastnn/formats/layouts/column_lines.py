@@ -31,7 +31,10 @@ def is_column_text(container: Container) -> bool:
         return False
     if 2 * sum("\t" in line.strip() for line in top) > len(top):
         return True
-    return not top or 5 * sum(map(bool, map(_DELIMITED.search, top))) <= 4 * len(top)
+    delimited = [
+        line for line in top if _DELIMITED.search(line) and "=" not in line
+    ]  # unlike Case=Nom|Num=Sg
+    return container.suffix.startswith(".conll") or 5 * len(delimited) <= 4 * len(top)
 
 
 def read_column_lines(container: Container) -> Table:
@@ -77,7 +80,8 @@ def _header(lines: Iterable[str], width: int) -> tuple[int, list[str]]:
     for number, line in enumerate(islice(lines, TOP_ROWS), 1):
         cells = line.split("\t")
         keys = set(map(column_key, cells))
-        if keys & set(names.WORDS) and keys & {*names.TAGS, *names.PARTS_OF_SPEECH} and len(cells) == width:
+        has_words = keys & {*names.WORDS, *names.WHOLE_TEXTS}
+        if has_words and keys & {*names.TAGS, *names.PARTS_OF_SPEECH} and len(cells) == width:
             return number, cells
         if len(cells) == width and line[:1] not in "#" and not line.startswith("\t"):
             break

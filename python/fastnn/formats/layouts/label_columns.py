@@ -18,7 +18,7 @@ _LABEL_LIKE = re.compile(
 _DATE_OR_LINK = re.compile(
     r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\w{3,9}\.? \d\d?,? \d{4}|\d\d?\W\w{3,9}\W\d{2}|https?://"
 )
-_TIMES = re.compile(r"(^|created|updated)(date|time|at)|(date|timestamp)$|日期|时间")
+_TIMES = re.compile(r"^(date|time)|(date|timestamp)$|^(created|updated)|日期|时间")
 _FEW_CLASSES = 20
 
 
@@ -121,6 +121,8 @@ def _take_the_rest(choice: Choice) -> None:
     """Where one role is settled and one column remains, it takes the other."""
     rest = choice.free()
     if len(rest) == 1 and choice.labels and not choice.texts:
+        if (name := choice.table.columns[choice.labels[0]]) in choice.values(choice.labels[0]):
+            raise choice.unsettled(f"{name!r} both as a label and as a column's name", "text_column=")
         choice.texts = rest
     elif len(rest) == 1 and choice.texts and not choice.labels and not _is_about_the_row(choice, rest[0]):
         choice.labels = rest

@@ -13,10 +13,11 @@ from fastnn.formats.layout import Layout, Request
 _MATCHING = re.compile(r"(is|are)?(duplicate|dup|relevant|match|similar|paraphrase|same|related|correct)e?s?")
 _NLI = re.compile(r"(not.?)?entail(ment|s|ed)?|neutral|contradict(ion|s|ory)?|蕴含|中立|矛盾", re.IGNORECASE)
 _VERDICT = re.compile(
-    rf"{_NLI.pattern}|yes|no|true|false|y|n|high|medium|low|same|different|pos(itive)?|neg(ative)?"
+    rf"{_NLI.pattern}|yes|no|true|false|y|n|high|medium|low|same|different|good|bad|pos(itive)?|neg(ative)?"
     r"|(not.?|non.?|no.|dis|ir|un|mis)?(similar|relevant|duplicate|match|paraphrase|related)|不?(相似|相关|匹配)",
     re.IGNORECASE,
 )
+_JUDGING = re.compile(r"label|^(class|target|gold)$")
 _SHAPES = "(text, text), (text, text, score) or (query, positive, negative, ...)"
 _MOST_CLASSES, _LONGEST_CLASS, _HIGHEST_SCORE = 10, 20, 100
 
@@ -49,9 +50,13 @@ def texts_in(cells: Sequence[Any], positions: Sequence[int]) -> list[Any]:
 
 
 def _by_order(choice: Choice) -> None:
-    if choice.texts:
-        return
     width = choice.width
+    if choice.texts:
+        if not choice.labels and not choice.texts[2:]:
+            # Before the texts, numbers that never repeat are those of the rows.
+            others = [at for at in range(width) if at not in choice.texts]
+            _refuse_unused_verdicts(choice, [at for at in others if at or _repeats_or_has_points(choice, at)])
+        return
     triplets = not choice.labels and width > 2 and all(_holds_texts(choice, at) for at in range(2, width))
     choice.require_one_width(_SHAPES, triplets or width == 3 or (width == 2 and not choice.labels))
     if triplets:
@@ -80,7 +85,8 @@ def _by_name(choice: Choice) -> None:
         if choice.labels:
             _refuse_nli_classes(choice)
         elif not choice.texts[2:]:
-            _refuse_unused_verdicts(choice)
+            free = [at for at in choice.free() if not names.NEGATIVE.fullmatch(choice.keys[at])]
+            _refuse_unused_verdicts(choice, free)
 
 
 def _is_score(cell: str) -> bool:
@@ -139,7 +145,11 @@ def _refuse_nli_classes(choice: Choice) -> None:
         )
 
 
-def _refuse_unused_verdicts(choice: Choice) -> None:
+def _repeats_or_has_points(choice: Choice, at: int) -> bool:
+    return any(count > 1 or not cell.isdecimal() for cell, count in choice.values(at).items())
+
+
+def _refuse_unused_verdicts(choice: Choice, unused: list[int]) -> None:
     """Training on judged pairs as if they all matched would go wrong in silence."""
 
     def judges(cell: str) -> bool:
@@ -147,10 +157,10 @@ def _refuse_unused_verdicts(choice: Choice) -> None:
             return not abs(float(cell.replace(",", "."))) > _HIGHEST_SCORE
         return truth(cell) is not None or bool(_VERDICT.fullmatch(cell))
 
-    for at in choice.free():
+    for at in unused:
         values = choice.values(at)
         is_judged = 2 * sum(values[cell] for cell in values if judges(cell)) > values.total() - values[""]
-        if (is_judged or "label" in choice.keys[at]) and not names.NEGATIVE.fullmatch(choice.keys[at]):
+        if is_judged or (choice.keys and _JUDGING.search(choice.keys[at])):
             heading = choice.table.heading(at)
             raise ValueError(
                 f'{choice.table.name} has no column "score", but {heading} may judge the pairs; '

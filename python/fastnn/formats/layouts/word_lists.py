@@ -9,8 +9,9 @@ from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.layouts.column_lines import is_column_text
 from fastnn.formats.names import column_key
+from fastnn.formats.tag_columns import named_tags
 
-_WORDS = (*names.WORDS, "text", "sentence")
+_WORDS = (*names.WORDS, *names.WHOLE_TEXTS)
 
 
 def read(container: Container, request: Request) -> Layout | None:
@@ -45,19 +46,6 @@ def read(container: Container, request: Request) -> Layout | None:
     layout = Layout("lists of words and tags", container.name, container.place, examples(), roles, ignored)
     layout.class_names = container.class_names.get(columns[tag_at], ())
     return layout
-
-
-def named_tags(source: str, columns: Sequence[str], request: Request, among: Sequence[str]) -> int | None:
-    """The position of the tags that the caller or their name marks, if any does. `among` holds keys."""
-    keys = list(map(column_key, columns))
-    if request.labels:
-        wanted = column_key(str(request.labels[0]))
-        return keys.index(wanted) if wanted in keys else None
-    if len(found := [at for at, key in enumerate(keys) if key in names.TAGS and key in among]) > 1:
-        listed = " and ".join(f'"{columns[at]}"' for at in found)
-        raise ValueError(f"{source} has tags in both {listed}; choose one with tag_column=")
-    found += [keys.index(key) for key in names.PARTS_OF_SPEECH if key in among]
-    return found[0] if found else None
 
 
 def _is_list(cell: Any) -> bool:
