@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -34,7 +35,8 @@ def inspect(request: Request) -> None:
     how = {"layout": "plain text", "columns": {}, "ignored": []}
     if layouts:
         how = {"layout": layouts[0].name, "columns": layouts[0].columns, "ignored": layouts[0].ignored}
-    Output(request, [request.given["data"], ""], _rows).write([how | found])
+    origins = layouts[0].origins() if layouts else {}
+    Output(request, [request.given["data"], ""], partial(_rows, origins)).write([how | found])
 
 
 @contextmanager
@@ -69,20 +71,23 @@ def _watching(on_read: Callable[[Layout, str], None]) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _rows(record: Record) -> Iterator[list[str]]:
+def _rows(origins: dict[str, str], record: Record) -> Iterator[list[str]]:
     yield ["layout", record["layout"]]
-    yield from ([role, f"from {column}"] for role, column in record["columns"].items())
+    yield from map(list, origins.items())
     if record["ignored"]:
         yield ["ignored", ", ".join(record["ignored"])]
-    for key in ("problem", "range"):
-        if key in record:
-            yield [key, record[key] if key == "problem" else "{:g} to {:g}".format(*record[key])]
+    if "problem" in record:
+        yield ["problem", record["problem"]]
+    if "range" in record:
+        yield ["scores", "from {:g} to {:g}".format(*record["range"])]
     yield ["examples", f"{record['count']:,}"]
     counts = list(record.get("counts", {}).items())
     yield from ([f"  {label}", f"{count:,}"] for label, count in counts[:_SHOWN_LABELS])
     if rarer := counts[_SHOWN_LABELS:]:
         yield [f"  {len(rarer):,} others", f"{rarer[-1][1]:,} to {rarer[0][1]:,} each"]
     for number, example in enumerate(record["examples"], 1):
+        if "tags" in example:
+            example = {"words": " ".join(map("{}/{}".format, example["words"], example["tags"]))}
         for key, value in example.items():
             yield [f"{number}. {key}", f"{value!s:.{_SHOWN_CHARACTERS}}"]
 

@@ -47,11 +47,15 @@ class Layout:
     class_names: Sequence[str] = ()  # for labels or tags that are numbers
     has_a_row_a_word: bool = False
 
+    def origins(self) -> dict[str, str]:
+        """`columns` in words, such as "from column 0"."""
+        return {role: f"from {'column ' * at[0].isdecimal()}{at}" for role, at in self.columns.items()}
+
     def announce(self, count: int, noun: str) -> None:
         """Logs in one line how the data was read."""
         import logging
 
-        parts = [f"{role} from {column}" for role, column in self.columns.items()]
+        parts = [f"{role} {origin}" for role, origin in self.origins().items()]
         if self.ignored:
             parts.append(f"ignored {', '.join(self.ignored[:8])}{', ...' * (len(self.ignored) > 8)}")
         line = f"{self.source}: {count:,} {noun}, read as {self.name}: {'; '.join(parts)}"
