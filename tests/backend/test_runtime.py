@@ -20,9 +20,11 @@ def force_isa(monkeypatch):
     def force(name):
         monkeypatch.setenv("FASTNN_ISA", name)
         instruction_set.cache_clear()
+        backend._default_backend.cache_clear()
 
     yield force
     instruction_set.cache_clear()
+    backend._default_backend.cache_clear()
 
 
 def test_the_best_instruction_set_runs_unless_one_is_forced(force_isa):
