@@ -170,8 +170,8 @@ def test_known_numbers_do_not_hide_another_script():
 
 
 def topics(count):
-    """Short texts, of which two in three have a word that earns a label."""
-    marks = [("refund", ["billing"]), ("parcel", ["delivery"]), ("", [])]
+    """Short texts, each with one word that earns a label."""
+    marks = [("refund", ["billing"]), ("parcel", ["delivery"]), ("hello", ["greeting"])]
     texts = enumerate(sentences(count, words=(4, 8)))
     return [(f"{text} {marks[at % 3][0]}", marks[at % 3][1]) for at, text in texts]
 

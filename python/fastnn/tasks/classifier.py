@@ -39,6 +39,7 @@ from fastnn.tasks.labels import (
     stored_rows,
 )
 from fastnn.tasks.losses import binary_losses, sigmoid
+from fastnn.tasks.passages import passage_length, with_fragments
 from fastnn.tasks.sequence import SequenceTask, Text
 from fastnn.tasks.source import Source
 from fastnn.tasks.targets import Targets
@@ -127,14 +128,16 @@ class Classifier(SequenceTask):
         targets = Targets.read(rows.labels, rows.problem, labels)
         weights = targets.class_weights(class_weight)
         model._start_head(targets, weights, tuned)
-        job, validation = model._job(rows.texts, targets, weights), None
+        pooled = not (pairs or model.encoder.traits.transformer)
+        in_passages = pooled and rows.problem == "multi" and not options.get("max_length")
+        job, validation = model._job(rows.texts, targets, weights, fragments=in_passages), None
         if held:
             truth = Targets.read(held.labels, rows.problem, labels)
             validation = Validation(
                 model._job(held.texts, truth, weights), lambda: model._report(held.texts, truth).scores
             )
-        if not options.get("max_length"):
-            model._fit_passages(rows.texts)
+        if in_passages:  # only now, since the examples are learnt whole
+            model._passage = passage_length(model.encoder.tokenizer, rows.texts)
         fit_task(model, job, validation, options, freeze, tuned, len(labels), class_weight is not None)
         head.restate(0.0, 1.0)
         return model
@@ -283,18 +286,24 @@ class Classifier(SequenceTask):
         if self.problem == "multi":
             head.restate(0.0, _MULTI_LABEL_SPEED)
 
-    def _job(self, texts: Sequence[Text], targets: Targets, weights: Array) -> TaskJob:
+    def _job(
+        self, texts: Sequence[Text], targets: Targets, weights: Array, fragments: bool = False
+    ) -> TaskJob:
         """Held-out labels that the model lacks take no part in the loss."""
         count = len(self.labels)
         rows = zip(self._training_windows(texts), targets, strict=True)
         if self.problem == "single":
             examples = (Example(windows, at, float(weights[at] > 0)) for windows, (at,) in rows if at < count)
         elif self.problem == "multi":
-            examples = (Example(windows, [at for at in row if at < count], count) for windows, row in rows)
+            examples = (
+                Example(windows, ([at for at in row if at < count], []), count) for windows, row in rows
+            )
         else:
             examples = (Example(windows, row) for windows, row in rows)
         return TaskJob(
-            examples, partial(self._summed_loss, weights), [self._settings(), self.problem, weights]
+            with_fragments(self.windowing, examples) if fragments else examples,
+            partial(self._summed_loss, weights),
+            [self._settings(), self.problem, weights],
         )
 
     def _summed_loss(self, weights: Array, examples: Sequence[Example], noise: Noise | None) -> Tensor:
@@ -303,10 +312,10 @@ class Classifier(SequenceTask):
             return (((logits - np.array(targets)) / self.head.scale) ** 2).sum()
         logits = logits - logit_margins(weights)
         if self.problem == "multi":
-            flags = np.zeros(logits.shape, np.float32)
-            for row, own in zip(flags, targets, strict=True):
-                row[own] = 1
-            return binary_losses(logits, flags, weights > 0).sum()
+            flags, known = np.zeros(logits.shape, np.float32), np.ones(logits.shape, np.float32)
+            for row, (own, left_open) in enumerate(targets):
+                flags[row, own], known[row, left_open] = 1, 0
+            return (binary_losses(logits, flags, weights > 0) * known).sum()
         losses: Tensor = ops.cross_entropy(logits, np.array(targets)) * (weights[targets] > 0)
         return losses.sum()
 

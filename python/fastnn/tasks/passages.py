@@ -3,11 +3,12 @@
 Such a model pools all words alike, so among many other words those that earn a label count for nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from fastnn.tasks.fitting import Example
 from fastnn.text.tokens import Tokenizer
 from fastnn.text.windows import Ids, Window, Windowing
 
@@ -28,3 +29,19 @@ def passages(windowing: Windowing, ids: Ids, length: int | None) -> list[Window]
         windowing = replace(windowing, max_length=length)
         return windowing.single(ids, overlap=windowing.room() // 2)
     return windowing.single(ids)
+
+
+def with_fragments(windowing: Windowing, examples: Iterable[Example]) -> Iterator[Example]:
+    """Adds half of the text of half of the examples, whose targets are (labels, labels left open).
+
+    A fragment may have lost its text's labels, but lacks all others. Without fragments, a model whose
+    examples all have a label would give one to every passage.
+    """
+    rng = np.random.default_rng(0)
+    for example in examples:
+        yield example
+        window = example.windows[0]
+        length = (window.stop - window.start) // 2
+        if length and rng.random() < 0.5:
+            fragment = window.ids[window.text_at + rng.integers(length + 1) :][:length]
+            yield Example(windowing.single(fragment), ([], example.target[0]), example.weight)

@@ -13,7 +13,7 @@ from fastnn.inference.runner import Outputs, Pipeline, run
 from fastnn.inference.stitching import average_windows, best_windows, take_best, window_count
 from fastnn.nn.noise import Noise
 from fastnn.tasks.fitting import Example, over_windows
-from fastnn.tasks.passages import passage_length, passages
+from fastnn.tasks.passages import passages
 from fastnn.tasks.task import Task
 from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
@@ -72,11 +72,6 @@ class SequenceTask(Task):
         """(items, outputs)."""
         empty = np.empty((0, len(self.head.sequence.weight)), np.float32)
         return np.concatenate([empty, *run(self._pipeline(np.asarray), items, progress)])
-
-    def _fit_passages(self, texts: Sequence[Any]) -> None:
-        """Makes a model of words read long text in passages like these texts."""
-        if self._best_window_counts and not (self.pairs or self.encoder.traits.transformer):
-            self._passage = passage_length(self.encoder.tokenizer, texts)
 
     def _training_windows(self, items: Sequence[Text]) -> Iterator[Sequence[Window]]:
         for prepared in for_training(self._prepare, items, len(items)):
