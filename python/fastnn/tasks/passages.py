@@ -5,6 +5,7 @@ Such a model pools all words alike, so among many other words those that earn a 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _SHORTEST = 8
 _SAMPLED_TEXTS = 500
 
 
-def passage_length(tokenizer: Tokenizer, texts: Sequence[str]) -> int:
+def passage_length(tokenizer: Tokenizer, texts: Sequence[Any]) -> int:
     """The number of words that three quarters of the texts stay within."""
     sample = range(0, len(texts), len(texts) // _SAMPLED_TEXTS + 1)
     lengths = [len(tokenizer.tokenize([texts[at]])[0]) for at in sample]
