@@ -14,11 +14,11 @@ from fastnn.formats.containers import TABLE_SUFFIXES, Container
 from fastnn.formats.containers.table import Table
 from fastnn.formats.containers.values import python_items
 from fastnn.formats.layout import Layout
+from fastnn.formats.prose import prose_column
 from fastnn.formats.textio import PathLike, corpus_files, format_suffix, is_path, open_binary
 
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl?|parquet|xlsx|gz|bz2|xz)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{"[^"\n]*": ?["\d\[{]')
-_PROSE = re.compile(r"[^\W\d]\S* \S+ \S|[\u4e00-\u9fff]{5}")
 _NAME = re.compile(r"[\w.-]{1,30}( (?i:text|body|content))?|[^\0-\x7f]{1,4}", re.ASCII)
 _SAMPLED_ROWS = 100
 
@@ -111,14 +111,9 @@ def _text_columns(table: Table, rows: list[Mapping[Any, Any]]) -> list[int]:
     everything = range(len(table.columns))
     if named := find_texts(table, everything, names.PAIRS, zip(names.TEXTS), [("tokens",), ("words",)]):
         return named
-
-    def is_prose(column: str) -> bool:
-        cells = [row[column] for row in rows if isinstance(row.get(column), str)]
-        return 2 * sum(map(bool, map(_PROSE.search, cells))) > len(rows)
-
-    prose = [at for at in everything if is_prose(table.columns[at])]
-    # A first row of prose is no header, and would be lost.
-    if len(prose) != 1 or not _NAME.fullmatch(table.columns[prose[0]]):
+    prose = prose_column(table.columns, rows)
+    # Without a header, the first row would be lost.
+    if not prose or not _NAME.fullmatch(table.columns[prose[0]]):
         raise ValueError(
             f'{table.name} has no column "text"; its columns are {table.headings()}. Give the column of '
             "the texts that name, or end the file's name in .txt if it is plain text"

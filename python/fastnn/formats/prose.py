@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-is_prose = re.compile(r"[^\W\d]\S* \S+ \S|[\u4e00-\u9fff]{5}").search
+from fastnn.chinese import CHINESE
+
+is_prose = re.compile(rf"[^\W\d]\S* \S+ \S|[{CHINESE}]{{5}}").search
 
 
 def prose_column(columns: Sequence[str], rows: Sequence[Mapping[Any, Any]]) -> list[int]:

@@ -4,7 +4,6 @@ import codecs
 import importlib
 import re
 import struct
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
@@ -13,6 +12,7 @@ import numpy as np
 
 from fastnn.backend import current_backend
 from fastnn.backend.word_kernels import Matrix
+from fastnn.caller import warn
 from fastnn.formats.store import staged_file
 from fastnn.formats.text_blocks import file_blocks
 from fastnn.formats.textio import (
@@ -232,7 +232,7 @@ def _decode(path: PathLike, words: bytes, encoding: str, first_line: int) -> lis
         f"{path} has words that are not {encoding.upper()}, such as {beyond_ascii[broken[0]][:60]!r} "
         f"in line {broken[0]}; those bytes read as \\xNN"
     )
-    warnings.warn(message, stacklevel=5)
+    warn(message)
     # Unlike U+FFFD, the escapes keep such words apart.
     return [word.decode(encoding, "backslashreplace") for word in rows]
 
@@ -254,9 +254,9 @@ def _without_repeats(path: PathLike, words: list[str], matrix: Matrix) -> tuple[
     if not named:
         raise ValueError(f"{path} holds no word vectors: its rows have numbers, but no words")
     if unnamed := len(words) - len(named):
-        warnings.warn(f"{path} has no word in {unnamed:,} of its rows; those are left out", stacklevel=5)
+        warn(f"{path} has no word in {unnamed:,} of its rows; those are left out")
     first_rows: dict[str, int] = {}
     if repeats := [word for row, word in named if first_rows.setdefault(word, row) != row]:
         such = f"{len(repeats):,} of its words, such as {repeats[0]!r}"
-        warnings.warn(f"{path} repeats {such}; the first vector stays", stacklevel=5)
+        warn(f"{path} repeats {such}; the first vector stays")
     return list(first_rows), matrix[list(first_rows.values())]

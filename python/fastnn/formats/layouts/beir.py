@@ -1,10 +1,10 @@
 """BEIR's folders: corpus.jsonl, queries.jsonl, and qrels/*.tsv, which scores pairs of their ids."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fastnn.caller import warn
 from fastnn.formats.cells import is_number
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
@@ -117,7 +117,7 @@ def _search(file: Path, encoding: str) -> Search:
     if len(dangling) > _DANGLING_SHARE * count:
         raise ValueError(f"{dangling[0]}; add it, or drop such rows")
     if dangling:
-        warnings.warn(f"{dangling[0]}; {len(dangling):,} such rows are left out", stacklevel=2)
+        warn(f"{dangling[0]}; {len(dangling):,} such rows are left out")
     if not grades:
         raise ValueError(f"{file} holds no examples")
     return Search([asked[query] for query in grades], corpus, list(grades.values()))

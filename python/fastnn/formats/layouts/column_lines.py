@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 
+from fastnn.chinese import CHINESE
 from fastnn.formats import names
 from fastnn.formats.containers import Container
 from fastnn.formats.containers.delimited import are_all_quoted, unquoted
@@ -17,7 +18,7 @@ from fastnn.formats.spool import Spool
 _CONLLU_COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _WORD_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
 _METADATA = re.compile(r"# ?(newdoc|newpar|[\w .:-]+ = )")
-_REMARK = re.compile(r"\w?[a-z]{4,}\W?|\d+|[\u4e00-\u9fff]{2,}")
+_REMARK = re.compile(rf"\w?[a-z]{{4,}}\W?|\d+|[{CHINESE}]{{2,}}")
 _NEEDS_QUOTES = re.compile(r'"(.*[,;"].*|O|[BI]-.+|NOUN|NN)"')
 _DELIMITED = re.compile(r"[,;|]")
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fastnn.chinese import CHINESE
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 
 _TOKEN = re.compile(r"(.+)/([^/]+)")
 _SENTENCE_ID = re.compile(r"\d{8}-\d\d-\d{3}-\d{3}/m\s")  # in People's Daily
 _COMPOUND = re.compile(r"\[(\S+/\w+\s[^\[\]]*/\w+)\]/?[a-z]+")  # its [中央/n 电台/n]nt
-_CHINESE_OUTSIDE = re.compile(r"[\u4e00-\u9fff]{2}/o(?!\S)")
+_CHINESE_OUTSIDE = re.compile(rf"[{CHINESE}]{{2}}/o(?!\S)")
 
 
 def read(container: Container, request: Request) -> Layout | None:

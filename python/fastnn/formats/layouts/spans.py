@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from fastnn.chinese import CHINESE
 from fastnn.formats import names
 from fastnn.formats.cells import is_blank, literal, plain
 from fastnn.formats.containers import Container
@@ -21,7 +22,7 @@ _FIELDS = (
     ("text", "entity", "word"),
 )
 # Letters and digits make words, apart from those of Chinese and Japanese. Any other character stands alone.
-_LETTER = r"[^\W\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
+_LETTER = rf"[^\W{CHINESE}\u3040-\u30ff]"
 _WORD = re.compile(rf"(?:{_LETTER}[\u0300-\u036f]*)+|[^\s\ufeff\u200b]")
 _LAST_LETTER = re.compile(rf"{_LETTER}{{2}}(?!{_LETTER})")
 
