@@ -103,6 +103,13 @@ def test_every_task_gives_its_own_results_in_one_schema_that_parquet_stores(case
         assert parquet.read_table(tmp_path / "results.parquet").to_pylist() == whole.to_pylist(), name
 
 
+@pytest.mark.parametrize("name", ["classifier-bert", "bert"])
+def test_an_error_counts_the_rows_that_are_passed_over(name):
+    predict = Predict(STORED / name, max_length=8, long_text="error")
+    with pytest.raises(ValueError, match=r"^item 3: a text of"):
+        predict(pa.table({"text": [None, "the cat", None, "the [MASK] " * 9]}))
+
+
 def test_string_views_are_texts():
     predict = Predict(STORED / "tagger-bert")
     views, strings = (pa.table({"text": pa.array([*TEXTS, None], kind)}) for kind in (pa.string_view(), None))

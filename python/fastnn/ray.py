@@ -11,6 +11,7 @@ import numpy as np
 import fastnn
 from fastnn.backend.kernels import Array
 from fastnn.formats.textio import is_path
+from fastnn.inference.naming import among
 
 _CALL_OPTIONS = ("activation", "normalize", "prompt", "query", "question", "threshold", "top_k")
 
@@ -68,7 +69,8 @@ class Predict:
             table = _with_texts(table, name)
             present &= table[name].is_valid().to_numpy()
         texts = [table[name].filter(present).to_pylist() for name in names]
-        results = self._compute(*([text] * len(texts[0]) for text in self._fixed), *texts)
+        with among(np.flatnonzero(present).tolist()):
+            results = self._compute(*([text] * len(texts[0]) for text in self._fixed), *texts)
         return table.append_column(self._output, results.take(pa.array(present.cumsum() - 1, mask=~present)))
 
     def _columns_in(self, found: Sequence[str]) -> Sequence[str]:
@@ -187,10 +189,11 @@ def _rerank(model: Any, queries: list[str], texts: list[str], activation: str | 
 def _fill_masks(model: Any, texts: list[str], top_k: int = 5) -> Any:
     import pyarrow as pa
 
-    masked = list(filter(model.has_mask, texts))
-    guesses = dict(zip(masked, model.fill_mask(masked, top_k), strict=True))
+    masked = [at for at, text in enumerate(texts) if model.has_mask(text)]
+    with among(masked):
+        guesses = dict(zip(masked, model.fill_mask([texts[at] for at in masked], top_k), strict=True))
     kind = pa.list_(pa.list_(_record(fastnn.Prediction)))
-    return pa.array([guesses.get(text, []) for text in texts], kind)
+    return pa.array([guesses.get(at, []) for at in range(len(texts))], kind)
 
 
 def _record(result: Any, **types: Any) -> Any:

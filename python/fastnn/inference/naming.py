@@ -1,12 +1,13 @@
 """How errors and warnings name the items of a batch."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 _NAMED_ITEMS = 5
-_numbering: ContextVar[tuple[str, Sequence[int]]] = ContextVar("numbering", default=("item", range(1 << 62)))
+_INDICES = range(1 << 62)
+_numbering: ContextVar[tuple[str, Sequence[int]]] = ContextVar("numbering", default=("item", _INDICES))
 
 
 class Single(list[Any]):
@@ -21,6 +22,12 @@ def numbered(noun: str, numbers: Sequence[int]) -> Iterator[None]:
         yield
     finally:
         _numbering.reset(token)
+
+
+def among(places: Sequence[int]) -> AbstractContextManager[None]:
+    """Within the block, item i of a batch is item `places[i]` of the caller's."""
+    noun, numbers = _numbering.get()
+    return numbered(noun, places if numbers is _INDICES else [numbers[at] for at in places])
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from fastnn import metrics
 from fastnn.backend.kernels import Array
 from fastnn.formats.layouts.beir import Search
 from fastnn.formats.tables import Pairs
-from fastnn.inference.naming import numbered
+from fastnn.inference.naming import among
 from fastnn.ranking import Ranked, keep_best, nearest, unit_rows
 from fastnn.tasks.embedding import EmbeddingTask
 from fastnn.text.batch import in_groups
@@ -26,7 +26,7 @@ def scores(model: EmbeddingTask, rows: Pairs) -> dict[str, float]:
     if rows.scores is None:
         return _search_scores(model, rows)
     blocks = model._blocks(chain.from_iterable(rows.texts), total=2 * len(rows))
-    with numbered("item", (np.arange(2 * len(rows), dtype=np.int32) // 2).data):
+    with among((np.arange(2 * len(rows), dtype=np.int32) // 2).data):
         parts = [_row_similarities(*pair, model.similarity_fn_name) for pair in _paired(blocks)]
     found = np.concatenate(parts)
     return {"pearson": metrics.pearson(rows.scores, found), "spearman": metrics.spearman(rows.scores, found)}
@@ -76,7 +76,7 @@ def _distinct_vectors(
     """A vector for each different text, and which of them each text has. `owners` has each text's row."""
     numbers, is_new = number_texts(texts())
     blocks = model._blocks(compress(texts(), is_new), role=role, total=int(is_new.sum()))
-    with numbered("item", owners[is_new].data):
+    with among(owners[is_new].data):
         return np.concatenate(list(blocks)), numbers
 
 
