@@ -56,6 +56,11 @@ def test_questions_in_every_container(tmp_path, container):
     assert [question.answers for question in found] == [(("Ada", 4, 7),), ()]
 
 
+def test_an_empty_cell_is_no_context(write):
+    with pytest.raises(ValueError, match='line 2: needs a "question" and a "context"'):
+        read_questions(write("a.csv", "question,context,answer\nWho?\n"))
+
+
 def test_a_workbook_may_have_a_title_and_notes(tmp_path):
     rows = [["Tickets of May"], [], list(REVIEWS), *zip(*REVIEWS.values(), strict=True)]
     assert read_labelled(workbook(tmp_path / "a.xlsx", Notes=[["by Ada", "draft"]], May=rows)) == READ

@@ -20,6 +20,10 @@ def test_a_table_gives_its_texts_alone(tmp_path, container, column):
     assert words_of(corpus) == words_of(texts)
 
 
+def test_a_table_without_rows_is_an_empty_corpus(write):
+    assert list(read_documents(write("a.csv", "id,text\n"))) == []
+
+
 def test_json_lines_need_no_suffix(write):
     assert list(read_documents(write("wiki_00", '{"id": "1", "text": "Hot tea"}\n'))) == [["Hot tea"]]
 

@@ -49,7 +49,7 @@ class Layout:
 
     def origins(self) -> dict[str, str]:
         """`columns` in words, such as "from column 0"."""
-        return {role: f"from {'column ' * at[0].isdecimal()}{at}" for role, at in self.columns.items()}
+        return {role: f"from {'column ' * at[:1].isdecimal()}{at}" for role, at in self.columns.items()}
 
     def announce(self, count: int, noun: str) -> None:
         """Logs in one line how the data was read."""

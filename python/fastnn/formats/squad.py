@@ -64,7 +64,7 @@ def _from_cells(row: dict[str, str]) -> dict[str, Any]:
 
     def value(key: str, cell: str) -> Any:
         if not key.strip().lower().startswith("answer"):
-            return cell
+            return cell or None
         return literal(_NUMPY_ARRAY.sub(r"\1", cell)) if cell[:2] in _PRINTED else cell or None
 
     return {key: value(key, cell) for key, cell in row.items()}
