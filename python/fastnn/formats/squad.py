@@ -9,7 +9,6 @@ from fastnn.formats.cells import is_blank, literal, plain
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import is_path
 
 _LEVELS = ("data", "paragraphs", "qas")
 _MAX_ANSWER_NESTING = 4
@@ -48,7 +47,7 @@ def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> Se
     if is_written := container.kind in ("text", "binary") and container.table.is_written:
         items = ((number, _from_cells(row)) for number, row in items)
     top = list(islice(items, 2))
-    numbered = len(top) > 1 or not is_path(data)
+    numbered = len(top) > 1 or container.kind != "json"
     found = (_questions(item, container.place(n) if numbered else name) for n, item in chain(top, items))
     questions = Spool(chain.from_iterable(found), _restored)
     if not questions:
