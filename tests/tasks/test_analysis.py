@@ -35,6 +35,12 @@ def test_a_share_is_held_out_by_the_seed(task, checkpoint):
         task.train(checkpoint, validation=10)
 
 
+def test_a_share_takes_no_tag_away_from_training():
+    rare = [pairs("Ann", f"B-TYPE{number}") for number in range(8)]
+    model = fastnn.Tagger.train(PEOPLE * 8 + rare, validation=0.5, max_steps=1)
+    assert len(model.labels) == 11
+
+
 @pytest.mark.parametrize("documents", [1, 30])
 @pytest.mark.parametrize(
     ("family", "options"),

@@ -83,7 +83,7 @@ class Table:
         """The last column may take all the room that is left."""
         *others, _ = self._widths
         left = screen - sum(others) - _GAP * len(others)
-        room = left if at == len(others) else screen // max(len(others), 2)
+        room = left if at == len(others) else screen // max(len(self._widths) - len(self._numeric), 2)
         self._widths[at] = min(max(self._widths[at], needed), max(room, _NARROWEST))
         return self._widths[at]
 

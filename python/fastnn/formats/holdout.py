@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.formats.conll import Tagged
 from fastnn.formats.spool import Spool
 from fastnn.formats.squad import Question
 from fastnn.formats.tables import Labelled, Pairs
@@ -55,9 +56,16 @@ def _held_rows(examples: Any, share: float, rng: np.random.Generator) -> NDArray
         groups = np.arange(len(examples))
     held = _of_each_class(np.zeros(groups.max() + 1, np.intp), share, rng)[groups]
     if isinstance(examples, Labelled) and examples.problem == "multi":
-        taught = {label for labels in compress(examples.labels, ~held) for label in labels}
-        held &= np.array([taught.issuperset(labels) for labels in examples.labels])
+        return _with_taught_labels(held, lambda: examples.labels)
+    if isinstance(examples, Sequence) and isinstance(examples[0], Tagged):
+        return _with_taught_labels(held, lambda: (tags for _, tags in examples))
     return held
+
+
+def _with_taught_labels(held: NDArray[np.bool_], rows: Callable[[], Iterable[Any]]) -> NDArray[np.bool_]:
+    """Gives back to training the rows with a label, or a tag, that it would otherwise lack."""
+    taught = {label for labels in compress(rows(), ~held) for label in labels}
+    return held & np.fromiter(map(taught.issuperset, rows()), np.bool_)
 
 
 def _of_each_class(classes: NDArray[np.intp], share: float, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -97,7 +97,7 @@ def _joins(sample: Iterable[Sequence[str]], clitics: Sequence[str]) -> tuple[str
         shapes = shape_of(" ".join(["", "", *("a" if is_fixed(word) else word for word in words), "", ""]))
         shapes = shapes.replace("m", LETTER)
         for found in _MARK.finditer(shapes):
-            before, left, mark, right, after = shapes[found.start() - 2 : found.end() + 2]
+            before, left, mark, right, after = list(shapes[found.start() - 2 : found.end() + 2])
             if left == right == " ":
                 alone.update(_contexts(before, mark, after) | _contexts(" ", mark, after))
                 alone.update(_contexts(before, mark, " ") - _contexts(before, mark, after))
