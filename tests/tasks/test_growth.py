@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import fastnn
+from fastnn.encoders import reduction
 from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import read_labelled
 from fastnn.inference import inputs
-from fastnn.tasks import reduction, tag_paths, tagger
+from fastnn.tasks import tag_paths, tagger
 from tests.tasks.samples import ANSWERER, CLASSIFIER, TAGGER, reviews, sentences, tagged, weights
 from tests.tiny import tiny_bert
 

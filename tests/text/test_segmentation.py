@@ -18,8 +18,8 @@ CASES = {
     "compounds": ("a well-known 1,000 at 9:30 , too", "x-ray, 2,500 at 8:15", "x-ray , 2,500 at 8:15"),
     "abbreviations": (
         "Dr. Li left the U.K. today . Go .",
-        "Dr. Wu saw the U.S. go.",
-        "Dr. Wu saw the U.S. go .",
+        "Mr. Wu saw the U.S. go.",
+        "Mr. Wu saw the U.S. go .",
     ),
     "posts": (
         "@ann see #cats http://a.b/c !!!",

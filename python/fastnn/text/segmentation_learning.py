@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from fastnn.chinese import CHINESE
-from fastnn.text.batch import in_groups
+from fastnn.formats.spool import Spool
 from fastnn.text.folding import fold
 from fastnn.text.segmentation import (
     ADDRESS,
@@ -24,38 +24,49 @@ from fastnn.text.segmentation import (
 _SAMPLED_WORDS = 300_000
 _FEWEST_EXAMPLES = 3  # a saved model holds no word of one or two examples
 _CLITICS = ("n't", "'s", "'m", "'re", "'ve", "'ll", "'d", "'t")
+_USUAL_ABBREVIATIONS = ("Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "St.", "Jr.", "Inc.", "Corp.", "Ltd.", "vs.")
 _USUAL_JOINS = ("a'a", "0.0")  # don't and 3.14, where the data shows neither
 _MARK = re.compile(r"[^a0中あ ]")
 _ABBREVIATION = re.compile(r"[A-Za-z]{1,6}\.")
 _WITH_UNIT = re.compile(rf"[\d.]*\d[{CHINESE}]")
 _CHINESE_WORD = re.compile(rf"[{CHINESE}]{{1,{LONGEST_CHINESE_WORD}}}")
 
-Pairs = Counter[tuple[str, str]]  # of neighbouring words, with "" after a sentence's last
+Pairs = Counter[tuple[str, str]]  # of neighbouring words
 
 
 def learn_segmentation(sentences: Iterable[Sequence[str]]) -> Segmentation:
     """The rules that the first few hundred thousand words follow."""
-    sample = [
-        list(map(fold, words[:_SAMPLED_WORDS])) for words in next(in_groups(sentences, len, _SAMPLED_WORDS))
-    ]
+    sample: Spool[list[str]] = Spool(_first_words(sentences))
     counts = Counter(word for words in sample for word in words)
     examples = Counter(word for words in sample for word in set(words))
-    pairs = Counter(pair for words in sample for pair in pairwise([*words, ""]))
+    pairs = Counter(pair for words in sample for pair in pairwise(words) if _is_telling(*pair))
     common = sorted(word for word, count in examples.items() if count >= _FEWEST_EXAMPLES)
     apart, clitics = _apart(counts, pairs), _clitics(counts)
     patterns = {"addresses": ADDRESS, "initials": INITIALS}
-    dotted = filter(_ABBREVIATION.fullmatch, common)
     return Segmentation(
         apart=apart,
         joins=() if LETTER in apart else _joins(sample, clitics),
         clitics=clitics,
-        abbreviations=tuple(word for word in dotted if counts[word] > pairs[word[:-1], "."]),
+        abbreviations=_abbreviations(counts, pairs, common),
         patterns=tuple(
             name for name, rule in patterns.items() if any(map(re.compile(rule).fullmatch, counts))
         ),
         units=_units(counts, pairs),
         chinese_words=() if IDEOGRAPH in apart else tuple(filter(_CHINESE_WORD.fullmatch, common)),
     )
+
+
+def _first_words(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    room = _SAMPLED_WORDS
+    for words in sentences:
+        yield list(map(fold, words[:room]))
+        if (room := room - len(words)) <= 0:
+            return
+
+
+def _is_telling(first: str, second: str) -> bool:
+    """Whether two neighbouring words could have been one under other rules."""
+    return second == "." or first[-1:].isdecimal() or len(first) == len(second) == 1
 
 
 def _apart(counts: Counter[str], pairs: Pairs) -> tuple[str, ...]:
@@ -86,6 +97,14 @@ def _clitics(counts: Counter[str]) -> tuple[str, ...]:
     split = [clitic for clitic in _CLITICS if lead.get(clitic, lead.total()) > 0]
     unused = "n't" if lead["'t"] > max(lead["n't"], 0) else "'t"  # don|'t or do|n't
     return tuple(clitic for clitic in split if clitic != unused)
+
+
+def _abbreviations(counts: Counter[str], pairs: Pairs, common: Iterable[str]) -> tuple[str, ...]:
+    """The words that keep their full stop. A usual one that the data lacks goes as the others do."""
+    words = {*filter(_ABBREVIATION.fullmatch, common), *_USUAL_ABBREVIATIONS}
+    lead = {word: counts[word] - pairs[word[:-1], "."] for word in words}
+    usual = sum(lead[word] for word in _USUAL_ABBREVIATIONS)
+    return tuple(sorted(word for word in words if (lead[word] or usual) > 0))
 
 
 def _joins(sample: Iterable[Sequence[str]], clitics: Sequence[str]) -> tuple[str, ...]:
