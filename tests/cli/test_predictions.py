@@ -96,6 +96,10 @@ def test_messages_name_the_line_in_any_block(run, models, monkeypatch):
     assert "line 21," in run("tag", models["tagger"], stdin=f"{start}это русский текст\n").err
     outcome = run("classify", models["classifier"], "--long-text", "error", stdin=start + "a " * 99)
     assert "line 21: a text of 99 tokens" in outcome.error()
+    lines = f"{start}\nэто русский текст\n"
+    assert "line 22," in run("search", models["encoder"], "a cat", stdin=lines).err
+    reranked = run("search", models["encoder"], "a cat", "--rerank", models["reranker"], stdin=lines).err
+    assert "line 22," in reranked and "item" not in reranked
 
 
 def test_a_line_under_the_threshold_has_no_label(run, models):

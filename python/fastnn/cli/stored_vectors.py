@@ -9,6 +9,7 @@ from numpy.lib import format as npy
 import fastnn
 from fastnn.backend.kernels import Array
 from fastnn.formats.store import staged_file
+from fastnn.inference.naming import numbered
 from fastnn.ranking import unit_rows
 
 _SAMPLED_LINES = 8  # at least so many, and fewer than twice as many
@@ -65,7 +66,8 @@ class StoredVectors:
         """Raises unless the sample and the hits, by row, have the vectors that the model gives them."""
         lines = dict(sorted([*self._sample, *self._last, *hits.items()]))
         stored = unit_rows(np.asarray(self._matrix[list(lines)], np.float32))
-        wrong = _wrong_rows(stored, list(lines.values()), model)
+        with numbered("line", [row + 1 for row in lines]):
+            wrong = _wrong_rows(stored, list(lines.values()), model)
         if wrong.any():
             line = list(lines)[wrong.argmax()] + 1
             raise ValueError(

@@ -17,6 +17,7 @@ from fastnn.cli.output import Output, Record, json_line, write_lines
 from fastnn.cli.parser import Request
 from fastnn.cli.results import check_output, deliver, open_input
 from fastnn.cli.stored_vectors import StoredVectors, write_npy
+from fastnn.inference.naming import numbered
 from fastnn.ranking import nearest
 
 _TOP_K = 10
@@ -91,7 +92,7 @@ def search(request: Request) -> None:
         with request.waiting():
             stored.check(model, {hit["index"]: hit["text"] for hit in best}, lines.name)
     if reranker:
-        with request.waiting():
+        with request.waiting(), numbered(lines.unit, [hit["line"] for hit in best]):
             ranked = reranker.rank(given["query"], [hit["text"] for hit in best], top_k)
         best = [best[hit.index] | {"score": hit.score} for hit in ranked]
     Output(request, ["line", "score", "text"]).write(best)
@@ -110,10 +111,11 @@ def _hits(
         start += len(block)
         if stored is not None and start > len(stored):
             continue  # only to count the lines for the error
-        vectors = model.encode_document(texts) if stored is None else stored.take(rows, texts)
+        with lines.naming(row - start for row in rows):  # counted back from the end of the block
+            vectors = model.encode_document(texts) if stored is None else stored.take(rows, texts)
         [(found, scores)] = nearest(query, vectors, count, metric)
         for at, score in zip(found.tolist(), scores.tolist(), strict=True):
-            line = lines.numbers[rows[at] - start]  # counted back from the end of the block
+            line = lines.numbers[rows[at] - start]
             yield {"index": rows[at], "line": line, "score": score, "text": texts[at]}
     if stored is not None and start != len(stored):
         raise ValueError(
