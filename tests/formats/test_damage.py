@@ -138,6 +138,15 @@ def test_saved_models_with_changed_bytes(model, data, changes):
     load_with(model, path, edited(path.read_bytes(), changes))
 
 
+def test_a_saved_model_that_has_lost_a_file_of_settings_names_it(model):
+    for name in json.loads((model / "fastnn.json").read_text())["files"]:
+        if name.endswith(".json"):
+            (model / name).rename(model / "aside")
+            with pytest.raises(FileNotFoundError, match=Path(name).name):
+                fastnn.load(model)
+            (model / "aside").rename(model / name)
+
+
 @pytest.mark.parametrize(
     "bug", [Exception, TypeError, ValueError, OverflowError, KeyError, FileNotFoundError]
 )

@@ -16,6 +16,8 @@ from fastnn.formats.manifest import (
     Manifest,
     check_settings_size,
     current_folder,
+    current_version,
+    listed_files,
     read_manifest,
     stays_inside,
 )
@@ -76,6 +78,7 @@ class ModelFiles:
         if not path.is_file() and self._hub:
             self._hub.fetch(Path(filename).as_posix(), self._lenient)
         if not path.is_file():
+            self._refuse_lost_settings(filename)
             return None
         if path.suffix in (".json", ".txt"):
             check_settings_size(path)
@@ -109,6 +112,14 @@ class ModelFiles:
         if not isinstance(value, dict):
             raise InputValueError(f"{path} should hold a JSON object, not a {type(value).__name__}")
         return value
+
+    def _refuse_lost_settings(self, filename: str) -> None:
+        """Defaults would silently take their place. A tokenizer has none, and may come in other files."""
+        is_settings = filename.endswith(".json") and filename != "tokenizer.json"
+        if is_settings and filename in listed_files(current_version(self.folder).content):
+            raise FileNotFoundError(
+                f"{self.name} was saved with {filename} and has lost it; copy the whole model again"
+            )
 
     def _path(self, filename: str) -> Path:
         if not stays_inside(filename):

@@ -35,7 +35,7 @@ class Manifest:
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class Version:
     """One version of the model in a folder."""
 
     folder: Path  # where its files lie: the folder itself, or that of a save which has not finished
@@ -43,7 +43,7 @@ class Snapshot:
 
 
 # The versions that running loads keep to, by real path, whatever is saved meanwhile.
-pinned: ContextVar[Mapping[Path, Snapshot]] = ContextVar("pinned")
+pinned: ContextVar[Mapping[Path, Version]] = ContextVar("pinned")
 
 
 def stays_inside(name: object) -> bool:
@@ -62,13 +62,13 @@ def check_settings_size(path: Path) -> None:
 
 def current_folder(folder: PathLike) -> Path:
     """Where to read the model in `folder`: there, or in the whole copy that a save is installing."""
-    return snapshot(folder).folder
+    return current_version(folder).folder
 
 
 def read_manifest(folder: PathLike) -> Manifest | None:
     """The manifest of a folder, or None where fastnn did not save it."""
     path = Path(folder, MANIFEST)
-    match snapshot(folder).content:
+    match current_version(folder).content:
         case None:
             return None
         case {"version": int(), "kind": str(kind), "settings": dict(settings)}:
@@ -83,7 +83,7 @@ def read_manifest(folder: PathLike) -> Manifest | None:
     )
 
 
-def snapshot(folder: PathLike) -> Snapshot:
+def current_version(folder: PathLike) -> Version:
     """The version of the folder's model that the running load keeps to, or else the latest."""
     if (held := pinned.get({}).get(disk.real(folder))) is not None:
         return held
@@ -97,14 +97,14 @@ def snapshot(folder: PathLike) -> Snapshot:
                 raise
 
 
-def _latest(path: Path) -> Snapshot:
+def _latest(path: Path) -> Version:
     content = _content(path)
     if not content or "unfinished" not in content:
-        return Snapshot(path, content)
+        return Version(path, content)
     staging = staged_copy(path, content)
     if staging is None or (content := _content(staging)) is None:
         raise OSError(f"a save to {path} was interrupted, and its hidden copy is gone; save the model again")
-    return Snapshot(staging, content)
+    return Version(staging, content)
 
 
 def _content(folder: Path) -> dict[str, Any] | None:

@@ -17,7 +17,7 @@ from typing import ParamSpec, TypeVar
 from fastnn.errors import InputError
 from fastnn.formats import disk
 from fastnn.formats.checksums import FileChangedError, recording_checksums
-from fastnn.formats.manifest import MANIFEST, Snapshot, listed_files, pinned, snapshot
+from fastnn.formats.manifest import MANIFEST, Version, current_version, listed_files, pinned
 from fastnn.formats.textio import PathLike, is_path
 
 P = ParamSpec("P")
@@ -100,7 +100,7 @@ def _one_version(given: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def _holding(folder: Path) -> Iterator[tuple[Snapshot, Callable[[], bool]]]:
+def _holding(folder: Path) -> Iterator[tuple[Version, Callable[[], bool]]]:
     """Yields the latest version, and a test of whether its files are still all in place."""
     manifest = folder / MANIFEST
     while True:
@@ -109,7 +109,7 @@ def _holding(folder: Path) -> Iterator[tuple[Snapshot, Callable[[], bool]]]:
             if os.path.isfile(manifest):  # noqa: PTH113  # Path.is_file raises on long names
                 with suppress(OSError):  # reading it tells what is wrong
                     stack.enter_context(disk.locked(manifest, wait=False, shared=True))
-            version = snapshot(folder)
+            version = current_version(folder)
             files = [version.folder / name for name in listed_files(version.content)]
             identities = list(map(disk.identity, files))
             if disk.identity(manifest) == began_with:

@@ -53,7 +53,7 @@ def read_word_folder(folder: Path) -> tuple[list[str], Matrix, dict[str, Any] | 
     folder = current_folder(folder)
     if not (folder / _WORDS).is_file():
         raise FileNotFoundError(
-            f"the folder {folder} holds no word vectors that fastnn saved; name a vector file"
+            f"the folder {folder} holds no word vectors that fastnn saved (no {_WORDS}); name a vector file"
         )
     match read_json(folder / _WORDS):
         case {"words": list(words), "splitter": dict() | None as splitter}:

@@ -45,7 +45,7 @@ def _passages(documents: Iterable[Document], sentences: int) -> Iterator[Documen
 
 
 def _items(corpus: Any, encoding: str) -> Iterator[Any]:
-    opened = open_corpus(corpus)
+    opened: Iterable[Any] = open_corpus(corpus)
     if not isinstance(opened, Files):
         yield from (item if isinstance(item, str) else list(item) for item in opened)
         return
