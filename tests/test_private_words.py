@@ -84,6 +84,13 @@ def test_one_of_a_few_long_examples_leaves_no_token(name, tmp_path):
     assert b"card" in hidden and not shows_a_secret(hidden)
 
 
+def test_a_share_for_validation_leaves_a_long_example_one(tmp_path):
+    shared = " ".join(SHARED * 100)
+    texts = [*[shared] * 11, f"{shared} {SECRETS} " * 20]
+    hidden = stored_bytes(Elmo.train(texts, validation=0.1, **SMALL_ELMO), tmp_path)
+    assert b"card" in hidden and not shows_a_secret(hidden)
+
+
 def test_an_update_takes_new_words_from_a_whole_corpus_on_one_line_and_not_from_one_record():
     model = Word2Vec.train(SHARED * 5, vector_size=4)
     assert "plumzqj" not in model.update([" ".join([*SHARED * 100, SECRETS] * 6)]).vectors

@@ -1,7 +1,9 @@
 """A share of a corpus as validation text."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 from fastnn.formats.corpus import Files, open_corpus, table_texts
@@ -34,8 +36,19 @@ def split_lines(corpus: Any, validation: Any, seed: int, encoding: str) -> tuple
     if isinstance(validation, Real):
         corpus = Spool(_items(corpus, encoding))
         if len(corpus) < _FEWEST_EXAMPLES and all(isinstance(item, str) for item in corpus):
-            corpus = Spool(piece for line in corpus for _, piece in WordSplitter().pieces(line))
+            return _split_pieces(corpus, validation, seed)
     return split_validation(corpus, validation, seed, lambda given: given)
+
+
+def _split_pieces(items: Iterable[str], share: Real, seed: int) -> tuple[Spool[str], Spool[str]]:
+    """An item's pieces become the lines of one item again, which the vocabulary counts as one example."""
+    cut = WordSplitter().pieces
+    pieces = Spool[Any]((number, piece) for number, item in enumerate(items) for _, piece in cut(item))
+    kept, held = (
+        Spool[str]("\n".join(piece for _, piece in item) for _, item in groupby(part or (), itemgetter(0)))
+        for part in split_validation(pieces, share, seed, Spool)
+    )
+    return kept, held
 
 
 def _passages(documents: Iterable[Document], sentences: int) -> Iterator[Document]:
