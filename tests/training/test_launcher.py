@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fastnn.training.launcher import check_launcher
+from fastnn.training.launcher import check_launcher, meeting
 from tests.training.test_team import MPIEXEC, launch
 
 needs_mpi = pytest.mark.skipif(MPIEXEC is None, reason="needs mpiexec, as from the mpich package")
@@ -57,3 +57,77 @@ def test_an_error_before_train_ends_the_job(first):
 def test_a_process_that_ends_well_leaves_the_others_running():
     job = launch("-c", "import os, time, fastnn; time.sleep(int(os.environ['PMI_RANK'])); print('done')")
     assert (job.returncode, job.stdout.count("done")) == (0, 2)
+
+
+def second_rank(action, first="import fastnn"):
+    return launch(
+        "-c", f"import os, sys\n{first}\nif os.environ['PMI_RANK'] == '1': {action}\nimport fastnn\n{TRAIN}"
+    )
+
+
+@needs_mpi
+@pytest.mark.parametrize(
+    ("first", "status"),
+    [("import fastnn", "3"), ("import fastnn", "'no data'"), ("import fastnn, mpi4py.MPI", "3")],
+)
+def test_a_failing_exit_before_train_ends_the_job_itself(first, status):
+    job = second_rank(f"sys.exit({status})", first)
+    assert job.returncode != 0 and "fastnn: error" not in job.stderr
+
+
+@needs_mpi
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("action", ["import no_such_module", "sys.exit(0)"])
+def test_a_rank_that_never_imports_fastnn_is_missed(action):
+    job = second_rank(action, first="")
+    assert job.returncode != 0 and "another rank exited before it reached train" in job.stderr
+
+
+@needs_mpi
+def test_the_wait_for_other_ranks_is_bounded(monkeypatch):
+    monkeypatch.setenv("FASTNN_JOIN_TIMEOUT", "1")
+    job = second_rank("import time; time.sleep(1000)")
+    assert job.returncode != 0 and "within 1 seconds; if none has failed, set FASTNN_JOIN" in job.stderr
+
+
+@needs_mpi
+def test_a_late_rank_is_waited_for():
+    job = second_rank("import time; time.sleep(6)", "import socket; socket.setdefaulttimeout(1)")
+    assert job.returncode == 0, job.stderr
+
+
+@pytest.mark.parametrize("seconds", ["soon", "0", "nan"])
+def test_a_bad_timeout_is_refused(monkeypatch, seconds):
+    monkeypatch.setenv("PMI_SIZE", "2")
+    monkeypatch.setenv("FASTNN_JOIN_TIMEOUT", seconds)
+    with pytest.raises(ValueError, match="FASTNN_JOIN_TIMEOUT must be a positive number"), meeting():
+        pass
+
+
+@needs_mpi
+def test_an_exit_that_is_caught_or_good_leaves_the_others_running():
+    job = launch(
+        "-c",
+        """
+import os, sys, time, fastnn
+try:
+    sys.exit(2)
+except SystemExit as error:
+    assert error.code == 2
+time.sleep(int(os.environ['PMI_RANK']))
+print('done')
+sys.exit(0)""",
+    )
+    assert (job.returncode, job.stdout.count("done")) == (0, 2)
+
+
+@needs_mpi
+@pytest.mark.parametrize(
+    ("rest", "error"), [("no-such.tsv", "no-such.tsv"), ("good.tsv --epocs 1", "--epocs")]
+)
+def test_a_bad_command_on_one_rank_ends_the_job(tmp_path, monkeypatch, rest, error):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "good.tsv").write_text("text\tlabel\na cat\tpet\na bus\tvehicle\n")
+    command = ["-m", "fastnn", "train", "classifier", "--distributed", "-o", "out"]
+    job = launch(*command, "good.tsv", ":", "-n", 1, sys.executable, *command, *rest.split())
+    assert job.returncode != 0 and error in job.stderr and not (tmp_path / "out").exists()

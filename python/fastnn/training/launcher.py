@@ -1,10 +1,12 @@
-"""What the launcher of a parallel job, such as mpirun or srun, tells a process before MPI has started."""
+"""What the launcher of a parallel job, such as mpirun or srun, tells a process, and ranks that never meet."""
 
 import atexit
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 # The innermost launcher comes first: under Slurm, mpirun starts its own helpers with srun.
 # SLURM_NTASKS is left out, since it is also set for the one process of a batch script.
@@ -15,6 +17,7 @@ _SIZE_VARIABLES = (
     "WORLD_SIZE",
     "SLURM_STEP_NUM_TASKS",
 )
+_JOIN_SECONDS = 1800  # one rank may well prepare data for a long time
 
 
 def _launched() -> tuple[str, int]:
@@ -35,10 +38,68 @@ def check_launcher(mpi_size: int, library: str) -> None:
         )
 
 
+class _Exit(SystemExit):
+    """Python tells exit handlers no status, so this notes the one that the interpreter itself reads."""
+
+    status = 0
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if name == "code" and sys._getframe().f_back is None:  # no Python code is left to catch it
+            _Exit.status = value if isinstance(value, int) else int(value is not None)
+        return value
+
+
+def _exit(status: object = None, /) -> NoReturn:
+    raise _Exit() if status is None else _Exit(status)
+
+
 def watch_for_failure() -> None:
-    """In a job of several processes, makes an uncaught error end them all, as they may be waiting."""
+    """In a job of several processes, makes a failure of this one end them all, as they may be waiting."""
     if _launched()[1] > 1:
         atexit.register(_end_job_after_error, os.getpid(), _pmi_socket())
+        if isinstance(sys.exit, type(len)):  # or another library has replaced it, and relies on that
+            sys.exit = _exit
+
+
+@contextmanager
+def meeting() -> Iterator[None]:
+    """Surrounds the first wait for the other ranks, and ends the job if they will not come."""
+    import subprocess
+
+    if _launched()[1] == 1:
+        yield
+        return
+    from fastnn.training import watchdog
+
+    arguments = map(str, (_join_seconds(), os.getpid(), *_local_launcher()))
+    command = [sys.executable, "-I", "-S", watchdog.__file__, *arguments]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+    atexit.unregister(_end_job_after_error)  # from here on, the team knows who is waiting
+
+
+def _join_seconds() -> float:
+    text = os.environ.get("FASTNN_JOIN_TIMEOUT", "").strip() or str(_JOIN_SECONDS)
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise ValueError(f"FASTNN_JOIN_TIMEOUT must be a positive number of seconds, not {text!r}")
+
+
+def _local_launcher() -> tuple[int, int]:
+    """The process of MPICH's mpirun on this machine, and the number of ranks that it started; or zeros."""
+    import socket
+
+    ranks = os.environ.get("MPI_LOCALNRANKS", "")
+    if sys.platform != "linux" or not ranks.isdecimal() or not (pmi := _pmi_socket()):
+        return 0, 0
+    with socket.socket(fileno=os.dup(pmi[0])) as link:
+        link.setblocking(True)  # as MPI needs it, whatever `socket.setdefaulttimeout` says
+        return link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED), int(ranks)
 
 
 def _pmi_socket() -> tuple[int, int] | None:
@@ -52,14 +113,15 @@ def _pmi_socket() -> tuple[int, int] | None:
 
 
 def _end_job_after_error(rank_process: int, socket: tuple[int, int] | None) -> None:
-    if not hasattr(sys, "last_value") or hasattr(sys, "ps1") or os.getpid() != rank_process:
+    status = _Exit.status or int(hasattr(sys, "last_value"))
+    if not status or hasattr(sys, "ps1") or os.getpid() != rank_process:
         return
     with suppress(AttributeError, OSError, ValueError):  # it may be closed
         sys.stdout.flush()
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized():
         if not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
-            mpi.COMM_WORLD.Abort(1)
+            mpi.COMM_WORLD.Abort(status)
     elif socket and socket == _pmi_socket():
         # This mpirun ends the job only for a process that greeted it and then left with no goodbye.
         with suppress(OSError):

@@ -18,7 +18,7 @@ from fastnn.backend.threads import default_threads, usable_processors
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
 from fastnn.tape import Gradient, SparseGradient
-from fastnn.training.launcher import check_launcher
+from fastnn.training.launcher import check_launcher, meeting
 
 T = TypeVar("T")
 
@@ -156,7 +156,10 @@ class _MpiTeam(Team):
             _followers.update(modules)
 
 
-_mpi_team = cache(_MpiTeam)
+@cache
+def _mpi_team() -> _MpiTeam:
+    with meeting():
+        return _MpiTeam()
 
 
 def join_team(distributed: bool) -> Team:
