@@ -193,3 +193,10 @@ def test_a_few_examples_of_many_labels_are_learnt():
         (f"{text} {names[at % 10]}", [names[at % 10]]) for at, text in enumerate(sentences(80, words=(3, 6)))
     ]
     assert Classifier.train(data[:40]).evaluate(data[40:])["macro_f1"] > 0.8
+
+
+def test_a_thousand_labels_are_learnt_from_five_examples_each():
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in rng.choice(list("abcdefghiklmnoprstu"), (1100, 7))]
+    data = [(" ".join([*rng.choice(words[1000:], 5), word]), [word]) for word in words[:1000] * 6]
+    assert Classifier.train(data[:5000]).evaluate(data[5000:])["macro_f1"] > 0.9

@@ -27,23 +27,29 @@ class SequenceHead(Module):
         self.summary = Linear(features, hidden, rng=rng, deviation=self.style.deviation)
         self.sequence = Linear(hidden, outputs, rng=rng, deviation=self.style.deviation)
         self.offset, self.scale = 0.0, 1.0  # of the last layer's units, while it trains
+        self.common = 1.0  # the scale, beside that, of what all outputs have in common
 
     def __call__(self, encoder: Backbone, batch: Batch, noise: Noise | None = None) -> Tensor:
         x = self._features(encoder, batch, noise)
         x = ops.activate(x, dropout=draw_dropout(noise, self.style.input_dropout))
         dropout = draw_dropout(noise, self.style.sequence_dropout)
         y = self.sequence(self.summary(x, activation=self.style.activation, dropout=dropout))
+        if self.common != 1:
+            y = y + y.mean(axis=1).reshape(-1, 1) * (self.common - 1)
         return y if (self.offset, self.scale) == (0, 1) else y * self.scale + self.offset
 
     def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
         raise NotImplementedError
 
-    def restate(self, offset: float, scale: float) -> None:
+    def restate(self, offset: float, scale: float, common: float = 1.0) -> None:
         """Makes the last layer count in other units, and leaves the head's results as they are."""
         weight, bias = self.sequence.parameters().values()
         weight.assign(weight.data * (self.scale / scale))
         bias.assign((bias.data.astype(np.float64) * self.scale + self.offset - offset) / scale)
-        self.offset, self.scale = offset, scale
+        if common != self.common:
+            for values in (weight, bias):
+                values.assign(values.data + values.data.mean(0, np.float64) * (self.common / common - 1))
+        self.offset, self.scale, self.common = offset, scale, common
 
 
 class FirstTokenHead(SequenceHead):

@@ -284,7 +284,9 @@ class Classifier(SequenceTask):
         if not tuned:
             head.sequence.parameters()["bias"].assign(targets.prior_logits() + logit_margins(weights))
         if self.problem == "multi":
-            head.restate(0.0, _MULTI_LABEL_SPEED)
+            # Adam lowers all absent labels at full speed, and their common pull drowns what new words learn.
+            common = 1.0 if self.encoder.traits.transformer else len(self.labels) ** -0.25
+            head.restate(0.0, _MULTI_LABEL_SPEED, common)
 
     def _job(
         self, texts: Sequence[Text], targets: Targets, weights: Array, fragments: bool = False

@@ -1,6 +1,7 @@
 """Words as a task learns them: a given vector, a correction to it, and the word's spelling."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -65,13 +66,14 @@ class LearntWords(WordLevel):
     """Implements `Encoder`. A word's state is its vector beside the sum of its spelling's."""
 
     family_name, traits, max_length = "learnt words", WORD_TABLE, None
-    head_style = HeadStyle("relu", input_dropout=0.2, sequence_dropout=0.3)
 
     def __init__(self, vectors: WordVectors | None) -> None:
         self.tokenizer, self.network = WordFeatures(vectors), WordNetwork(vectors)
         self.width = len(self.network.gain) + _SPELLING_SIZE
         self.heads: Mapping[str, Parameter] = {}
         self.config: Mapping[str, Any] = {}
+        # Under hundreds of labels, every ReLU would die before the words had learnt anything.
+        self.head_style = HeadStyle("gelu", input_dropout=0.2, sequence_dropout=0.3)
 
     def extend(self, examples: Iterable[Example], freeze: bool, seed: int) -> None:
         """Makes room for what the training data holds. Frozen vectors get no corrections."""
@@ -129,6 +131,7 @@ class LearntWords(WordLevel):
             "word_buckets": tokenizer.words.bucket_counts,
             "feature_buckets": tokenizer.features.bucket_counts,
             "folds": tokenizer.folds,
+            "activation": self.head_style.activation,
         }
         write_json(folder / VOCABULARY, vocabulary, indent=None)
         write_tensors(folder / _WEIGHTS, {name: p.read() for name, p in self.network.parameters().items()})
@@ -136,7 +139,8 @@ class LearntWords(WordLevel):
 
     @classmethod
     def read(cls, files: ModelFiles) -> "LearntWords":
-        saved = {"word_buckets": [], "feature_buckets": [], **files.json(VOCABULARY)}  # version 1 has none
+        version_1 = {"word_buckets": [], "feature_buckets": [], "activation": "relu"}  # it has no such keys
+        saved = {**version_1, **files.json(VOCABULARY)}
         match saved:
             case {
                 "vectors": bool(given),
@@ -144,10 +148,12 @@ class LearntWords(WordLevel):
                 "features": list(features),
                 "word_buckets": list(word_buckets),
                 "feature_buckets": list(feature_buckets),
+                "activation": "relu" | "gelu" as activation,
             } if _all_are(str, features) and _all_are(
                 int, [*words.values(), *word_buckets, *feature_buckets]
             ):
                 encoder = cls(WordVectors.read_from(files.folder) if given else None)
+                encoder.head_style = replace(encoder.head_style, activation=activation)
             case _:
                 raise ValueError(f"{VOCABULARY} of {files.name} is damaged; save the model again")
         tokenizer, network, stored = encoder.tokenizer, encoder.network, TensorFile(files.require(_WEIGHTS))
