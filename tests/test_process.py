@@ -78,6 +78,26 @@ assert same and os.waitpid(child, 0)[1] == 0
     assert "parallelism" not in run(folder, body).stderr.lower()
 
 
+def test_a_child_forked_in_the_middle_of_another_threads_batch_goes_on(folder):
+    body = """
+import signal, threading
+from fastnn.text.batch import Batch
+inside, positions = threading.Event(), Batch.positions.func
+def stuck(batch):
+    Batch.positions.func = positions
+    inside.set()
+    time.sleep(1000)
+Batch.positions.func = stuck
+threading.Thread(target=model.encode, args=["a cat"], daemon=True).start()
+inside.wait()
+if (child := os.fork()) == 0:
+    signal.alarm(30)
+    os._exit(0 if np.array_equal(model.encode(texts), expected) else 1)
+assert os.waitpid(child, 0)[1] == 0
+"""
+    run(folder, body)
+
+
 @pytest.mark.parametrize("first", [True, False])
 @pytest.mark.parametrize("library", ["sklearn", pytest.param("torch", marks=pytest.mark.peer)])
 def test_shares_a_process_with_other_openmp_users(folder, library, first):

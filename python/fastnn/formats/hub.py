@@ -3,10 +3,10 @@
 import copy
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fastnn.caching import cached_property
 from fastnn.errors import InputTypeError, InputValueError
 from fastnn.formats import hub_client
 from fastnn.formats.hub_cache import Snapshot

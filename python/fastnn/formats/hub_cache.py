@@ -5,11 +5,11 @@ The shared cache is only read here, since importing the client that writes it wo
 
 import re
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from huggingface_hub import constants
 
+from fastnn.caching import cached_property
 from fastnn.formats.manifest import MANIFEST
 from fastnn.formats.textio import read_json
 

@@ -1,13 +1,13 @@
 """Windows laid end to end, with no padding."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.caching import cached_property
 from fastnn.text.windows import Ids, Window
 
 T = TypeVar("T")

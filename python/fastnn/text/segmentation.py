@@ -8,10 +8,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
+from fastnn.caching import cached_property
 from fastnn.chinese import CHINESE, has_chinese
 from fastnn.errors import InputValueError
 from fastnn.text.folding import straighten

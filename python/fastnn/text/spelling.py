@@ -4,7 +4,8 @@ import difflib
 import string
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
+
+from fastnn.caching import cached_property
 
 _LONGEST = 40
 _WORDS_PER_BEGINNING = 300

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from tokenizers import Tokenizer, decoders, models
 
 from fastnn.backend import available_threads, get_threads
 from fastnn.backend.threads import unpinned, usable_processors
+from fastnn.caching import cached_property
 from fastnn.errors import InputError
 from fastnn.formats import tokenizer_settings as layout
 from fastnn.formats.hub import ModelFiles

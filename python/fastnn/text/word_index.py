@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 from itertools import filterfalse
 from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.caching import cached_property
 from fastnn.chinese import has_chinese
 from fastnn.errors import InputTypeError, InputValueError
 from fastnn.text.folding import fold

@@ -1,7 +1,7 @@
 """BERT as users call it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
 from operator import or_
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing_extensions import Unpack
 
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
+from fastnn.caching import cached_property
 from fastnn.encoders.bert.encoder import BertEncoder, BertModel
 from fastnn.encoders.bert.pretraining_heads import MaskedWordHead, PretrainingHeads
 from fastnn.encoders.loading import open_encoder

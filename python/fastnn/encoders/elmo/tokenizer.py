@@ -1,13 +1,13 @@
 """From text to what ELMo reads: for each word, a row of character ids or its row in a table."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
+from fastnn.caching import cached_property
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, rows_of
 from fastnn.errors import InputValueError
 from fastnn.text.batch import split_like

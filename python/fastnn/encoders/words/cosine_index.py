@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastnn.backend import choose_precision, current_backend
 from fastnn.backend.kernels import Array
+from fastnn.caching import cached_property
 from fastnn.ranking import Ranked, best_first, nearest, unit_rows
 
 Score = Callable[[Array, float], Array]

@@ -1,11 +1,11 @@
 """The first step of reading data: a container gives rows, and knows nothing of what they mean."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
+from fastnn.caching import cached_property
 from fastnn.formats.containers.binary import read_parquet, read_workbook
 from fastnn.formats.containers.delimited import read_delimited
 from fastnn.formats.containers.table import Items, Replay, Table
