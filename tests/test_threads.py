@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from fastnn.backend.threads import cgroup_quotas
+from tests.tiny import WORDS, tiny_bert
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 two_cores = pytest.mark.skipif(
@@ -320,3 +321,43 @@ assert megabytes() > before + 200
 del results
 eventually(lambda: megabytes() < before + 100)
 """)
+
+
+@two_cores
+@pytest.mark.parametrize(
+    "work",
+    [
+        "model.encode(texts)",
+        "fastnn.Classifier.train(rows, base=base, batch_size=300, max_steps=2).probabilities('a cat')",
+        "fastnn.Embedder.train(pairs, base=base, batch_size=200, max_steps=2).encode('a cat')",
+        "fastnn.Elmo.train(texts, batch_size=100, max_steps=2, **elmo).hidden_states('a cat')",
+    ],
+    ids=["encoding", "parts", "recomputed parts", "branches"],
+)
+def test_threads_that_adapt_beside_other_callers_give_the_same_bits(tmp_path, work):
+    run(
+        f"""
+base, rng = {str(tiny_bert(tmp_path, width=64))!r}, np.random.default_rng(0)
+texts = [" ".join(rng.choice({WORDS.split()}, rng.integers(1, 50))) for _ in range(1500)]
+rows, pairs = [(text, "cat" in text) for text in texts], list(zip(texts, texts[1:]))
+elmo = dict(layers=1, cell_size=32, projection_size=16, filters=[(2, 8)])
+model = fastnn.Embedder.load(base)
+expected = {work}
+
+fastnn.set_threads(8)
+model, done = fastnn.Embedder.load(base), threading.Event()
+def come_and_go():
+    while not done.wait(0.01):
+        with stream():
+            time.sleep(0.005)
+            compute()
+def work(_):
+    return {work}
+threading.Thread(target=come_and_go, daemon=True).start()
+with ThreadPoolExecutor(2) as callers:
+    results = [*callers.map(work, range(2)), work(0), work(0)]
+done.set()
+assert all(np.array_equal(result, expected) for result in results)
+""",
+        OMP_DYNAMIC="true",
+    )
