@@ -166,3 +166,64 @@ def test_scores_are_not_dropped_where_the_texts_are_given_by_position(write):
 def test_ids_are_not_texts(write, header):
     with pytest.raises(ValueError, match=r"ids .*where the texts should be.*text_column="):
         read_pairs(write("a.csv", f"{header}q7,doc-12,1\nq8,doc-13,0\n"))
+
+
+def test_the_only_running_text_is_the_text(write):
+    path = write(
+        "a.csv", "shop,label,review,day\ntoys,1,It runs well,2021-03-04\ntea,0,Stale and weak,2021-03-05\n"
+    )
+    assert read_labelled(path) == Labelled(["It runs well", "Stale and weak"], [1, 0], "single")
+
+
+def test_a_second_text_is_not_dropped(write):
+    assert read_labelled(write("a.csv", "text,text2,label\na,b,x\n")).texts == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    "text", ["text,a,b\nx,1,0\ny,1,1\n", "text,a,b\nx,1,\ny,1,1\n", "text,a,b\nx,Y,N\ny,Y,Y\n"]
+)
+def test_flags_have_any_name_and_may_leave_zeros_out(write, text):
+    assert read_labelled(write("a.csv", text), problem="multi").labels == [["a"], ["a", "b"]]
+
+
+def test_a_slip_does_not_cost_a_column_of_flags(write):
+    path = write("a.csv", "text,p,q,r\n" + "x,1,0,1\ny,0,1,0\n" * 20 + "z,0,1,11\n")
+    with pytest.raises(ValueError, match='line 42: the label "r"'):
+        read_labelled(path, problem="multi")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("text,label,label_2\na,x,p\nb,y,q\n", "several columns that could be the label"),
+        ("text,label\na,1\nb,2\nc,-1\n", "looks like a missing value"),
+        ("ham,See you at six\nspam,Win a new car\n", "seems to have no header.*positions from 0"),
+        ("kind,body\nham,See you at six\nspam,Win a new car\n", 'label_column="kind"'),
+    ],
+)
+def test_doubtful_labels_name_the_argument(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_labelled(write("a.csv", text))
+
+
+def test_nli_classes_without_names_are_no_scores(write):
+    rows = [
+        ("A cat sleeps.", second, at) for at, second in enumerate(["It rests.", "It is old.", "It runs."])
+    ]
+    for data in (rows, write("a.tsv", "".join("{}\t{}\t{}\n".format(*row) for row in rows))):
+        with pytest.raises(ValueError, match=r"NLI's classes.*label_column=2"):
+            read_pairs(data)
+        assert read_pairs(data, label_column=2).scores == [0, 1, 2]
+    assert read_pairs([("cat naps", second, grade) for _, second, grade in rows]).scores == [0, 1, 2]
+
+
+def test_pairs_with_a_longer_name_for_the_score_or_ids_on_one_side(write):
+    assert read_pairs(write("a.csv", "sentence1,sentence2,similarity_score\na,b,4.5\n")).scores == [4.5]
+    with pytest.raises(ValueError, match="has ids such as"):
+        read_pairs(write("a.csv", "query,document,score\nferry times,D-17,1\nbus fares,D-4,0\n"))
+
+
+def test_a_data_frame_loses_no_column_to_its_namesake():
+    frame = pytest.importorskip("pandas").DataFrame([["a", "x", "y"]], columns=["text", "label", "label"])
+    with pytest.raises(ValueError, match='several columns called "label"'):
+        read_labelled(frame)

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from fastnn.formats.conll import read_tagged
@@ -144,7 +145,62 @@ def test_chinese_spans_and_lines(write):
 
 def test_spans_from_python_may_start_with_a_text_that_has_none():
     rows = [("Hi", {"entities": []}), ("Oslofjord", {"entities": [(0, 4, "LOC")]})]
-    assert read_tagged(rows) == [(["Hi"], ["O"]), (["Oslo", "fjord"], ["B-LOC", "O"])]
+    with pytest.warns(UserWarning, match="item 1: the entity 'Oslo' starts or ends inside a word"):
+        assert read_tagged(rows) == [(["Hi"], ["O"]), (["Oslo", "fjord"], ["B-LOC", "O"])]
+
+
+@pytest.mark.parametrize(
+    ("opening", "offsets"),
+    [
+        ("😀 ", [(3, 6), (15, 19)]),  # UTF-16
+        ("é ", [(3, 6), (15, 19)]),  # UTF-8
+        ("-\r\n", [(2, 5), (14, 18)]),  # CRLF as one
+        ("-\n", [(3, 6), (15, 19)]),  # LF as two
+        ("- ", [(2, 4), (14, 17)]),  # the end is inside
+        ("- ", [(3, 5), (15, 18)]),  # that, from 1
+        ("- ", [(3, 6), (15, 19)]),  # from 1
+    ],
+)
+def test_offsets_as_other_tools_count_them(opening, offsets):
+    spans = [[*place, label] for place, label in zip(offsets, ["PER", "LOC"], strict=True)]
+    [(words, tags)] = read_tagged([{"text": f"{opening}Ada went to Oslo today", "label": spans}])
+    assert words[1:] == ["Ada", "went", "to", "Oslo", "today"]
+    assert tags[1:] == ["B-PER", "O", "O", "B-LOC", "O"]
+
+
+def test_entities_are_found_in_the_column_that_later_rows_fill():
+    rows = [
+        {"text": "Hi", "entities": [], "label": []},
+        {"text": "Ada", "entities": [], "label": [[0, 3, "P"]]},
+    ]
+    assert read_tagged(rows)[1].tags == ["B-P"]
+    with pytest.raises(ValueError, match=r"entities in both .*tag_column="):
+        read_tagged([*rows, {"text": "Bo", "entities": [[0, 2, "P"]], "label": []}])
+    with pytest.raises(ValueError, match="keep only the accepted rows"):
+        read_tagged([{"text": "Bo", "spans": [[0, 2, "P"]], "answer": "reject"}])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ada_B-PER Berg_I-PER left_O ._O\nIn_O Oslo_B-LOC\n",
+        "Ada|B-PER Berg|I-PER left|O .|O\nIn|O Oslo|B-LOC\n",
+        "line,word,tag\n1,Ada,B-PER\n1,Berg,I-PER\n1,left,O\n1,.,O\n2,In,O\n2,Oslo,B-LOC\n",
+        json_lines(*({"text": " ".join(words), "labels": tags} for words, tags in TAGGED)),
+    ],
+)
+def test_other_ways_to_join_words_and_tags(write, text):
+    assert read_tagged(write("a.txt", text)) == TAGGED
+
+
+def test_a_text_with_a_tag_for_each_character():
+    assert read_tagged([{"text": "去大理", "tags": ["O", "B-LOC", "I-LOC"]}])[0].words == ["去", "大", "理"]
+
+
+def test_a_list_that_numpy_abridged_is_refused(write):
+    words, tags = (str(np.array([cell] * 2000)) for cell in ("tea", "O"))
+    with pytest.raises(ValueError, match=r"line 2: .* has lost its middle"):
+        read_tagged(write("a.csv", f'tokens,tags\n"{words}","{tags}"\n'))
 
 
 @pytest.mark.parametrize(
@@ -152,8 +208,8 @@ def test_spans_from_python_may_start_with_a_text_that_has_none():
     [
         ([[0, 8, "PER"], [4, 8, "LOC"]], "overlaps"),
         ([[9, 99, "PER"]], "goes beyond"),
-        ([[0, 2, "PER"], [4, 7, "PER"]], "add 1 to each end"),
-        ([{"start": 1, "end": 4, "label": "PER", "text": "Ada"}], "not 'Ada'"),
+        ([[0, 1, "PER"], [6, 8, "PER"]], "inside a word, as most do"),
+        ([{"start": 2, "end": 5, "label": "PER", "text": "Ada"}], "not 'Ada'"),
         ([{"start": 0, "label": "PER"}], "needs a start, an end and a label"),
     ],
 )

@@ -5,12 +5,13 @@ import re
 import warnings
 from typing import Any
 
-_TRUTHS = {"true": 1, "yes": 1, "是": 1, "1": 1, "false": 0, "no": 0, "否": 0, "0": 0}
+_TRUTHS = {"true": 1, "yes": 1, "y": 1, "是": 1, "1": 1, "false": 0, "no": 0, "n": 0, "否": 0, "0": 0}
 _SEPARATORS = ",;|，；、"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"({_QUOTED})|([^\s{_SEPARATORS}][^{_SEPARATORS}]*)", re.DOTALL)
 _NUMBERS = re.compile(r"[-\d.\s]*")
 _PRINTED_LIST = re.compile(rf"""\[(\s*['"\d].*|.*,.*|{_NUMBERS.pattern})\]""", re.DOTALL)
+_ABRIDGED = re.compile(rf"\[(\s*({_QUOTED}|-?\d+)\s){{3}}\s*\.\.\.(\s+({_QUOTED}|-?\d+)){{3}}\]")
 
 has_separator = re.compile(rf"[{_SEPARATORS}]|^\d+( \d+)+$").search
 
@@ -47,6 +48,14 @@ def truth(cell: Any) -> int | None:
 def is_printed_list(cell: Any) -> bool:
     """Whether a cell looks like ["a", "b"], or like NumPy's [ 3 17]. [spam] is a name."""
     return isinstance(cell, str) and bool(_PRINTED_LIST.fullmatch(cell))
+
+
+def refuse_abridged_list(cell: Any, place: str) -> None:
+    """Stops at [1 2 3 ... 7 8 9], which is how NumPy prints over 1,000 items."""
+    if isinstance(cell, str) and _ABRIDGED.fullmatch(cell):
+        raise ValueError(
+            f"{place}: {cell!r:.60} has lost its middle; save the table as Parquet or JSON Lines"
+        )
 
 
 def split_list(cell: str) -> list[str]:

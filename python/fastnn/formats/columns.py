@@ -11,6 +11,7 @@ from fastnn.formats.cells import is_blank, is_number, plain
 from fastnn.formats.containers.table import Table
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.names import column_key
+from fastnn.formats.prose import is_prose
 
 _MOST_DISTINCT = 1000  # enough to judge a column by
 _LABEL_NAMES = (*names.LABELS, *names.CLASSES, *names.SUBJECTS)
@@ -72,6 +73,14 @@ class Choice:
 
     def unsettled(self, problem: str, advice: str) -> ValueError:
         """The error for columns that the rules do not settle."""
+        table = self.table
+        # Advice to pass one of these cells as a name would cost the first row.
+        if table.is_written and names.KNOWN.isdisjoint(self.keys) and any(map(is_prose, table.columns)):
+            advice = "text_column= and any label_column= as positions from 0, or by name if it is a header"
+            return ValueError(
+                f"{table.name} has {problem}, and seems to have no header: it starts with "
+                f"{table.headings()}. Pass {advice}"
+            )
         by_position = ", or positions from 0 if there is no header" * self.table.is_written
         return ValueError(
             f"{self.table.name} has {problem}; its columns are {self.table.headings()}. "

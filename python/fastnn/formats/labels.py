@@ -223,9 +223,9 @@ def missing_markers(labels: Collection[str], has_class_names: bool) -> set[str]:
     if not rest or not all(map(is_number, rest)):
         return markers
     negative = {label for label in rest if label[0] == "-"}
-    # -1, 0 and 1 are the usual classes of sentiment, but -1 beside 0, 1 and 2 breaks the count from 0.
-    counts_from_zero = has_class_names or {"0", "1", "2"} <= set(rest)
-    if len(negative) == 1 and (negative <= _NO_CLASS_NUMBER or (negative == {"-1"} and counts_from_zero)):
+    # -1, 0 and 1 are the usual classes of sentiment, but -1 beside 1 and 2 has no -2 to mirror them.
+    counts_up = has_class_names or {"1", "2"} <= set(rest)
+    if len(negative) == 1 and (negative <= _NO_CLASS_NUMBER or (negative == {"-1"} and counts_up)):
         markers |= negative
     return markers | set(labels).difference(rest)
 

@@ -11,6 +11,8 @@ PAIRS = (
     *(("query", second) for second in ("text", "passage", "document", "positive", "answer", "response")),
     *(("question", second) for second in ("sentence", "passage", "text", "answer", "positive")),
     ("text", "textpair"),
+    ("text", "text2"),
+    ("sent0", "sent1"),
     ("premise", "hypothesis"),
     ("anchor", "positive"),
 )

@@ -162,10 +162,12 @@ def _checked_text(text: Any, layout: Layout, number: int) -> Text:
 
 
 def _refuse_ids(layout: Layout, texts: list[Text]) -> None:
-    """Stops where the texts are numbers, or where both sides of the pairs are codes such as Q-17."""
-    if len(texts) > 1 and all(
-        text.isdecimal() if isinstance(text, str) else all(map(_ID.fullmatch, text)) for text in texts
-    ):
+    """Stops where the texts are numbers, or where a side of the pairs is codes such as Q-17."""
+    if isinstance(texts[0], str):
+        are_ids = all(str(text).isdecimal() for text in texts)
+    else:
+        are_ids = any(all(map(_ID.fullmatch, side)) for side in zip(*texts, strict=True))
+    if len(texts) > 1 and are_ids:
         raise ValueError(
             f"{layout.source} has ids such as {texts[0]!r:.60} where the texts should be; "
             "replace them with their texts, or name the columns of the texts with text_column="

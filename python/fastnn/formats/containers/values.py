@@ -1,5 +1,6 @@
 """JSON, JSON Lines and Python values, which include data frames and Hugging Face data sets."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, tee
 from typing import Any
@@ -17,6 +18,8 @@ def python_items(data: Any, name: str = "data") -> Iterator[Any]:
     elif hasattr(data, "columns") and hasattr(data, "iter_rows"):  # Polars
         data = data.iter_rows(named=True)
     elif hasattr(data, "columns") and hasattr(data, "to_dict"):
+        if twice := [column for column, count in Counter(data.columns).items() if count > 1]:
+            raise ValueError(f'{name} has several columns called "{twice[0]}"; rename all but one')
         data = data.to_dict("records")
     elif isinstance(data, Mapping) and any(hasattr(part, "features") for part in data.values()):
         raise TypeError(f"{name} holds several splits; pass one of them, such as [{next(iter(data))!r}]")

@@ -10,14 +10,18 @@ from fastnn.formats.columns import Choice
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 
-_MATCHING = re.compile(r"(is|are)?(duplicate|dup|relevant|match|similar|paraphrase|same|related|correct)e?s?")
+_MATCHING = re.compile(
+    r"(is|are)?(duplicate|dup|relevant|match|similar|paraphrase|same|related|correct)e?s?"
+    r"|(sim|similarity|relatedness|relevance)score|relatedness"
+)
 _NLI = re.compile(r"(not.?)?entail(ment|s|ed)?|neutral|contradict(ion|s|ory)?|蕴含|中立|矛盾", re.IGNORECASE)
 _VERDICT = re.compile(
-    rf"{_NLI.pattern}|yes|no|true|false|y|n|high|medium|low|same|different|good|bad|pos(itive)?|neg(ative)?"
+    rf"{_NLI.pattern}|yes|no|true|false|y|n|t|f|right|wrong|(in)?correct|accept(ed)?|reject(ed)?"
+    r"|high|medium|low|same|different|good|bad|pos(itive)?|neg(ative)?"
     r"|(not.?|non.?|no.|dis|ir|un|mis)?(similar|relevant|duplicate|match|paraphrase|related)|不?(相似|相关|匹配)",
     re.IGNORECASE,
 )
-_JUDGING = re.compile(r"label|^(class|target|gold)$")
+_JUDGING = re.compile(r"label|judge?ment|verdict|^(class|target|gold)$")
 _SHAPES = "(text, text), (text, text, score) or (query, positive, negative, ...)"
 _MOST_CLASSES, _LONGEST_CLASS, _HIGHEST_SCORE = 10, 20, 100
 
@@ -61,8 +65,9 @@ def _by_order(choice: Choice) -> None:
     choice.require_one_width(_SHAPES, triplets or width == 3 or (width == 2 and not choice.labels))
     if triplets:
         _refuse_class_names(choice)
-    elif width == 3:
-        choice.labels = choice.labels or [2]
+    elif width == 3 and not choice.labels:
+        choice.labels = [2]
+        _refuse_nli_classes(choice)
     choice.texts = [at for at in range(width) if at not in choice.labels]
 
 
@@ -130,14 +135,22 @@ def _holds_texts(choice: Choice, at: int) -> bool:
 def _refuse_nli_classes(choice: Choice) -> None:
     """NLI data numbers its classes from 0, which entails. As scores, they would teach the opposite."""
     [at], table = choice.labels, choice.table
-    if choice.keys[at] not in names.LABELS:
+    if table.columns and choice.keys[at] not in names.LABELS:
         return
-    values, first = choice.values(at).keys() - {"", "-1"}, choice.keys[choice.texts[0]]
-    values = {value.removesuffix(".0") for value in values}
-    numbered = values <= {"0", "1", "2"} and (
-        first == "premise" or ("2" in values and first not in names.QUERIES)
-    )
-    if numbered or any(map(_NLI.fullmatch, [*values, *table.class_names.get(table.columns[at], ())])):
+    values = choice.values(at).keys() - {"", "-1"}
+    if not table.columns:  # premises are statements, unlike the queries that have such grades
+        firsts = choice.values(0)
+        statements = sum(count for text, count in firsts.items() if text.rstrip().endswith((".", "。")))
+        are_classes = values == {"0", "1", "2"} and 2 * statements > firsts.total()
+    else:
+        first, values = choice.keys[choice.texts[0]], {value.removesuffix(".0") for value in values}
+        if first == "premise":
+            are_classes = values <= {"0", "1", "2"} or values == {"1", "2", "3"}
+        else:
+            are_classes = "2" in values and values <= {"0", "1", "2"} and first not in names.QUERIES
+        class_names = table.class_names.get(table.columns[at], ())
+        are_classes = are_classes or any(map(_NLI.fullmatch, [*values, *class_names]))
+    if are_classes:
         raise ValueError(
             f"{table.name}: the column {table.heading(at)} looks like NLI's classes, where 0 is entailment "
             f"and 2 contradiction; replace them with scores, or pass label_column={table.heading(at)} "

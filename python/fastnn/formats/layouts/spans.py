@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from fastnn.chinese import CHINESE
+from fastnn.caller import warn
 from fastnn.formats import names
 from fastnn.formats.cells import is_blank, literal, plain
 from fastnn.formats.containers import Container
+from fastnn.formats.containers.table import Replay
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.layouts.column_lines import is_column_text
 from fastnn.formats.names import column_key
+from fastnn.formats.offsets import LETTER, Span, cuts_a_word, find_counting
+from fastnn.formats.spool import Spool
 
 _ENTITIES = ("entities", "spans", "label", "labels", "annotations", "ents")
 _FIELDS = (
@@ -22,11 +25,10 @@ _FIELDS = (
     ("text", "entity", "word"),
 )
 # Letters and digits make words, apart from those of Chinese and Japanese. Any other character stands alone.
-_LETTER = rf"[^\W{CHINESE}\u3040-\u30ff]"
-_WORD = re.compile(rf"(?:{_LETTER}[\u0300-\u036f]*)+|[^\s\ufeff\u200b]")
-_LAST_LETTER = re.compile(rf"{_LETTER}{{2}}(?!{_LETTER})")
+_WORD = re.compile(rf"(?:{LETTER}[\u0300-\u036f]*)+|[^\s\ufeff\u200b]")
+_RECOUNT = "count offsets in characters from 0, so that text[start:end] is the entity"
 
-Span = tuple[int, int, str]
+Rows = Sequence[tuple[int, str, list[Span]]]  # each with its number
 
 
 def read(container: Container, request: Request) -> Layout | None:
@@ -38,31 +40,49 @@ def read(container: Container, request: Request) -> Layout | None:
     keys = [key for key in wanted if key in fields and _holds_spans(_parsed(fields[key]))]
     if text_key is None or not keys:
         return None
-    if len(filled := [key for key in keys if _parsed(fields[key])] or keys[:1]) > 1:
-        raise ValueError(
-            f'{container.name} has entities in both "{filled[0]}" and "{filled[1]}"; '
-            "choose one with tag_column="
-        )
+    filled: dict[str, None] = {}  # the first rows may have no entities at all
 
-    def examples() -> Iterator[tuple[int, Any, Any]]:
-        count = cut_short = 0
+    def rows() -> Iterator[tuple[int, str, list[Span]]]:
         for number, item in container.items():
             row, place = _fields(item), container.place(number)
-            if not isinstance(text := row.get(text_key), str) or filled[0] not in row:
-                raise ValueError(f'{place}: needs a "{text_key}" and its "{filled[0]}", which may be []')
-            spans = sorted(set(_spans(text, _parsed(row[filled[0]]), place)))
-            count += len(spans)
-            cut_short += sum(bool(_LAST_LETTER.match(text, end - 1)) for _, end, _ in spans)
-            yield number, *_tagged(text, spans, place)
-        if cut_short > max(count / 2, 1):
-            raise ValueError(
-                f"{container.name}: most entities stop one letter before the end of a word; "
-                "add 1 to each end, so that text[start:end] is the entity"
-            )
+            cells = {key: _parsed(row[key]) for key in keys if key in row}
+            if not isinstance(text := row.get(text_key), str) or not cells:
+                raise ValueError(f'{place}: needs a "{text_key}" and its "{keys[0]}", which may be []')
+            if row.get("answer") in ("reject", "ignore"):  # in Prodigy's files
+                raise ValueError(f'{place}: its "answer" is "{row["answer"]}"; keep only the accepted rows')
+            filled.update((key, None) for key, cell in cells.items() if cell)
+            if len(filled) > 1:
+                both = " and ".join(f'"{key}"' for key in filled)
+                raise ValueError(f"{container.name} has entities in both {both}; choose one with tag_column=")
+            yield number, text, [span for cell in cells.values() for span in _spans(cell, place)]
 
-    ignored = [f'"{key}"' for key in fields if key not in (text_key, filled[0])]
-    columns = {"words": f'"{text_key}"', "tags": f'"{filled[0]}"'}
-    return Layout("character spans", container.name, container.place, examples(), columns, ignored)
+    found = Spool(rows(), lambda row: (row[0], row[1], list(map(Span._make, row[2]))))
+    key = next(iter(filled), keys[0])
+    ignored = [f'"{other}"' for other in fields if other not in (text_key, key)]
+    columns = {"words": f'"{text_key}"', "tags": f'"{key}"'}
+    examples = _examples(container, found)
+    return Layout("character spans", container.name, container.place, examples, columns, ignored)
+
+
+def _examples(container: Container, rows: Rows) -> Iterator[tuple[int, list[str], list[str]]]:
+    counting = find_counting(Replay(lambda: (row[1:] for row in rows)))
+    count, cuts, first_cut = 0, 0, ""
+    for number, text, given in rows:
+        place, spans = container.place(number), counting(text, given)
+        for span in spans:
+            _check(text, span, place)
+            if span.mention is None and cuts_a_word(text, span):
+                cuts += 1
+                covered = text[span.start : span.end]
+                first_cut = first_cut or f"{place}: the entity {covered!r:.60} starts or ends inside a word"
+        count += len(spans)
+        yield number, *_tagged(text, sorted({span[:3] for span in spans}), place)
+    if cuts > max(count / 2, 1):
+        raise ValueError(f'{first_cut}, as most do; {_RECOUNT}, or give each entity its own "text"')
+    if cuts:
+        warn(
+            f"{first_cut}, which is cut there ({cuts:,} of {count:,} entities); if that is wrong, {_RECOUNT}"
+        )
 
 
 def _fields(item: Any) -> dict[str, Any]:
@@ -88,7 +108,7 @@ def _holds_spans(value: Any) -> bool:
     return isinstance(value, Mapping)
 
 
-def _spans(text: str, entities: Any, place: str) -> Iterator[Span]:
+def _spans(entities: Any, place: str) -> Iterator[Span]:
     if isinstance(entities, Mapping):
         entities = list(_from_cluener(entities, place))
     for entity in entities if isinstance(entities, list | tuple) else [entities]:
@@ -98,7 +118,7 @@ def _spans(text: str, entities: Any, place: str) -> Iterator[Span]:
             values = [next((fields[key] for key in keys if key in fields), None) for keys in _FIELDS]
         match values:
             case [int(start), int(end), str(label) | [str(label)], *rest] if label.strip():
-                yield start, _checked_end(text, start, end, rest[0] if rest else None, place), label.strip()
+                yield Span(start, end, label.strip(), rest[0] if rest and isinstance(rest[0], str) else None)
             case _:
                 raise ValueError(f"{place}: an entity needs a start, an end and a label, not {entity!r:.80}")
 
@@ -113,24 +133,21 @@ def _from_cluener(labels: Mapping[Any, Any], place: str) -> Iterator[list[Any]]:
         raise ValueError(f"{place}: expected a list of entities, not {labels!r:.80}") from None
 
 
-def _checked_end(text: str, start: int, end: int, mention: Any, place: str) -> int:
-    """The offset after the entity. Its own text, where that is given, tells whether `end` lies inside it."""
-    if isinstance(mention, str) and text[start:end].strip() != mention.strip():
-        if text[start : end + 1] != mention:
-            raise ValueError(
-                f"{place}: the text from {start} to {end} is {text[start:end]!r:.60}, not {mention!r:.60}; "
-                "count offsets in characters, from 0"
-            )
-        end += 1
+def _check(text: str, span: Span, place: str) -> None:
+    start, end, _, mention = span
+    if mention is not None and text[start:end].strip() != mention.strip():
+        raise ValueError(
+            f"{place}: the text from {start} to {end} is {text[start:end]!r:.60}, not {mention!r:.60}; "
+            + _RECOUNT
+        )
     if not 0 <= start < end <= len(text) or text[start:end].isspace():
         raise ValueError(
             f"{place}: an entity from {start} to {end} covers none of the text's {len(text)} characters, or "
-            "goes beyond them; count offsets in characters, so that text[start:end] is the entity"
+            f"goes beyond them; {_RECOUNT}"
         )
-    return end
 
 
-def _tagged(text: str, spans: list[Span], place: str) -> tuple[list[str], list[str]]:
+def _tagged(text: str, spans: list[tuple[int, int, str]], place: str) -> tuple[list[str], list[str]]:
     """The words and their BIO tags. A word is cut where an entity starts or ends inside it."""
     words: list[str] = []
     tags: list[str] = []

@@ -1,10 +1,10 @@
 """A sentence a row: (words, tags), or a row with a list of words and a list of tags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 from fastnn.formats import names
-from fastnn.formats.cells import is_printed_list, plain, split_list
+from fastnn.formats.cells import is_printed_list, plain, refuse_abridged_list, split_list
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.layouts.column_lines import is_column_text
@@ -25,6 +25,8 @@ def read(container: Container, request: Request) -> Layout | None:
     keys, cells = list(map(column_key, columns)), list(map(plain, first.values()))
     lists = [key for key, cell in zip(keys, cells, strict=True) if _is_list(cell)]
     word_key = next((key for key in _WORDS if key in lists), None)
+    if word_key is None and not set(lists).isdisjoint(names.TAGS):  # a text, and a list of its tags
+        word_key = next((key for key in _WORDS if key in keys), None)
     if word_key is None:
         return None
     tag_at = named_tags(container.name, columns, request, [key for key in lists if key != word_key])
@@ -35,10 +37,15 @@ def read(container: Container, request: Request) -> Layout | None:
 
     def examples() -> Iterator[tuple[int, Any, Any]]:
         for number, item in container.items():
+            place = container.place(number)
             if isinstance(item, Mapping):
                 fields = {column_key(str(key)): value for key, value in item.items()}
-                item = [_field(fields, word_key, _WORDS), _field(fields, keys[tag_at], names.TAGS)]
-            yield number, *_pair(item, container.place(number))
+                refuse_abridged_list(fields.get(word_key), place)
+                words, tags = _field(fields, word_key, _WORDS), _field(fields, keys[tag_at], names.TAGS)
+                if word_key not in lists and isinstance(words, str) and isinstance(tags, Sized):
+                    words = list(words) if len(words) == len(tags) else words.split()
+                item = [words, tags]
+            yield number, *_pair(item, place)
 
     word_at = keys.index(word_key)
     roles = {"words": f'"{columns[word_at]}"', "tags": f'"{columns[tag_at]}"'}

@@ -14,7 +14,10 @@ from fastnn.formats.layout import Layout, Request
 from fastnn.formats.layouts.column_lines import is_column_text, read_column_lines
 from fastnn.formats.tag_columns import tag_position
 
-_SENTENCE = re.compile(r"(sent(ence)?|句子)(id|idx|index|no|num|number|编号)?")
+_SENTENCE = re.compile(r"(sent(ence)?|句子?)(id|idx|index|no|nr|num|number|编号|号)?")
+_GROUP = re.compile(
+    r"(line|utterance|tweet|doc(ument)?|para(graph)?|seq(uence)?|text)(idx|index|no|num(ber)?)?"
+)
 _SAMPLED_ROWS = 5000
 
 Examples = Iterator[tuple[int, Any, Any]]
@@ -29,9 +32,8 @@ def read(container: Container, request: Request) -> Layout:
     sampled = [[str(cells[at]) if at < len(cells) else "" for cells in sample] for at in range(width)]
     word_at = next((keys.index(key) for key in (*names.WORDS, *names.WHOLE_TEXTS) if key in keys), None)
     named = [at for at, key in enumerate(keys) if _SENTENCE.fullmatch(key) and at != word_at]
-    ids = (
-        [at for at, name in enumerate(table.columns) if names.names_ids(name)] if keys else [0] * (width > 2)
-    )
+    ids = [at for at, key in enumerate(keys) if names.names_ids(table.columns[at]) or _GROUP.fullmatch(key)]
+    ids = [at for at in ids if at != word_at] if keys else [0] * (width > 2)
     groups = sorted({*named, *(at for at in ids if _numbers_groups(top, at))})
     numbered = width > 2 and all(map(str.isdecimal, sampled[0]))
     free = [at for at in range(int(numbered), width) if at not in groups]
