@@ -19,7 +19,7 @@ START = """
 import os, sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np, fastnn
-from fastnn.backend import available_threads, current_backend, serial, stream
+from fastnn.backend import available_threads, current_backend, stream
 
 kernels = current_backend()
 weights = kernels.pack(np.ones((16, 512), np.float32), "float32")
@@ -107,21 +107,6 @@ for _ in range(20):
 """)
 
 
-def test_a_serial_thread_takes_no_helper_and_leaves_one_fewer():
-    run("""
-fastnn.set_threads(4)
-before = threads()
-with serial():
-    with serial():
-        compute()
-    compute()
-    assert threads() == before and available_threads() == 1
-    with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(available_threads).result() == 3
-assert available_threads() == 4
-""")
-
-
 def test_streams_share_the_threads_evenly():
     run("""
 fastnn.set_threads(8)
@@ -129,8 +114,6 @@ with ThreadPoolExecutor(1) as pool:
     with stream(), stream():
         compute()
         assert (available_threads(), pool.submit(available_threads).result()) == (8, 4)
-        with serial():
-            assert pool.submit(available_threads).result() == 7
     assert pool.submit(available_threads).result() == 8
 """)
 
@@ -140,15 +123,15 @@ def test_a_child_forked_beside_busy_threads_has_all_its_threads():
         """
 start_workers(3)
 began = threading.Event()
-def alone():
-    with serial():
+def streaming():
+    with stream():
         began.set()
         while True:
             compute()
 def caller():
     while True:
         compute()
-for target in (alone, caller):
+for target in (streaming, caller):
     threading.Thread(target=target, daemon=True).start()
 began.wait()
 for _ in range(5):
@@ -206,7 +189,7 @@ def test_a_pin_that_openmp_set_holds_back_no_other_thread(binding):
 from fastnn.backend.threads import usable_processors
 assert len(os.sched_getaffinity(0)) == 1 and usable_processors() == cores
 assert all(os.sched_getaffinity(worker) == cores for worker in start_workers(3))
-with serial():
+with stream():
     assert os.sched_getaffinity(0) == cores
 assert len(os.sched_getaffinity(0)) == 1
 """,

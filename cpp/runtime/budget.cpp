@@ -11,32 +11,16 @@
 namespace fastnn {
 namespace {
 
-std::atomic<int> sharing_callers{0}, serial_callers{0};
+std::atomic<int> busy_callers{0};
 
 struct Caller {
-  int serial_depth = 0, sharing_depth = 0, team_size = 1;
-
-  // Where it is counted; null if it is not busy.
-  std::atomic<int>* tally() const {
-    return serial_depth ? &serial_callers : sharing_depth ? &sharing_callers : nullptr;
-  }
-
-  void nest(bool serial, int change) {
-    std::atomic<int>* const before = tally();
-    int& depth = serial ? serial_depth : sharing_depth;
-    depth = std::max(0, depth + change);
-    if (tally() == before) return;
-    if (tally()) ++*tally();
-    if (before) --*before;
-  }
+  int depth = 0, team_size = 1;  // it is busy while it is in any stream
 };
 thread_local Caller caller;
 
 // Only the thread that forked lives on in the child.
-[[maybe_unused]] const int budget_fork_handler = pthread_atfork(nullptr, nullptr, [] {
-  sharing_callers = serial_callers = 0;
-  if (caller.tally()) ++*caller.tally();
-});
+[[maybe_unused]] const int budget_fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { busy_callers = caller.depth > 0; });
 
 }  // namespace
 
@@ -45,21 +29,25 @@ void set_budget(int threads, bool dynamic, const std::vector<int>& places) {
 }
 
 int available_threads() {
-  if (caller.serial_depth) return 1;
-  const int callers = sharing_callers + !caller.sharing_depth;
-  return std::max(1, (1 + usable_workers() - serial_callers) / callers);
+  const int callers = busy_callers + !caller.depth;
+  return std::max(1, (1 + usable_workers()) / callers);
 }
 
-void enter_stream(bool serial) { caller.nest(serial, 1); }
-void leave_stream(bool serial) { caller.nest(serial, -1); }
+void enter_stream() {
+  if (caller.depth++ == 0) ++busy_callers;
+}
+
+void leave_stream() {
+  if (caller.depth > 0 && --caller.depth == 0) --busy_callers;
+}
 
 KernelScope::KernelScope() {
-  enter_stream(false);
+  enter_stream();
   set_team_size(available_threads());
 }
 
 KernelScope::~KernelScope() {
-  leave_stream(false);
+  leave_stream();
   set_team_size(1);
   return_borrowed_scratch();
 }

@@ -14,10 +14,10 @@ void set_budget(int threads, bool dynamic, const std::vector<int>& places);
 // The threads that a kernel would get if the calling thread began one now.
 int available_threads();
 
-// Between these, which nest, the calling thread counts as busy even outside its kernels. A serial stream gets
-// no helpers, and any other gets an even share of them.
-void enter_stream(bool serial);
-void leave_stream(bool serial);
+// Between these, which nest, the calling thread counts as busy even outside its kernels, and gets an even
+// share of the threads.
+void enter_stream();
+void leave_stream();
 
 // Surrounds a kernel: counts its caller as busy, and fixes thread_count().
 class KernelScope {

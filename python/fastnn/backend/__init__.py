@@ -4,7 +4,7 @@ import importlib
 import operator
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
@@ -105,28 +105,19 @@ def available_threads() -> int:
     return int(_native(instruction_set()).available_threads())
 
 
-def serial() -> AbstractContextManager[None]:
-    """Runs this thread's kernels on this thread alone, which leaves one thread fewer for other callers."""
-    return _busy(alone=True)
-
-
-def stream() -> AbstractContextManager[None]:
-    """Holds an even share of the threads for this thread's kernels, also in the time between them."""
-    return _busy(alone=False)
-
-
 @contextmanager
-def _busy(alone: bool) -> Iterator[None]:
+def stream() -> Iterator[None]:
+    """Holds an even share of the threads for this thread's kernels, also in the time between them."""
     _native(instruction_set())
     modules = list(_loaded)
     for module in modules:
-        module.enter_stream(alone)
+        module.enter_stream()
     try:
         with unpinned():
             yield
     finally:
         for module in modules:
-            module.leave_stream(alone)
+            module.leave_stream()
 
 
 def release_idle_memory() -> None:
