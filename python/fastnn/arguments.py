@@ -1,7 +1,8 @@
-"""Checks that a numeric argument has the right type and lies in its range."""
+"""Checks that an argument has the right type and lies in its range."""
 
 import math
 import sys
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,6 +25,13 @@ def check_number(name: str, value: Any, least: float = 0, most: float = math.inf
         raise InputValueError(f"{name} must be a finite number, not {value!s:.60}")
     _check_range(name, float(value), least, most)
     return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """Returns the argument, if it is one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputValueError(f"{name} must be one of {', '.join(choices)}, not {value!r:.60}")
+    return value
 
 
 def _check_range(name: str, value: float, least: float, most: float) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn.arguments import check_count
+from fastnn.arguments import check_choice, check_count
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import METRICS, Array
 
@@ -39,8 +39,7 @@ def similarities(first: ArrayLike, second: ArrayLike, metric: str) -> Array:
 
 def nearest(queries: Array, vectors: Array, count: int | None, metric: str = "cosine") -> list[Ranked]:
     """For each query, the indices and scores of its best vectors. A distance scores minus itself."""
-    if metric not in METRICS:
-        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
+    check_choice("metric", metric, METRICS)
     if vectors.ndim != 2 or vectors.shape[1] != queries.shape[1]:
         raise ValueError(
             f"the vectors have shape {vectors.shape}, but (any, {queries.shape[1]}) is needed; "

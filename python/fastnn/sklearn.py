@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastnn import nn
+from fastnn.arguments import check_choice
 from fastnn.backend import choose_precision, current_backend
 from fastnn.backend.kernels import Array
 from fastnn.nn.noise import Noise
@@ -100,9 +101,8 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _recipe(self) -> Recipe:
-        for name, choices in (("activation", _ACTIVATIONS), ("solver", _SOLVERS)):
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        check_choice("activation", self.activation, _ACTIVATIONS)
+        check_choice("solver", self.solver, _SOLVERS)
         for name, least in (("alpha", 0), ("tol", 0), ("learning_rate_init", 0), ("n_iter_no_change", 1)):
             check_scalar(getattr(self, name), name, numbers.Real, min_val=least)
         batch_size: Any = 200 if self.batch_size == "auto" else self.batch_size

@@ -27,7 +27,7 @@ def test_words_mode(text, expected):
 def test_other_modes():
     assert words("Paris,\u3000Don’t 中文", "whitespace", False) == ["Paris,", "Don’t", "中文"]
     assert words("Ae\u0301 中文", "characters") == ["a", "é", "中", "文"]
-    with pytest.raises(ValueError, match="tokenize='letters'"):
+    with pytest.raises(ValueError, match=r"tokenize must be one of .*, not 'letters'"):
         WordSplitter("letters")
 
 

@@ -10,6 +10,7 @@ from functools import cache
 from types import ModuleType
 from typing import cast
 
+from fastnn.arguments import check_choice
 from fastnn.backend.kernels import PRECISIONS, Kernels
 from fastnn.backend.threads import MAX_THREADS, default_threads, is_dynamic, openmp_places, unpinned
 
@@ -70,14 +71,10 @@ def current_backend() -> Kernels:
 @contextmanager
 def use_backend(name: str) -> Iterator[None]:
     """Runs the block on "reference" (pure NumPy), "native", or one instruction set such as "avx2"."""
-    if name == "reference":
+    if check_choice("the backend", name, ["reference", "native", *_supported()]) == "reference":
         module = importlib.import_module("fastnn.backend.reference")
-    elif name == "native" or name in _supported():
-        module = _native(instruction_set() if name == "native" else name)
     else:
-        raise ValueError(
-            f"unknown backend {name!r}; choose from reference, native, {', '.join(_supported())}"
-        )
+        module = _native(instruction_set() if name == "native" else name)
     token = _chosen.set(cast(Kernels, module))
     try:
         yield

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastnn import ops
-from fastnn.arguments import check_count
+from fastnn.arguments import check_choice, check_count
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.heads import TagHead
 from fastnn.encoders.traits import Backbone
@@ -33,8 +33,7 @@ class WindowHead(TagHead):
             raise InputValueError(
                 f"window_size counts a word and both its sides, so it is odd, not {window_size}"
             )
-        if activation not in _ACTIVATIONS:
-            raise InputValueError(f"activation must be one of {', '.join(_ACTIVATIONS)}, not {activation!r}")
+        check_choice("activation", activation, _ACTIVATIONS)
         rng = generator(rng)
         self._shape = {"window_size": window_size, "hidden_size": hidden_size, "activation": activation}
         self.padding = constant((1, encoder.width), 0)  # stands for the words beyond a text's ends

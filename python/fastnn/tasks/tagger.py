@@ -10,6 +10,7 @@ import numpy as np
 from typing_extensions import Unpack
 
 from fastnn import ops
+from fastnn.arguments import check_choice
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import TagHead
 from fastnn.encoders.loading import learning_words
@@ -113,8 +114,7 @@ class Tagger(Task):
         `base` is BERT, ELMo or word vectors; None learns word vectors from the data. On all but BERT,
         the tagger is a window network: `window_size=5` words in all, `hidden_size=256`, `activation="relu"`.
         """
-        if loss not in _LOSSES:
-            raise ValueError(f"loss must be one of {', '.join(_LOSSES)}, not {loss!r}")
+        check_choice("loss", loss, _LOSSES)
         seed = head_seed(options)
         sentences, held = read_examples(partial(read_tagged, tag_column=tag_column), data, options)
         written = sorted(tag_set(sentences))

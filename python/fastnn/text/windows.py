@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.arguments import check_count
+from fastnn.arguments import check_choice, check_count
 from fastnn.errors import InputValueError
 from fastnn.text.tokens import Template
 
@@ -56,8 +56,7 @@ class Windowing:
     long_text: str = "windows"
 
     def __post_init__(self) -> None:
-        if self.long_text not in LONG_TEXT:
-            raise InputValueError(f"long_text must be one of {', '.join(LONG_TEXT)}, not {self.long_text!r}")
+        check_choice("long_text", self.long_text, LONG_TEXT)
         least = len(self.template.prefix + self.template.middle + self.template.suffix) + 2
         if self.max_length is not None:
             check_count("max_length", self.max_length, least)

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from fastnn.arguments import check_choice
 from fastnn.chinese import CHINESE, has_chinese
 from fastnn.errors import InputValueError
 from fastnn.text.folding import compose, straighten
@@ -53,8 +54,7 @@ class WordSplitter:
     straightens: bool = True
 
     def __post_init__(self) -> None:
-        if self.mode not in MODES:
-            raise InputValueError(f"unknown tokenize={self.mode!r}; choose from {', '.join(MODES)}")
+        check_choice("tokenize", self.mode, MODES)
 
     def settings(self) -> dict[str, Any]:
         """As JSON values."""

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
-from fastnn.arguments import check_count, check_number
+from fastnn.arguments import check_choice, check_count, check_number
 from fastnn.formats.textio import PathLike, is_path
 
 
@@ -58,8 +58,8 @@ def checked(name: str, value: Any) -> Any:
         return check(name, value, option.least, option.most)
     if kind is bool and value not in (True, False):
         raise TypeError(f"{name} is True or False, not {value!r}; it says {option.meaning}")
-    if option.choices and not (isinstance(value, str) and value in option.choices):
-        raise ValueError(f"{name} must be one of {', '.join(option.choices)}, not {value!r}")
+    if option.choices:
+        return check_choice(name, value, option.choices)
     if kind is str and not is_path(value):
         raise TypeError(f"{name} is {option.meaning}, not {value!r}; pass its path")
     return bool(value) if kind is bool else value

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastnn.arguments import check_count
+from fastnn.arguments import check_choice, check_count
 from fastnn.encoders.bert.encoder import FIXED_POSITIONS, BertEncoder
 from fastnn.encoders.bert.families import FAMILIES
 from fastnn.encoders.bert.network import BertNetwork
@@ -42,9 +42,8 @@ class Architecture:
             check_count(name, getattr(self, name), 1, most)
         if self.hidden_size % self.heads:
             raise ValueError(f"hidden_size, {self.hidden_size}, must divide by heads, {self.heads}")
-        for name, choices in (("positions", ("learned", "sinusoidal")), ("activation", ("gelu", "relu"))):
-            if getattr(self, name) not in choices:
-                raise ValueError(f"{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
+        check_choice("positions", self.positions, ("learned", "sinusoidal"))
+        check_choice("activation", self.activation, ("gelu", "relu"))
 
 
 def new_encoder(shape: Architecture, documents: Sequence[Document], rng: np.random.Generator) -> BertEncoder:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fastnn.arguments import check_count
+from fastnn.arguments import check_choice, check_count
 from fastnn.errors import InputError, InputTypeError, InputValueError
 
 MAX_LAYERS = 64  # of LSTMs, of highways and of filter widths
@@ -34,8 +34,7 @@ class Characters:
         for width, count in self.filters:
             check_count("a filter's width", width, 1, self.length)
             check_count("a count of filters", count, 1, MAX_SIZE)
-        if self.activation not in ("relu", "tanh"):
-            raise InputValueError(f"the filters' activation must be relu or tanh, not {self.activation!r}")
+        check_choice("the filters' activation", self.activation, ("relu", "tanh"))
 
 
 @dataclass(frozen=True, slots=True)

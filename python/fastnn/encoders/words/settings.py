@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fastnn.arguments import check_count, check_number
+from fastnn.arguments import check_choice, check_count, check_number
 from fastnn.errors import InputValueError
 
 
@@ -28,12 +28,8 @@ class Settings:
     hide_rare: bool = False  # whether a new word must also be in three examples, as it must by default
 
     def __post_init__(self) -> None:
-        choices = {"architecture": ("skipgram", "cbow"), "objective": ("negative", "hierarchical")}
-        for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise InputValueError(
-                    f"unknown {name}={getattr(self, name)!r}; choose {' or '.join(allowed)}"
-                )
+        check_choice("architecture", self.architecture, ("skipgram", "cbow"))
+        check_choice("objective", self.objective, ("negative", "hierarchical"))
         if self.objective == "negative" and self.negative == 0:
             raise InputValueError(
                 'negative=0 would train nothing; raise it, or pass objective="hierarchical"'
