@@ -1,6 +1,6 @@
 """`fastnn.load`: whichever model the files hold."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
@@ -9,19 +9,24 @@ from fastnn.formats.hub import ModelFiles
 from fastnn.formats.opening import opens_model
 from fastnn.formats.textio import PathLike, is_path
 
-_CLASSES = {
-    "answerer": "Answerer",
-    "bert": "Bert",
-    "classifier": "Classifier",
-    "elmo": "Elmo",
-    "embedder": "Embedder",
-    "reranker": "Reranker",
-    "tagger": "Tagger",
-}
+if TYPE_CHECKING:
+    from fastnn.encoders.bert.model import Bert
+    from fastnn.encoders.elmo.model import Elmo
+    from fastnn.encoders.words.vectors import WordVectors
+    from fastnn.encoders.words.word2vec import Word2Vec
+    from fastnn.tasks.answerer import Answerer
+    from fastnn.tasks.classifier import Classifier
+    from fastnn.tasks.embedder import Embedder
+    from fastnn.tasks.reranker import Reranker
+    from fastnn.tasks.tagger import Tagger
+
+    Loaded = Answerer | Bert | Classifier | Elmo | Embedder | Reranker | Tagger | Word2Vec | WordVectors
+
+_KINDS = ("answerer", "bert", "classifier", "elmo", "embedder", "reranker", "tagger")  # each names its class
 
 
 @opens_model
-def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any) -> Any:
+def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any) -> "Loaded":
     """Opens a hub name, a folder or a file of word vectors, and passes `options` to its class's `load`.
 
     `revision` is a branch, a tag or a commit of a hub model.
@@ -38,8 +43,9 @@ def load(name_or_path: PathLike, *, revision: str | None = None, **options: Any)
     ):
         raise TypeError(f"{min(unknown)}= does not apply to the word vectors in {name_or_path}; leave it out")
     if files and files.commit:  # the class must open the very files that chose it
-        return exported(name).load(files.name, revision=files.commit, **options)
-    return exported(name).load(name_or_path, **options)
+        name_or_path, options["revision"] = files.name, files.commit
+    model: Loaded = exported(name).load(name_or_path, **options)
+    return model
 
 
 def _class_name(files: ModelFiles) -> str:
@@ -48,11 +54,11 @@ def _class_name(files: ModelFiles) -> str:
         return "Elmo" if holds_elmo(files) else _published_class(files)
     if manifest.kind == "word2vec":
         return "Word2Vec" if "training" in manifest.settings else "WordVectors"
-    if manifest.kind not in _CLASSES:
+    if manifest.kind not in _KINDS:
         raise ValueError(
             f"{files.name} holds a {manifest.kind!r}, which this fastnn does not know; upgrade it"
         )
-    return _CLASSES[manifest.kind]
+    return manifest.kind.title()
 
 
 def _published_class(files: ModelFiles) -> str:
