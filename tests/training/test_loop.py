@@ -11,7 +11,7 @@ from fastnn import ops
 from fastnn.encoders.bert.pretraining_job import PretrainingJob
 from fastnn.nn import Linear
 from fastnn.training import checkpoints, step
-from fastnn.training.job import FixedJob
+from fastnn.training.job import Job
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
 
@@ -24,16 +24,22 @@ def weights(bert):
     return np.concatenate([value.data.ravel() for value in parameters.values()])
 
 
-class Signs(FixedJob):
+class Signs(Job):
     """Tells positive numbers from negative ones, and notes the order in which it was asked."""
 
     def __init__(self, count=10):
-        super().__init__(np.linspace(-1, 1, count).tolist())
+        self.examples = np.linspace(-1, 1, count).tolist()
         self.layer, self.asked = Linear(1, 2, rng=0), []
+
+    def __len__(self):
+        return len(self.examples)
+
+    def identity(self):
+        return self.examples
 
     def draw(self, indices, rng):
         self.asked.append(list(indices))
-        return super().draw(indices, rng)
+        return [self.examples[index] for index in indices]
 
     def tokens(self, example):
         return 1

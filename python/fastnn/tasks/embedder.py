@@ -183,11 +183,6 @@ class Embedder(EmbeddingTask):
     def _encode(
         self, texts: Texts, normalize: bool | None, prompt: str | None, role: str, progress: bool
     ) -> Array:
-        blocks = list(self._blocks(texts, normalize, prompt, role, progress))
-        if isinstance(texts, str):
-            return np.asarray(blocks[0][0])
-        return (
-            blocks[0]
-            if len(blocks) == 1
-            else np.concatenate([np.empty((0, self.width), np.float32), *blocks])
-        )
+        blocks = self._blocks(texts, normalize, prompt, role, progress)
+        vectors = np.concatenate([np.empty((0, self.width), np.float32), *blocks])
+        return vectors[0] if isinstance(texts, str) else vectors

@@ -15,6 +15,7 @@ from fastnn.formats.scratch import ScratchFile
 from fastnn.formats.text_blocks import BLOCK_CHARACTERS, corpus_blocks, whole_words
 from fastnn.formats.textio import PathLike
 from fastnn.progress import ProgressBar
+from fastnn.text.batch import in_groups
 from fastnn.text.words import WordSplitter
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
@@ -156,7 +157,7 @@ def _item_blocks(corpus: Any, ends_item: ScratchFile) -> Iterator[bytes | list[S
         item if isinstance(item, ready) else _token_list(item, number) for number, item in enumerate(corpus)
     )
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):
-        for batch in _batches(run, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
+        for batch in in_groups(run, lambda item: len(item) + 1, BLOCK_CHARACTERS if is_text else BLOCK_IDS):
             if is_text:
                 items_text = list(map(str.replace, batch, repeat("\r"), repeat("\n")))
                 ends_item.append(_last_lines(items_text).data)
@@ -182,16 +183,3 @@ def _token_list(item: Any, number: int) -> list[str]:
             f"item {number} of the corpus is a {type(item).__name__}; pass its text, or a list of its words"
         )
     return list(item)
-
-
-def _batches(items: Iterable[Sequence[str]], size: int) -> Iterator[list[Any]]:
-    batch: list[Sequence[str]] = []
-    filled = 0
-    for item in items:
-        batch.append(item)
-        filled += len(item) + 1
-        if filled >= size:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch

@@ -35,19 +35,3 @@ class Job(Generic[E]):
     def identity(self) -> Any:
         """The data and settings, as nested values and arrays. A checkpoint resumes only if they are equal."""
         raise NotImplementedError
-
-
-class FixedJob(Job[E]):
-    """A job whose examples are the same in each epoch."""
-
-    def __init__(self, examples: Sequence[E]) -> None:
-        self.examples = examples
-
-    def __len__(self) -> int:
-        return len(self.examples)
-
-    def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[E]:
-        return [self.examples[index] for index in indices]
-
-    def identity(self) -> Any:
-        return self.examples

@@ -134,10 +134,6 @@ class WordVectors:
         """The words of `split`, in the text's own spelling."""
         return self.index.as_written(text)
 
-    def known_rows(self, text: str) -> list[int]:
-        """The rows of those of a text's words that have a vector, as written or in lower case."""
-        return self.index.known_rows(text)
-
     def __len__(self) -> int:
         return len(self.words)
 
