@@ -117,8 +117,10 @@ def test_strings_are_split_into_words():
     model = Word2Vec.train(["the cat sat", "the dog ran"], min_count=1)
     assert model.counts == {"the": 2, "cat": 1, "sat": 1, "dog": 1, "ran": 1}
     assert all(epoch["loss"] > 0 for epoch in model.history)
-    with pytest.raises(TypeError, match="item 0 of the corpus is a dict"):
-        Word2Vec.train([{"id": 1, "title": "cats", "text": "the cat sat"}])
+    row = {"id": 1, "title": "cats", "text": "the cat sat"}
+    assert Word2Vec.train([row], min_count=1).counts == {"the": 1, "cat": 1, "sat": 1}
+    with pytest.raises(TypeError, match="item 1 of the corpus is a dict"):
+        Word2Vec.train(["the dog ran", row])
 
 
 def test_queries_are_normalised_as_the_corpus_was():
@@ -160,7 +162,7 @@ def test_hierarchical_softmax_trains_nothing_else():
     ("corpus", "options", "message"),
     [
         (LINES, {"negative": 0}, "negative=0"),
-        (LINES, {"architecture": "glove"}, "architecture='glove'"),
+        (LINES, {"architecture": "glove"}, "architecture must be one of skipgram, cbow, not 'glove'"),
         (LINES, {"epochs": 0}, "epochs"),
         (LINES, {"window": 0}, "window"),
         (LINES, {"vector_size": 10**9}, "vector_size"),
