@@ -153,7 +153,7 @@ def _item_blocks(corpus: Any, ends_item: ScratchFile) -> Iterator[bytes | list[S
     """
     # A generator may fill the same list again. Copying the lists of a list would only cost time.
     ready = str | tuple | list if isinstance(corpus, list | tuple) else str | tuple
-    items = (
+    items: Iterable[Any] = (
         item if isinstance(item, ready) else _token_list(item, number) for number, item in enumerate(corpus)
     )
     for is_text, run in groupby(items, lambda item: isinstance(item, str)):

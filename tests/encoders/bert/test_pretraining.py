@@ -138,7 +138,7 @@ def test_goes_on_from_a_base_without_changing_it(family, tmp_path):
         ([], {}, "no text"),
         (["One document. It has two sentences."], {}, "next_sentence=False"),
         (documents(2), {"heads": 5}, "must divide"),
-        (documents(2), {"positions": "rotary"}, "learned or sinusoidal"),
+        (documents(2), {"positions": "rotary"}, "one of learned, sinusoidal"),
         (documents(2), {"mask_rate": 15}, "mask_rate"),
         (documents(2), {"precision": "int8"}, "for training"),
         (documents(2), {"base": "any"}, "fixed by the base"),
