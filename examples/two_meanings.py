@@ -19,17 +19,17 @@ TOPICS = [
     ("otter heron angler duck", "caught chased watched ate", "fish frogs eels reeds", "bank river shore"),
 ]
 SENTENCES = [
-    "the clerk saved money near the bank",
-    "the lender owed cash near the bank",
-    "the otter caught fish near the bank",
-    "the heron watched frogs near the bank",
+    "the clerk near the bank saved money",
+    "the lender near the bank owed cash",
+    "the otter near the bank caught fish",
+    "the heron near the bank watched frogs",
 ]
 
 
 def corpus():
     for topic in TOPICS:
         for who, did, what, where in itertools.product(*map(str.split, topic)):
-            yield f"the {who} {did} {what} near the {where} with {what}"
+            yield f"the {who} near the {where} {did} {what}"
 
 
 def print_cosines(title, vectors):

@@ -115,7 +115,7 @@ except OSError as error:
         "fastnn.Elmo.train(itertools.cycle(lines))",
         "fastnn.Elmo.train(lines, max_steps=10**9, cell_size=256, embeddings='words')",
         "fastnn.Bert.train(itertools.cycle(lines))",
-        "fastnn.Classifier.train(zip(lines, itertools.cycle('ab')), base=model, max_steps=10**9)",
+        "fastnn.Classifier.train(zip(lines[10:], itertools.cycle('ab')), base=model, max_steps=10**9)",
         "model.encode(' '.join(lines * 3000))",
     ],
 )

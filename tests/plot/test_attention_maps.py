@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 import fastnn
+from fastnn.plot.attention_maps import _readable_tokens
 from fastnn.text.subword import SubwordTokenizer
 
 TEXT = "the cats sat"
@@ -44,9 +45,11 @@ def test_bytes_are_shown_as_the_character_that_they_are_part_of(bert):
     bytewise.post_processor = processors.RobertaProcessing(("</s>", 1), ("<s>", 0))
     model = copy.copy(bert)
     model.encoder = copy.copy(bert.encoder)
-    model.encoder.tokenizer = SubwordTokenizer(bytewise, {})
+    model.encoder.tokenizer = SubwordTokenizer(
+        bytewise, {"model_input_names": [], "truncation_side": "right"}
+    )
     model.windowing = type(bert.windowing)(model.encoder.tokenizer.template, 64)
-    tokens = fastnn.plot.attention_maps._readable_tokens(model, "a é京\n")
+    tokens = _readable_tokens(model, "a é京\n")
     assert tokens == ["<s>", "a", "␣", "é 1/2", "é 2/2", "京 1/3", "京 2/3", "京 3/3", "␣", "</s>"]
 
 

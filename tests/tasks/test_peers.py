@@ -50,11 +50,11 @@ def assert_same_outputs(task, model, folder):
         if task is TAGGER:
             firsts = np.flatnonzero((np.diff(words, prepend=-1) != 0) & (words >= 0))
             tokens = model.encoder.tokenizer.tokenize([text], spans=True)
-            ((tags, scores),) = model._decode(tokens, [firsts - 1])
-            rows = [peer.config.label2id[tag] for tag in tags]
-            assert_allclose(scores, output.logits[0].softmax(-1)[firsts, rows], atol=1e-5)
+            logits = model._forward(Batch(model._windows(tokens[0].ids, firsts - 1)))
+            assert_allclose(torch.tensor(logits).softmax(-1), output.logits[0].softmax(-1)[firsts], atol=1e-5)
+            assert model.labels == [peer.config.id2label[at] for at in range(peer.config.num_labels)]
         elif task is ANSWERER:
-            (window,) = model._read([("in", text)])[1][0]
+            (window,) = model._prepare([("in", text)]).windows[0]
             logits = model.head(model.encoder, Batch([window]), None).data
             assert_allclose(logits.T, torch.cat([output.start_logits, output.end_logits]), atol=1e-4)
         elif task is RERANKER:

@@ -51,6 +51,7 @@ def test_inside_may_open_an_entity_for_iob1_models():
 
 
 @pytest.mark.peer
+@pytest.mark.filterwarnings("ignore:F-score is ill-defined")
 @given(st.lists(st.tuples(st.sampled_from(BIOES), st.sampled_from(BIOES)), min_size=1, max_size=12))
 def test_spans_and_scores_match_seqeval(pairs):
     peer = pytest.importorskip("seqeval.metrics.sequence_labeling")
@@ -58,4 +59,4 @@ def test_spans_and_scores_match_seqeval(pairs):
     assert entity_spans(true) == [(label, start, last + 1) for label, start, last in peer.get_entities(true)]
     tally = Tally()
     tally.add(entity_spans(true), entity_spans(predicted))
-    assert tally.overall()["f1"] == pytest.approx(peer.f1_score([true], [predicted], zero_division=0))
+    assert tally.overall()["f1"] == pytest.approx(peer.f1_score([true], [predicted]))

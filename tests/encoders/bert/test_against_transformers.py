@@ -150,7 +150,8 @@ def test_a_pretrained_model_opens_whole_in_transformers(positions, tmp_path):
     theirs, report = transformers.AutoModelForPreTraining.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(report.values())
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
-    words = theirs(**tokenizer("the [MASK] sat", return_tensors="pt")).prediction_logits[0, 2].softmax(0)
+    inputs = tokenizer("the [MASK] sat", return_tensors="pt")
+    [words] = theirs(**inputs).prediction_logits[inputs.input_ids == tokenizer.mask_token_id].softmax(1)
     (guess,) = bert.fill_mask("the [MASK] sat", top_k=1)[0]
     assert guess == (tokenizer.decode(words.argmax()), pytest.approx(float(words.max()), abs=1e-5))
     follows = (
