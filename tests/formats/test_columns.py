@@ -196,6 +196,7 @@ def test_a_slip_does_not_cost_a_column_of_flags(write):
     ("text", "message"),
     [
         ("text,label,label_2\na,x,p\nb,y,q\n", "several columns that could be the label"),
+        ("text,category,spam\na,x,0\nb,y,1\n", "several columns that could be the label"),
         ("text,label\na,1\nb,2\nc,-1\n", "looks like a missing value"),
         ("ham,See you at six\nspam,Win a new car\n", "seems to have no header.*positions from 0"),
         ("kind,body\nham,See you at six\nspam,Win a new car\n", 'label_column="kind"'),

@@ -253,3 +253,46 @@ def test_a_rare_o_is_a_part_of_speech():
 def test_words_that_no_text_gives_are_refused(words, cause):
     with pytest.raises(ValueError, match=f"running text never gives.*{cause}"):
         read_tagged([(words.split(), ["X"] * len(words.split()))])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("[np.str_('big cat'), np.str_('dog')]", "[np.str_('dog')]"),
+        ("array(['big cat', 'dog'], dtype='<U7')", "array(['dog'], dtype=object)"),
+        ("('big cat', 'dog')", "('dog',)"),
+        ("{'big cat', 'dog'}", "{'dog'}"),
+    ],
+)
+def test_other_printed_lists(write, cells):
+    path = write("a.csv", 'text,label\na,"{}"\nb,"{}"\n'.format(*cells))
+    assert read_labelled(path).labels == [["big cat", "dog"], ["dog"]]
+
+
+def test_lists_of_numpy_scalars(write):
+    assert read_labelled(write("a.csv", "text,label\na,[np.int64(3)]\nb,[]\n")).labels == [[3], []]
+    path = write("a.csv", "tokens,tags\n[np.str_('(')],[np.str_('O')]\n")
+    assert read_tagged(path) == [(["("], ["O"])]
+
+
+@pytest.mark.parametrize(("heading", "cells"), [("id", "123412"), ("review", ["r1"] * 4 + ["r2"] * 2)])
+def test_a_first_column_of_any_name_ends_sentences(write, heading, cells):
+    pairs = [pair for sentence in TAGGED for pair in zip(*sentence, strict=True)]
+    rows = "".join(f"{cell},{word},{tag}\n" for cell, (word, tag) in zip(cells, pairs, strict=True))
+    assert read_tagged(write("a.csv", f"{heading},word,tag\n{rows}")) == TAGGED
+
+
+def test_tags_are_not_taken_from_any_last_column(write):
+    path = write("a.csv", "word,kind,lemma\nAda,PER,ada\nsat,O,sit\ndown,O,down\n")
+    assert read_tagged(path)[0].tags == ["B-PER", "O", "O"]
+    with pytest.raises(ValueError, match=r'"kind", "lemma"; choose one with tag_column='):
+        read_tagged(write("a.csv", "word,kind,lemma\nAda,name,ada\nsat,verb,sit\n"))
+
+
+def test_a_space_may_be_tagged(write):
+    assert read_tagged(write("a.txt", "韩 B-PER\n  O\n去 O\n"))[0].words == ["韩", " ", "去"]
+
+
+def test_spans_may_have_a_prefix_already():
+    row = {"text": "Ada Berg", "label": [[0, 3, "B-PER"], [4, 8, "I-PER"]]}
+    assert read_tagged([row])[0].tags == ["B-PER", "I-PER"]

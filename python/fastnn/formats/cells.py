@@ -11,6 +11,10 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"({_QUOTED})|([^\s{_SEPARATORS}][^{_SEPARATORS}]*)", re.DOTALL)
 _NUMBERS = re.compile(r"[-\d.\s]*")
 _PRINTED_LIST = re.compile(rf"""\[(\s*['"\d].*|.*,.*|{_NUMBERS.pattern})\]""", re.DOTALL)
+_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)|({_QUOTED})")  # NumPy 2 prints np.str_('a')
+_OTHER_BRACKETS = re.compile(
+    rf"array\(\[(.*)\](?:,\s+dtype=[^()]+)?\)|[({{]((?:{_QUOTED})(?:,\s*(?:{_QUOTED}))*,?)[)}}]", re.DOTALL
+)
 _ABRIDGED = re.compile(rf"\[(\s*({_QUOTED}|-?\d+)\s){{3}}\s*\.\.\.(\s+({_QUOTED}|-?\d+)){{3}}\]")
 
 has_separator = re.compile(rf"[{_SEPARATORS}]|^\d+( \d+)+$").search
@@ -47,7 +51,15 @@ def truth(cell: Any) -> int | None:
 
 def is_printed_list(cell: Any) -> bool:
     """Whether a cell looks like ["a", "b"], or like NumPy's [ 3 17]. [spam] is a name."""
-    return isinstance(cell, str) and bool(_PRINTED_LIST.fullmatch(cell))
+    return isinstance(cell, str) and bool(_PRINTED_LIST.fullmatch(usual_list(cell)))
+
+
+def usual_list(cell: str) -> str:
+    """['a'] for array(['a']), ('a',), {'a'} and [np.str_('a')]. Any other cell stays as it is."""
+    if cell[:1] == "[" and "np." in cell:
+        return _SCALAR.sub(lambda found: found[1] or found[2] or "", cell)
+    found = _OTHER_BRACKETS.fullmatch(cell)
+    return f"[{found[1] or found[2] or ''}]" if found else cell
 
 
 def refuse_abridged_list(cell: Any, place: str) -> None:
@@ -60,6 +72,7 @@ def refuse_abridged_list(cell: Any, place: str) -> None:
 
 def split_list(cell: str) -> list[str]:
     """The items of `a;b`, or of a list as Python, JSON or NumPy prints it."""
+    cell = usual_list(cell)
     if cell.startswith("[") and cell.endswith("]"):
         cell = cell[1:-1]
     if _NUMBERS.fullmatch(cell):

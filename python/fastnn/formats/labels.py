@@ -8,7 +8,16 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from fastnn.formats.cells import has_separator, is_blank, is_number, is_printed_list, plain, split_list, truth
+from fastnn.formats.cells import (
+    has_separator,
+    is_blank,
+    is_number,
+    is_printed_list,
+    plain,
+    split_list,
+    truth,
+    usual_list,
+)
 from fastnn.formats.layout import Layout
 
 _LABEL_TYPES = (str, int, float)
@@ -120,7 +129,7 @@ class Labels:
             return self._problem == "multi"
         if not all(isinstance(cell, str) for cell in cells):
             return False
-        if all(cell[:1] + cell[-1:] == "[]" for cell in cells):
+        if all(cell[:1] + cell[-1:] == "[]" for cell in map(usual_list, cells)):
             return any(map(is_printed_list, cells))
         if all(map(is_number, cells)) or not any(map(has_separator, cells)):
             return False
@@ -194,6 +203,8 @@ class Labels:
             raise ValueError(
                 f"{self._layout.place(first_rows[decimals[0]])}: the label {decimals[0]} is a decimal; "
                 'pass problem="regression" to predict numbers, or problem="single" if they name classes'
+                + ', or problem="multi" to split them at commas'
+                * ("," in str(decimals[0]))
             )
         return typed
 

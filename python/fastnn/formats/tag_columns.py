@@ -50,6 +50,11 @@ def tag_position(table: Table, request: Request, sampled: list[list[str]], free:
         marking = _entity_column(table, sampled, free)
         is_outranked = at is None or keys[at] in names.PARTS_OF_SPEECH
         at = marking if marking is not None and is_outranked else at
+    if at is None and keys and len(free) > 1:
+        raise ValueError(
+            f"{table.name} has several columns that could be the tags: {table.headings(free)}; "
+            "choose one with tag_column="
+        )
     if at is None:
         at = free[-1] if keys else _plain_column(table, sampled, free)
     if set(sampled[at]) == {"_"}:
@@ -74,7 +79,8 @@ def _marks_entities(tags: list[str]) -> bool:
     counts = Counter(tags)
     types = {tag: entity_type(tag) for tag in counts}
     fitting = sum(counts[tag] for tag, kind in types.items() if kind is not None)
-    return 2 * fitting > len(tags) and not set(filter(None, types.values())) <= _CHUNKS
+    kinds = set(filter(None, types.values())) or {tag for tag, kind in types.items() if kind is None}
+    return 2 * fitting > len(tags) and not kinds <= _CHUNKS
 
 
 def _plain_column(table: Table, sampled: list[list[str]], free: list[int]) -> int:

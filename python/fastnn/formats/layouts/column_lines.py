@@ -14,6 +14,7 @@ from fastnn.formats.containers.grids import TOP_ROWS
 from fastnn.formats.containers.table import Replay, Row, Table
 from fastnn.formats.names import column_key
 from fastnn.formats.spool import Spool
+from fastnn.formats.tag_spellings import entity_type
 
 _CONLLU_COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _WORD_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
@@ -100,7 +101,10 @@ def _without_quotes(lines: Spool[str]) -> Spool[str]:
 def _tabbed(line: str) -> str:
     """The fields, with one tab between them. Tabs separate where there are any, so words may hold spaces."""
     if "\t" not in line.rstrip():
-        return "\t".join(filter(None, line.replace("\t", " ").split(" ")))
+        fields = list(filter(None, line.replace("\t", " ").split(" ")))
+        # Chinese data tags a space as it does any other character.
+        is_a_space = len(fields) == 1 and line.startswith("  ") and entity_type(fields[0]) is not None
+        return "\t".join([" "] * is_a_space + fields)
     return "\t".join([field.strip() or field for field in line.rstrip().split("\t")])
 
 

@@ -105,11 +105,17 @@ def _named_label(choice: Choice, request: Request) -> list[int]:
     # "target" may be what a tweet is about, and "score" its votes. Then any column of classes is a rival.
     doubtful = key in names.SUBJECTS and request.problem != "regression"
     doubtful = doubtful and not (key == "target" and choice.holds(named[0], is_number))
+    flags = (
+        _flag_columns(choice) if key in ("category", "类别") else []
+    )  # such as spam, beside a kind of text
     rivals = [
         at
         for at in others
         if not choice.keys[at].startswith(key)  # such as category_name
-        and (_LABEL_LIKE.search(choice.table.columns[at]) or (doubtful and _holds_classes(choice, at)))
+        and (
+            _LABEL_LIKE.search(choice.table.columns[at])
+            or ((doubtful or at in flags) and _holds_classes(choice, at))
+        )
         and suits(at)
         and (choice.texts or len(others) > 1)
     ]

@@ -160,6 +160,7 @@ def _tagged(text: str, spans: list[tuple[int, int, str]], place: str) -> tuple[l
             )
         outside, inside = _WORD.findall(text, done, start), _WORD.findall(text, start, end)
         words += outside + inside
-        tags += ["O"] * len(outside) + [f"{'I' if at else 'B'}-{label}" for at in range(len(inside))]
+        first = label if label[:2] in ("B-", "I-") else f"B-{label}"
+        tags += ["O"] * len(outside) + [f"I{first[1:]}" if at else first for at in range(len(inside))]
         done = end
     return words, tags

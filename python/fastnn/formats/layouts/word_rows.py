@@ -1,7 +1,7 @@
 """A word a row: CoNLL, CoNLL-U, and tables whose sentences end at an empty row or have a column."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any
@@ -33,8 +33,8 @@ def read(container: Container, request: Request) -> Layout:
     word_at = next((keys.index(key) for key in (*names.WORDS, *names.WHOLE_TEXTS) if key in keys), None)
     named = [at for at, key in enumerate(keys) if _SENTENCE.fullmatch(key) and at != word_at]
     ids = [at for at, key in enumerate(keys) if names.names_ids(table.columns[at]) or _GROUP.fullmatch(key)]
-    ids = [at for at in ids if at != word_at] if keys else [0] * (width > 2)
-    groups = sorted({*named, *(at for at in ids if _numbers_groups(top, at))})
+    ids += [0] * (width > 2 and names.KNOWN.isdisjoint(keys[:1]))
+    groups = sorted({*named, *(at for at in ids if at != word_at and _numbers_groups(top, at))})
     numbered = width > 2 and all(map(str.isdecimal, sampled[0]))
     free = [at for at in range(int(numbered), width) if at not in groups]
     if len(free) < 2 or (keys and word_at is None):
@@ -54,6 +54,8 @@ def read(container: Container, request: Request) -> Layout:
         return Layout("a sentence a row", table.name, table.place, rows, columns, ignored)
     if keys and keys[word_at] not in names.WORDS and any(" " in word for word in sampled[word_at]):
         raise ValueError(f"{table.name} has texts with one label each; a tagger needs a tag for every word")
+    if numbered and not groups:
+        table = replace(table, rows=_ending_at_restarts(table.rows))
     return Layout(
         name,
         table.name,
@@ -80,6 +82,17 @@ def _with_breaks(table: Table) -> Table:
             yield number, [*map(plain, cells), *[None] * (width - len(cells))]
 
     return replace(table, rows=Replay(rows))
+
+
+def _ending_at_restarts(rows: Iterable[Row]) -> Iterator[Row]:
+    """Adds a row of no cells wherever the numbers of the words, in the first column, start again."""
+    first = above = None
+    for number, cells in rows:
+        if cells:
+            if cells[0] == first != above:
+                yield number, []
+            first, above = cells[0] if first is None else first, cells[0]
+        yield number, cells
 
 
 def _numbers_groups(rows: list[Sequence[Any]], at: int) -> bool:
