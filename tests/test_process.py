@@ -42,6 +42,10 @@ def run(folder, body, first=""):
     return done
 
 
+def output_of(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120)
+
+
 @pytest.mark.parametrize(
     "work", ["model.encode(itertools.cycle(texts))", "fastnn.Bert.train(texts, base=model, max_steps=10**9)"]
 )
@@ -96,6 +100,47 @@ if (child := os.fork()) == 0:
 assert os.waitpid(child, 0)[1] == 0
 """
     run(folder, body)
+
+
+def test_a_first_call_imports_nothing_whose_lock_a_forked_child_could_inherit(folder):
+    program = f"""
+import sys, fastnn
+fastnn.set_threads(2)
+model, before = fastnn.Embedder.load({folder!r}), set(sys.modules)
+model.encode(["the cat sat " * 12] * 3000)
+print(set(sys.modules) - before)
+"""
+    assert output_of(program) == "set()\n"
+
+
+def test_a_thread_that_outlives_the_main_one_can_train_and_encode(folder, tmp_path):
+    (tmp_path / "corpus.txt").write_text(f"{WORDS}\n" * 50)
+    program = f"""
+import threading, fastnn
+def work():
+    threading.main_thread().join()
+    fastnn.set_threads(2)
+    vectors = fastnn.Word2Vec.train({str(tmp_path / "corpus.txt")!r}, vector_size=8, epochs=1).vectors
+    print("cat" in vectors, len(fastnn.Embedder.load({folder!r}).encode(["the cat sat " * 12] * 3000)))
+threading.Thread(target=work).start()
+"""
+    assert output_of(program) == "True 3000\n"
+
+
+def test_files_stay_open_for_exit_handlers_and_daemon_threads(folder, tmp_path):
+    first = f"""
+import atexit
+atexit.register(lambda: (model.save({str(tmp_path / "out")!r}), print(scratch.read(0, 4))))"""
+    body = """
+from fastnn.formats.scratch import ScratchFile
+scratch = ScratchFile(in_memory=0)
+scratch.append(b"kept")
+"""
+    done = run(folder, body, first)
+    assert done.stdout == "b'kept'\n", done.stderr
+    assert np.array_equal(
+        *(fastnn.Embedder.load(path).encode("a cat") for path in (folder, tmp_path / "out"))
+    )
 
 
 @pytest.mark.parametrize("first", [True, False])

@@ -1,16 +1,19 @@
 """Independent pieces of work, each on its own share of the threads, with no barrier between them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import suppress
 from contextvars import copy_context
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from fastnn.backend import _native, available_threads, get_threads, instruction_set, stream
 from fastnn.backend.threads import is_dynamic, usable_processors
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+# Not on first use: a child that is forked during an import would wait for ever for its lock.
+with suppress(RuntimeError):  # the main thread has ended, and no pool can start
+    import concurrent.futures.thread  # noqa: F401
 
 R = TypeVar("R")
 
@@ -33,9 +36,29 @@ def side_by_side(calls: Sequence[Callable[[], R]]) -> list[R]:
     return results
 
 
-def submit(call: Callable[[], R]) -> "Future[R]":
+def submit(call: Callable[[], R]) -> futures.Future[R]:
     """Starts a call in another thread, with this one's backend, and does not wait for it."""
     return _pool(get_threads(), os.getpid()).submit(copy_context().run, _as_stream, call)
+
+
+def read_ahead(items: Iterator[R]) -> Iterator[R]:
+    """The items, none of them None. Another thread makes the next while the caller works on the last."""
+    reader = item = None
+    try:
+        while True:
+            try:
+                reader = reader or futures.ThreadPoolExecutor(1)
+                coming = reader.submit(next, items, None)
+            except RuntimeError:  # no thread can start, as once the main thread has ended
+                coming = None
+            if item is not None:
+                yield item
+            if coming is None or (item := coming.result()) is None:
+                break
+        yield from items
+    finally:
+        if reader:
+            reader.shutdown(wait=False)
 
 
 def _as_stream(call: Callable[[], R]) -> R:
@@ -44,9 +67,7 @@ def _as_stream(call: Callable[[], R]) -> R:
 
 
 @lru_cache(maxsize=1)
-def _pool(threads: int, process: int) -> "ThreadPoolExecutor":
+def _pool(threads: int, process: int) -> futures.Executor:
     """One pool for all callers. A forked child has lost the threads, and so gets a new one."""
-    from concurrent.futures import ThreadPoolExecutor
-
     cores = len(usable_processors()) if is_dynamic() else threads
-    return ThreadPoolExecutor(min(threads, cores), "fastnn-stream")
+    return futures.ThreadPoolExecutor(min(threads, cores), "fastnn-stream")

@@ -31,7 +31,7 @@ class ScratchFile:
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(buffering=0, prefix="fastnn-")  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
+                weakref.finalize(self, self._file.close).atexit = False  # a daemon thread may be reading
                 _write_all(self._file, memoryview(self._start))
                 self._start = bytearray()
             _write_all(self._file, view)

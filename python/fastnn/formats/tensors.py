@@ -100,7 +100,7 @@ class TensorFile:
         """`remedy` ends the message about a damaged file."""
         self._path, self._remedy = path, remedy
         self._descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._descriptor)
+        weakref.finalize(self, os.close, self._descriptor).atexit = False  # an exit handler may still save
         self._checksums = Checksums(path, self._descriptor)
         try:
             safe_open(path, framework="np", backend="pread")  # checks the header against the file

@@ -4,10 +4,10 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
+from fastnn.backend.streams import read_ahead
 from fastnn.formats.corpus import table_texts
 from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines, text_encoding
 
@@ -34,15 +34,7 @@ def whole_words(pieces: Iterable[str]) -> Iterator[bytes]:
 def corpus_blocks(corpus: PathLike | list[Path], encoding: str = "utf-8") -> Iterator[bytes]:
     """The blocks of a file, a folder or files. The next is unpacked while the caller works on the last."""
     files = corpus if isinstance(corpus, list) else corpus_files(corpus)
-    blocks = (block for file in files for block in _corpus_file_blocks(file, encoding))
-    reader = ThreadPoolExecutor(1)
-    try:
-        coming = reader.submit(next, blocks, b"")
-        while block := coming.result():
-            coming = reader.submit(next, blocks, b"")
-            yield block
-    finally:
-        reader.shutdown(wait=False)
+    yield from read_ahead(block for file in files for block in _corpus_file_blocks(file, encoding))
 
 
 def _corpus_file_blocks(path: Path, encoding: str) -> Iterator[bytes]:

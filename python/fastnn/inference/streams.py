@@ -2,17 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from fastnn.backend import available_threads
 from fastnn.backend.streams import submit
 from fastnn.text.batch import Batch, in_groups
 from fastnn.text.windows import Window
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 R = TypeVar("R")
 
