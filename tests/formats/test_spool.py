@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn.formats.spool import Spool, restore_array
+from fastnn.formats.spool import Spool
 
 TEXTS = st.text(st.characters(exclude_categories=()))
 VALUES = st.none() | st.integers() | st.floats(allow_nan=False) | TEXTS | st.lists(TEXTS)
@@ -25,9 +25,13 @@ def test_arrays_come_back_from_the_file():
         np.empty((0, 5), np.int64),
         np.ones(2, bool),
     ]
-    for given_, found in zip(arrays, Spool(arrays, restore_array), strict=True):
+    for given_, found in zip(arrays, Spool(arrays), strict=True):
         np.testing.assert_array_equal(found, given_, strict=True)
 
 
-def test_numpy_numbers_come_back_as_numbers():
-    assert Spool([[np.int64(3), np.float32(0.5), np.True_]]) == [[3, 0.5, True]]
+def test_only_the_text_of_another_librarys_string_is_kept():
+    class Node(str):
+        pass
+
+    [found] = Spool([(Node("a"), np.str_("b"))])
+    assert found == ("a", "b") and set(map(type, found)) == {str}

@@ -29,13 +29,12 @@ class Tagged(NamedTuple):
     words: list[str]
     tags: list[str]
 
-    @classmethod
-    def restore(cls, columns: list[list[str]]) -> "Tagged":
-        """From a `Spool`. In a sentence as long as a book, equal strings become one."""
-        if len(columns[0]) < _LONG_SENTENCE:
-            return cls(*columns)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In a sentence as long as a book, equal strings come back from a `Spool` as one."""
+        if len(self.words) < _LONG_SENTENCE:
+            return Tagged, tuple(self)
         seen: dict[str, str] = {}
-        return cls(*(list(map(seen.setdefault, column, column)) for column in columns))
+        return Tagged, tuple(list(map(seen.setdefault, column, column)) for column in self)
 
 
 def read_tagged(
@@ -51,7 +50,7 @@ def read_tagged(
     layout = find_layout("tagged", data, Request.of(None, tag_column), encoding, name)
     counts: Counter[str] = Counter()
     places: dict[str, int] = {}
-    sentences = Spool(_checked(layout, counts, places), Tagged.restore)
+    sentences = Spool(_checked(layout, counts, places))
     if not sentences:
         raise ValueError(f"{layout.source} holds no tagged words")
     _refuse_other_tokens(layout, sentences)
@@ -61,7 +60,7 @@ def read_tagged(
         raise ValueError(f"{place}: {tag!r:.60} is not a tag like the others; fix or remove it")
     _refuse_two_spellings(layout, places, spellings)
     if any(tag != spelling for tag, spelling in spellings.items()):
-        sentences = Spool(((words, _respelt(tags, spellings)) for words, tags in sentences), Tagged.restore)
+        sentences = Spool(Tagged(words, _respelt(tags, spellings)) for words, tags in sentences)
     layout.announce(len(sentences), "sentences")
     return sentences
 

@@ -1,15 +1,12 @@
 """A list in a temporary file, for data that is gone through several times and may be larger than memory."""
 
-import binascii
-import json
+import io
+import pickle
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice
 from typing import Any, TypeVar, overload
-
-import numpy as np
-from numpy.typing import NDArray
 
 from fastnn.formats.scratch import RaggedFile
 
@@ -17,29 +14,23 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Spool(Sequence[T_co]):
-    """Holds whatever JSON can, NumPy's numbers and arrays. Memory keeps two numbers for each block of items.
-
-    `restore` remakes an item from its JSON value, in which tuples are lists and arrays need `restore_array`.
-    `store` makes that value, where JSON would lose part of an item.
-    Blocks are read whole, which suits loops.
-    """
+    """Holds whatever pickle can, in blocks that are read whole. Memory keeps two numbers for each block."""
 
     def __init__(
         self,
         items: Iterable[Any],
         restore: Callable[[Any], T_co] | None = None,
         block_bytes: int = 1 << 14,
-        store: Callable[[Any], Any] | None = None,
     ) -> None:
         self._file = RaggedFile()
-        self._restore, self._store = restore, store
+        self._restore = restore
         self._firsts = array("q", [0])  # the first item of each block
-        rest, count = map(store, items) if store else iter(items), 1
+        rest, count = iter(items), 1
         while block := list(islice(rest, count)):
-            row = _encode(block).encode(errors="surrogatepass")
-            self._file.append(row)
+            _Pickler(row := io.BytesIO(), protocol=5).dump(block)
+            self._file.append(row.getvalue())
             self._firsts.append(self._firsts[-1] + len(block))
-            count = min(2 * count, count * block_bytes // len(row) + 1)
+            count = min(2 * count, count * block_bytes // row.tell() + 1)
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -68,26 +59,15 @@ class Spool(Sequence[T_co]):
 
     def select(self, keep: Iterable[bool]) -> "Spool[T_co]":
         """A spool of the items for which `keep` is true."""
-        return Spool(compress(self, keep), self._restore, store=self._store)
+        return Spool(compress(self, keep))
 
     def _items(self, number: int) -> list[T_co]:
-        values, _ = _decode(self._file.read(number).decode(errors="surrogatepass"))
+        values = pickle.loads(self._file.read(number))  # only ever from this process's own unnamed file
         return list(map(self._restore, values) if self._restore else values)
 
 
-def _stored_numpy(values: NDArray[Any] | np.generic) -> Any:
-    if isinstance(values, np.generic):
-        return values.item()
-    return [values.dtype.str, values.shape, binascii.b2a_base64(values.tobytes(), newline=False).decode()]
-
-
-def restore_array(stored: list[Any]) -> NDArray[Any]:
-    """An array inside a spooled item. It is read-only."""
-    dtype, shape, data = stored
-    return np.ndarray(shape, dtype, binascii.a2b_base64(data))
-
-
-_decode = json.JSONDecoder().raw_decode
-_encode = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_stored_numpy
-).encode
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, item: Any) -> Any:
+        """Keeps only the text of another library's string, which may hold on to a whole web page."""
+        is_foreign = isinstance(item, str) and not type(item).__module__.startswith("fastnn.")
+        return (str, (str.__str__(item),)) if is_foreign else NotImplemented

@@ -49,7 +49,7 @@ def read_questions(data: Any, encoding: str = "utf-8", name: str = "data") -> Se
     top = list(islice(items, 2))
     numbered = len(top) > 1 or container.kind != "json"
     found = (_questions(item, container.place(n) if numbered else name) for n, item in chain(top, items))
-    questions = Spool(chain.from_iterable(found), _restored)
+    questions = Spool(chain.from_iterable(found))
     if not questions:
         raise ValueError(f"{name} holds no questions")
     columns = {"text": '"question", "context"', "answers": '"answers"'}
@@ -67,11 +67,6 @@ def _from_cells(row: dict[str, str]) -> dict[str, Any]:
         return literal(_NUMPY_ARRAY.sub(r"\1", cell)) if cell[:2] in _PRINTED else cell or None
 
     return {key: value(key, cell) for key, cell in row.items()}
-
-
-def _restored(values: list[Any]) -> Question:
-    question, context, answers = values
-    return Question(question, context, tuple(map(Reference._make, answers)))
 
 
 def _questions(

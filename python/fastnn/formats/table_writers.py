@@ -5,16 +5,15 @@ import datetime
 import decimal
 import json
 import math
-import pickle
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from fastnn.formats.containers.binary import Cell, tables_library
-from fastnn.formats.scratch import ScratchFile
+from fastnn.formats.spool import Spool
 from fastnn.formats.store import staged_file
 
 Blocks = Iterable[Sequence[Sequence[Any]]]
@@ -141,15 +140,13 @@ def _is_sheet_value(value: Any) -> bool:
 def _write_parquet(table: TableFile, staged: Path, blocks: Blocks) -> None:
     """A column's type is known only after its last row, so the blocks wait in a temporary file."""
     arrow, parquet = (tables_library(module, table.path) for module in ("pyarrow", "pyarrow.parquet"))
-    keys, waiting, bounds = distinct_names(table.columns), ScratchFile(), [0]
+    keys = distinct_names(table.columns)
     types = [table.types.get(key, arrow.null()) for key in keys]
-    for block in blocks:
-        columns = [_typed_cells(cells) for cells in zip(*block, strict=True)]
+    waiting = Spool([_typed_cells(cells) for cells in zip(*block, strict=True)] for block in blocks)
+    for columns in waiting:
         for at, cells in enumerate(columns):
             if keys[at] not in table.types:
                 types[at] = _common_type(arrow, types[at], cells)
-        waiting.append(pickle.dumps(columns))
-        bounds.append(waiting.size)
 
     def column(cells: list[Any], kind: Any) -> Any:
         if kind == arrow.string():
@@ -158,10 +155,9 @@ def _write_parquet(table: TableFile, staged: Path, blocks: Blocks) -> None:
 
     schema, group = arrow.schema(zip(keys, types, strict=True)), []
     with staged.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-        for start, stop in pairwise(bounds):
-            columns = pickle.loads(waiting.read(start, stop))
+        for number, columns in enumerate(waiting, 1):
             group.append(arrow.record_batch(list(map(column, columns, types)), schema=schema))
-            if stop == bounds[-1] or sum(batch.nbytes for batch in group) > _ROW_GROUP_BYTES:
+            if number == len(waiting) or sum(batch.nbytes for batch in group) > _ROW_GROUP_BYTES:
                 writer.write_table(arrow.Table.from_batches(group))
                 group = []
 

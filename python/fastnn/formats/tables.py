@@ -100,16 +100,11 @@ def read_pairs(
     negatives: Spool[tuple[str, ...]] | None = None
     if "negatives" in layout.columns:
         layout.examples = Spool(_checked_triplets(layout))
-        negatives = Spool((texts for _, _, texts in layout.examples), tuple)
+        negatives = Spool(tuple(texts) for _, _, texts in layout.examples)
     scores = Scores(layout) if "score" in layout.columns else None
     rows = Pairs(_checked_texts(layout, request, scores), scores.checked() if scores else None, negatives)
     layout.announce(len(rows), "pairs")
     return rows
-
-
-def restore_text(text: Any) -> Text:
-    """A text or a pair, from a `Spool`."""
-    return text if isinstance(text, str) else (text[0], text[1])
 
 
 def _checked_triplets(layout: Layout) -> Iterator[tuple[int, Text, list[str]]]:
@@ -141,7 +136,7 @@ def _checked_texts(layout: Layout, request: Request, values: Labels | Scores | N
         if column_key(opening[:20]) in _TOTALS and is_number(value) and values and values.ends_in_new_value():
             raise ValueError(f"{layout.place(number)}: this row sums up the others; remove it")
 
-    found: Spool[Any] = Spool(texts(), restore_text)
+    found = Spool(texts())
     if not request.texts and (layout.is_written or not layout.columns["text"][0].isdecimal()):
         _refuse_ids(layout, list(islice(found, _SAMPLED_TEXTS)))  # tuples say themselves what the texts are
     return found

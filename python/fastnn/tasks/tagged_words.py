@@ -11,7 +11,7 @@ import numpy as np
 from fastnn.backend.kernels import Array
 from fastnn.chinese import has_chinese
 from fastnn.formats.conll import Tagged
-from fastnn.formats.spool import Spool, restore_array
+from fastnn.formats.spool import Spool
 from fastnn.inference.preparing import Prepared, find_unreadable, for_training
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
@@ -45,7 +45,7 @@ def tag_set(sentences: Sequence[Tagged]) -> set[str]:
 
 
 def in_bio(sentences: Sequence[Tagged]) -> Sequence[Tagged]:
-    return Spool(((words, schemes.to_bio(tags)) for words, tags in sentences), Tagged.restore)
+    return Spool(Tagged(words, schemes.to_bio(tags)) for words, tags in sentences)
 
 
 def align(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> list[Aligned]:
@@ -75,10 +75,7 @@ def read_words(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> Prep
 
 def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[Taught]:
     """Gives each part of a given word its tag."""
-    return Spool(
-        _taught(tokenizer, sentences),
-        lambda row: Taught(restore_array(row[0]), restore_array(row[1]), row[2]),
-    )
+    return Spool(_taught(tokenizer, sentences))
 
 
 def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taught]:

@@ -38,8 +38,7 @@ def in_model_spelling(sentences: Sequence[Tagged], labels: Sequence[str]) -> Seq
 
     spellings = {tag: respelt(tag, name) for tag, name in given.items()}
     if any(tag != spelling for tag, spelling in spellings.items()):
-        changed = ((words, [spellings.get(tag, tag) for tag in row]) for words, row in sentences)
-        sentences = Spool(changed, Tagged.restore)
+        sentences = Spool(Tagged(words, [spellings.get(tag, tag) for tag in row]) for words, row in sentences)
     return in_bio(sentences) if wants_entities else sentences
 
 

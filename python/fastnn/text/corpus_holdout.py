@@ -10,7 +10,7 @@ from fastnn.formats.corpus import Files, open_corpus, table_texts
 from fastnn.formats.holdout import split_validation
 from fastnn.formats.spool import Spool
 from fastnn.formats.textio import read_lines
-from fastnn.text.sentences import Document, read_documents, spooled
+from fastnn.text.sentences import Document, read_documents
 from fastnn.text.words import WordSplitter
 
 _FEWEST_EXAMPLES = 20  # a corpus of fewer lines or documents is shared out in smaller parts
@@ -23,9 +23,9 @@ def split_documents(
     """The documents to train on, and any to validate on. `validation` is a share or another corpus."""
     documents: Iterable[Document] = read_documents(corpus, encoding)
     if isinstance(validation, Real):
-        documents = whole = spooled(documents)
+        documents = whole = Spool(documents)
         if len(whole) < _FEWEST_EXAMPLES:
-            documents = spooled(_passages(whole, sum(map(len, whole)) // _PARTS + 2))
+            documents = Spool(_passages(whole, sum(map(len, whole)) // _PARTS + 2))
     return split_validation(
         documents, validation, seed, lambda given: read_documents(given, encoding, "validation")
     )
@@ -43,9 +43,9 @@ def split_lines(corpus: Any, validation: Any, seed: int, encoding: str) -> tuple
 def _split_pieces(items: Iterable[str], share: Real, seed: int) -> tuple[Spool[str], Spool[str]]:
     """An item's pieces become the lines of one item again, which the vocabulary counts as one example."""
     cut = WordSplitter().pieces
-    pieces = Spool[Any]((number, piece) for number, item in enumerate(items) for _, piece in cut(item))
+    pieces = Spool((number, piece) for number, item in enumerate(items) for _, piece in cut(item))
     kept, held = (
-        Spool[str]("\n".join(piece for _, piece in item) for _, item in groupby(part or (), itemgetter(0)))
+        Spool("\n".join(piece for _, piece in item) for _, item in groupby(part or (), itemgetter(0)))
         for part in split_validation(pieces, share, seed, Spool)
     )
     return kept, held

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastnn.chinese import CHINESE
 from fastnn.formats.corpus import Files, open_corpus, table_texts
-from fastnn.formats.spool import Spool
 from fastnn.formats.textio import read_lines
 
 MAX_PART_LENGTH = 100_000  # characters
@@ -41,15 +40,6 @@ class Document(list[str]):
     def passage(self, start: int, stop: int) -> "Document":
         """The part that has these sentences."""
         return Document(self.number, self.example, self[start:stop], self.lines[start:stop])
-
-
-def spooled(documents: Iterable[Document]) -> Spool[Document]:
-    """The documents in a temporary file, for several passes."""
-    return Spool(
-        documents,
-        restore=lambda stored: Document(*stored),
-        store=lambda document: (document.number, document.example, document, document.lines),
-    )
 
 
 def split_sentences(line: str) -> list[str]:

@@ -18,10 +18,11 @@ from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, TrainingOptions, check_options, reading_options
 from fastnn.errors import InputValueError
 from fastnn.formats.opening import opens_model
+from fastnn.formats.spool import Spool
 from fastnn.nn.module import Module
 from fastnn.progress import ProgressBar, progress_bar
 from fastnn.text.corpus_holdout import split_documents
-from fastnn.text.sentences import Document, read_documents, spooled
+from fastnn.text.sentences import Document, read_documents
 from fastnn.text.token_file import TokenFile
 from fastnn.text.tokens import UNREADABLE_ROWS
 from fastnn.training.loop import Validation, fit
@@ -117,7 +118,7 @@ def _from_scratch(
     """A new encoder, and the documents to train it on."""
     shape = Architecture(**_shape(options))
     # The vocabulary takes one pass and tokenising another, which a generator or a pipe cannot give.
-    kept = spooled(documents)
+    kept = Spool(documents)
     if not kept:
         raise ValueError("the corpus has no text")
     return new_encoder(shape, kept, rng), iter(kept)
