@@ -4,7 +4,7 @@ import io
 import pickle
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, islice
 from typing import Any, TypeVar, overload
 
@@ -16,14 +16,8 @@ T_co = TypeVar("T_co", covariant=True)
 class Spool(Sequence[T_co]):
     """Holds whatever pickle can, in blocks that are read whole. Memory keeps two numbers for each block."""
 
-    def __init__(
-        self,
-        items: Iterable[Any],
-        restore: Callable[[Any], T_co] | None = None,
-        block_bytes: int = 1 << 14,
-    ) -> None:
+    def __init__(self, items: Iterable[T_co], block_bytes: int = 1 << 14) -> None:
         self._file = RaggedFile()
-        self._restore = restore
         self._firsts = array("q", [0])  # the first item of each block
         rest, count = iter(items), 1
         while block := list(islice(rest, count)):
@@ -62,8 +56,7 @@ class Spool(Sequence[T_co]):
         return Spool(compress(self, keep))
 
     def _items(self, number: int) -> list[T_co]:
-        values = pickle.loads(self._file.read(number))  # only ever from this process's own unnamed file
-        return list(map(self._restore, values) if self._restore else values)
+        return list(pickle.loads(self._file.read(number)))  # only ever from this process's own unnamed file
 
 
 class _Pickler(pickle.Pickler):

@@ -36,7 +36,7 @@ Pairs = Counter[tuple[str, str]]  # of neighbouring words
 
 def learn_segmentation(sentences: Iterable[Sequence[str]]) -> Segmentation:
     """The rules that the first few hundred thousand words follow."""
-    sample: Spool[list[str]] = Spool(_first_words(sentences))
+    sample = Spool(_first_words(sentences))
     counts = Counter(word for words in sample for word in words)
     examples = Counter(word for words in sample for word in set(words))
     pairs = Counter(pair for words in sample for pair in pairwise(words) if _is_telling(*pair))

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import pickle
 import warnings
 from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
@@ -57,7 +56,7 @@ def read_workbook(path: PathLike, asked: Set[str]) -> Table:
     with open_binary(path) as stream, _naming_damage(path, "xlsx workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and other things that are not cells
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheets = {sheet.title: Spool(_filled_rows(sheet), _restored_row) for sheet in book.worksheets}
+        sheets = {sheet.title: Spool(_filled_rows(sheet)) for sheet in book.worksheets}
     tables = {title: table_of(str(path), "row", rows, asked) for title, rows in sheets.items() if rows}
     tables = {title: table for title, table in tables.items() if known_names(table.columns, asked)} or tables
     if len(tables) > 1:
@@ -71,26 +70,14 @@ def read_workbook(path: PathLike, asked: Set[str]) -> Table:
 def _filled_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs store a wrong size, which would cut the rows off
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = list(map(_stored, values))
-        if any(cell != "" for cell in cells):
+        cells = list(map(_cell, values))
+        if any(cells):
             yield number, cells
 
 
-def _stored(value: Any) -> Any:
-    """A cell as a `Spool` can hold it. Dates and times are pickled, in a list that tells them from text."""
+def _cell(value: Any) -> str:
     if value is None or isinstance(value, str):
         return (value or "").replace("_x000D_", "").strip()  # how Excel stores the CR of a line break
-    return value if isinstance(value, int | float) else [pickle.dumps(value).hex()]
-
-
-def _restored_row(row: list[Any]) -> Row:
-    return row[0], list(map(_cell, row[1]))
-
-
-def _cell(stored: Any) -> str:
-    if isinstance(stored, str):
-        return stored
-    value = pickle.loads(bytes.fromhex(stored[0])) if isinstance(stored, list) else stored
     cell = Cell(str(value).upper() if isinstance(value, bool) else value)
     cell.value = value
     return cell

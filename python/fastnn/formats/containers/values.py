@@ -77,12 +77,12 @@ def table_of_items(name: str, unit: str, items: Items, from_file: bool) -> Table
     """Tuples give a table without a header, and dicts one with a column for each key."""
     table = Table(name, unit)
     rows = _plain_rows(table, items)
-    table.rows = Spool(rows, _row) if from_file else list(map(_row, rows))  # JSON holds not every value
+    table.rows = Spool(rows) if from_file else list(rows)  # pickle holds not every Python value
     return table
 
 
-def _plain_rows(table: Table, items: Items) -> Iterator[tuple[Any, ...]]:
-    """What `_row` takes, for each tuple or dict. Keys are added to the table's columns."""
+def _plain_rows(table: Table, items: Items) -> Iterator[Row]:
+    """A row for each tuple or dict. Keys are added to the table's columns."""
     positions: dict[str, int] = {}
     all_keys: tuple[Any, ...] = ()  # of an item whose values are in the columns' order
     for count, (number, item) in enumerate(items):
@@ -105,12 +105,7 @@ def _plain_rows(table: Table, items: Items) -> Iterator[tuple[Any, ...]]:
             cells[position] = value
         if list(cells) == list(range(len(item))):
             all_keys = tuple(item)
-        yield number, list(cells.items()), len(positions)
-
-
-def _row(stored: Sequence[Any]) -> Row:
-    """From a number and cells, or from a number, (position, cell) pairs and a width."""
-    return stored[0], stored[1] if len(stored) == 2 else _Sparse(dict(stored[1]), stored[2])
+        yield number, _Sparse(cells, len(positions))
 
 
 class _Sparse(Sequence[Any]):

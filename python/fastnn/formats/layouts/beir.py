@@ -99,7 +99,7 @@ def _search(file: Path, encoding: str) -> Search:
             numbers[key] = number
             yield text
 
-    corpus: Spool[str] = Spool(documents())
+    corpus = Spool(documents())
     table = Container(file, encoding).table
     has_header = not (table.columns and is_number(table.columns[-1]))
     grades: dict[str, dict[int, float]] = {}

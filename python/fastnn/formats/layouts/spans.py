@@ -56,7 +56,7 @@ def read(container: Container, request: Request) -> Layout | None:
                 raise ValueError(f"{container.name} has entities in both {both}; choose one with tag_column=")
             yield number, text, [span for cell in cells.values() for span in _spans(cell, place)]
 
-    found = Spool(rows(), lambda row: (row[0], row[1], list(map(Span._make, row[2]))))
+    found = Spool(rows())
     key = next(iter(filled), keys[0])
     ignored = [f'"{other}"' for other in fields if other not in (text_key, key)]
     columns = {"words": f'"{text_key}"', "tags": f'"{key}"'}
