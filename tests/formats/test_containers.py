@@ -14,6 +14,7 @@ from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import Labelled, read_labelled, read_pairs
 from fastnn.formats.text_blocks import corpus_blocks
+from fastnn.formats.textio import corpus_files
 from fastnn.formats.vector_files import read_vectors
 from fastnn.formats.word_questions import read_pairs as read_word_pairs
 from tests.formats.samples import CONTAINERS, contained, parquet, workbook
@@ -92,10 +93,12 @@ def test_a_byte_order_mark_names_its_encoding(write, encoding):
         (["京"], ["B-LOC"])
     ]
     assert read_vectors(write("a.txt", "\ufeff1 2\r\n好 1 2\r\n", encoding))[0] == ["好"]
-    assert b"".join(corpus_blocks(write("a.txt", "\ufeff很 好", encoding))).decode() == "很 好\n"
+    assert (
+        b"".join(corpus_blocks(corpus_files(write("a.txt", "\ufeff很 好", encoding)))).decode() == "很 好\n"
+    )
 
 
-@pytest.mark.parametrize("read", [*READERS, lambda path: list(corpus_blocks(path))])
+@pytest.mark.parametrize("read", [*READERS, lambda path: list(corpus_blocks(corpus_files(path)))])
 def test_archives_are_not_blamed_on_their_encoding(tmp_path, read):
     with zipfile.ZipFile(tmp_path / "zipped.csv", "w") as archive:
         archive.writestr("a.csv", "text,label\n")

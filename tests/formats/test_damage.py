@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import fastnn
 from fastnn.formats import conll, squad, tables, vector_files, word_questions
 from fastnn.formats.text_blocks import corpus_blocks
+from fastnn.formats.textio import corpus_files
 from fastnn.text.sentences import read_documents
 from tests.formats.damage import WRONG_VALUES, edited, edits, places, read_or_refused, replaced
 
@@ -28,7 +29,10 @@ SAMPLES = {
     "squad.json": (squad.read_questions, json.dumps({"data": [{"paragraphs": [SQUAD]}]})),
     "analogies.txt": (word_questions.read_analogies, ": kin\na b c d\n今 f g h\n"),
     "words.csv": (word_questions.read_pairs, 'w1,w2,score\n"a",b,1\nc,今,2\n'),
-    "corpus.txt": (lambda path, **options: b"".join(corpus_blocks(path, **options)), "a b\n今 c\n"),
+    "corpus.txt": (
+        lambda path, **options: b"".join(corpus_blocks(corpus_files(path), **options)),
+        "a b\n今 c\n",
+    ),
     "documents.txt": (
         lambda path, **options: list(read_documents(path, **options)),
         "Dr. A ran. 今。\n\nb\n",

@@ -1,7 +1,6 @@
 """Chooses who computes: the native module for this processor, or the NumPy reference."""
 
 import importlib
-import operator
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from functools import cache
 from types import ModuleType
 from typing import cast
 
-from fastnn.arguments import check_choice
+from fastnn.arguments import check_choice, check_count
 from fastnn.backend.kernels import PRECISIONS, Kernels
 from fastnn.backend.threads import MAX_THREADS, default_threads, is_dynamic, openmp_places, unpinned
 
@@ -90,9 +89,7 @@ def get_threads() -> int:
 def set_threads(count: int) -> None:
     """Sets the number of threads for fastnn alone; other libraries keep their own."""
     global _threads
-    if not 1 <= operator.index(count) <= MAX_THREADS:
-        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
-    _threads = operator.index(count)
+    _threads = check_count("the number of threads", count, 1, MAX_THREADS)
     for module in _loaded:
         _configure(module)
 

@@ -2,15 +2,13 @@
 
 from time import perf_counter
 
-import numpy as np
-
 import fastnn
 from fastnn.cli.commands import MINILM
 from fastnn.cli.docstrings import Docstring, read_docstrings, source_files
 from fastnn.cli.messages import describe, remark, tell
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
-from fastnn.progress import progress_bar
+from fastnn.progress import is_wanted, progress_bar
 
 _WORDS = ["directory", "socket", "thread", "email", "month", "gzip", "color"]
 _QUESTIONS = [
@@ -62,12 +60,7 @@ def _show_answers(request: Request, docstrings: list[Docstring]) -> None:
         return
     started = perf_counter()
     texts = [f"{docstring.name}: {docstring.summary}" for docstring in docstrings]
-    blocks = []
-    with progress_bar("embedding", len(texts), request.progress, "texts") as bar:
-        for block in model.encode_stream(texts):
-            blocks.append(block)
-            bar.advance(len(block))
-    vectors = np.concatenate(blocks)
+    vectors = model.encode(texts, progress=is_wanted(request.progress))
     tell(f"Embedding {len(texts):,} of them took {perf_counter() - started:.1f} s.")
     for question in _QUESTIONS:
         remark("")

@@ -1,7 +1,6 @@
 """Results on standard output: a table on a terminal, and JSON Lines anywhere else."""
 
 import json
-import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -115,17 +114,10 @@ def write_lines(lines: Iterable[bytes]) -> None:
 def json_line(record: Record) -> bytes:
     try:
         line = _encode(record)
-    except ValueError:
-        line = _encode(_finite(record))
+    except ValueError:  # JSON has no NaN or infinity
+        from fastnn.formats.table_writers import json_value
+
+        line = _encode(json_value(record))
     if not line.isprintable():
         line = CONTROLS.sub(lambda code: f"\\u{ord(code[0]):04x}", line)
     return line.encode() + b"\n"
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value

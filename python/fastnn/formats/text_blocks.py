@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fastnn.backend.streams import read_ahead
 from fastnn.formats.corpus import table_texts
-from fastnn.formats.textio import PathLike, corpus_files, open_binary, read_lines, text_encoding
+from fastnn.formats.textio import PathLike, open_binary, read_lines, text_encoding
 
 BLOCK_CHARACTERS = 1 << 18
 
@@ -31,9 +31,8 @@ def whole_words(pieces: Iterable[str]) -> Iterator[bytes]:
     yield (rest + "\n").encode()
 
 
-def corpus_blocks(corpus: PathLike | list[Path], encoding: str = "utf-8") -> Iterator[bytes]:
-    """The blocks of a file, a folder or files. The next is unpacked while the caller works on the last."""
-    files = corpus if isinstance(corpus, list) else corpus_files(corpus)
+def corpus_blocks(files: Iterable[Path], encoding: str = "utf-8") -> Iterator[bytes]:
+    """The blocks of the files. The next is unpacked while the caller works on the last."""
     yield from read_ahead(block for file in files for block in _corpus_file_blocks(file, encoding))
 
 

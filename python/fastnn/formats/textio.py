@@ -148,9 +148,7 @@ def undecodable(name: PathLike, line: int, encoding: str) -> ValueError:
     )
 
 
-def stream_lines(
-    stream: IO[bytes], encoding: str = "utf-8", name: str = "standard input", keep_ends: bool = False
-) -> Iterator[str]:
+def stream_lines(stream: IO[bytes], encoding: str = "utf-8", name: str = "standard input") -> Iterator[str]:
     """The lines of a binary stream, as `read_lines` gives them. The stream is left open."""
     encoding = text_encoding(stream, encoding, name)
     text = io.TextIOWrapper(stream, encoding, errors="fastnn.mark")
@@ -166,7 +164,7 @@ def stream_lines(
             if _UNDECODABLE in line or (number == 1 and "\0" in line):
                 raise UnicodeError
             # Files joined with `cat` carry byte-order marks at the start of later lines too.
-            yield (line if keep_ends else line.removesuffix("\n")).removeprefix("\ufeff")
+            yield line.removesuffix("\n").removeprefix("\ufeff")
     except UnicodeError:
         raise undecodable(name, max(number, 1), encoding) from None
     finally:
@@ -174,10 +172,10 @@ def stream_lines(
             text.detach()
 
 
-def read_lines(path: PathLike, encoding: str = "utf-8", keep_ends: bool = False) -> Iterator[str]:
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     """Streams a file's lines, empty ones included. Only LF, CRLF and CR end a line."""
     with open_binary(path) as stream:
-        yield from stream_lines(stream, encoding, str(path), keep_ends)
+        yield from stream_lines(stream, encoding, str(path))
 
 
 def parse_json(text: str, name: PathLike, first_line: int = 1) -> Any:

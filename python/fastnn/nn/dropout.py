@@ -31,4 +31,4 @@ class Dropout(Module):
 def noise_for(x: Tensor, rng: Seed) -> Noise | None:
     """A key for each vector along the last axis."""
     stream = generator(rng)
-    return None if stream is None else Noise.draw(stream, math.prod(x.shape[:-1]))
+    return None if stream is None else Noise(random_keys(stream, math.prod(x.shape[:-1])))

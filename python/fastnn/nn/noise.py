@@ -17,10 +17,6 @@ class Noise:
     def __init__(self, keys: NDArray[np.uint32]) -> None:
         self._keys = keys
 
-    @classmethod
-    def draw(cls, rng: "np.random.Generator", rows: int) -> "Noise":
-        return cls(random_keys(rng, rows))
-
     def next_keys(self) -> NDArray[np.uint32]:
         self._keys = mix32(self._keys + GOLDEN)
         return self._keys
