@@ -77,7 +77,10 @@ def table_of_items(name: str, unit: str, items: Items, from_file: bool) -> Table
     """Tuples give a table without a header, and dicts one with a column for each key."""
     table = Table(name, unit)
     rows = _plain_rows(table, items)
-    table.rows = Spool(rows) if from_file else list(rows)  # pickle holds not every Python value
+    try:
+        table.rows = Spool(rows) if from_file else list(rows)  # pickle holds not every Python value
+    except RecursionError:
+        raise ValueError(f"{name} has JSON that is nested too deeply; flatten or remove that value") from None
     return table
 
 
