@@ -11,15 +11,15 @@ import numpy as np
 from benchmarks import machine
 from benchmarks.harness import data_path, print_speedup, print_table, print_target, race, start
 from fastnn import Elmo, nn
+from fastnn.autograd.tape import Tape
 from fastnn.backend import choose_precision
 from fastnn.encoders.elmo.encoder import ElmoEncoder
 from fastnn.encoders.elmo.network import ElmoNetwork
 from fastnn.encoders.elmo.pretraining import prepare
 from fastnn.encoders.elmo.settings import Characters, Settings
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer
-from fastnn.formats.textio import read_lines
 from fastnn.nn.lstm import LSTM
-from fastnn.tape import Tape
+from fastnn.support.textio import read_lines
 from fastnn.training.loop import fit
 
 OURS, PEER, PEER_BF16 = "fastnn", "PyTorch", "PyTorch bf16"

@@ -17,7 +17,7 @@ from benchmarks import inputs, training
 from benchmarks.harness import interleave, print_table
 from benchmarks.local_ray import local_ray
 from benchmarks.worker import Measurement
-from fastnn.training.team import join_team
+from fastnn.training.process_group import join_group
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 WORKERS = (1, 2)
@@ -52,12 +52,12 @@ def rank(case, base, steps, batches):
             rows[: 2 * steps * batches * training.BATCH_SIZE],
             {"base": base},
         )
-    team = join_team(distributed=True)
-    team._world = world = CountingWorld(team._world)
+    group = join_group(distributed=True)
+    group._world = world = CountingWorld(group._world)
     seconds = training.ours(
         kind, data, steps, arguments | {"distributed": True, "accumulation_steps": batches}
     )()
-    if team.rank == 0:
+    if group.rank == 0:
         print(json.dumps([seconds, world.summed / (2 * steps)]))
 
 

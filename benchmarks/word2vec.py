@@ -50,7 +50,7 @@ class Contender:
         self.model_class = self.load_library()
 
     def scores(self, language):
-        from fastnn.formats.word_questions import read_analogies
+        from fastnn.encoders.words.word_questions import read_analogies
 
         vectors, (analogy_files, pair_files) = self.vectors(), QUESTIONS[language]
         folder = data_path(f"word-eval-{language}")

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastnn import get_threads, set_threads, use_backend
+from fastnn.autograd.tape import Tape
+from fastnn.autograd.tensor import in_float64
 from fastnn.backend.kernels import Dropout
 from fastnn.parameter import Parameter
-from fastnn.tape import Tape
-from fastnn.tensor import in_float64
 
 EPSILON = float(np.finfo(np.float32).eps)
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fastnn.formats.hub import ModelFiles
+from fastnn.storage.hub import ModelFiles
 
 DATA = Path(os.environ.get("FASTNN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -9,8 +9,8 @@ from typing import ForwardRef, get_args
 import pytest
 
 import fastnn
-from fastnn.encoders.bert.pretraining import PretrainingOptions
 from fastnn.encoders.elmo.pretraining import ElmoOptions
+from fastnn.encoders.transformer.pretraining import PretrainingOptions
 
 # The product names these in quotes, to import them only when it trains.
 LATE_GROUPS = {group.__name__: group for group in (PretrainingOptions, ElmoOptions)}

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn import metrics
+from fastnn.support import metrics
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastnn import ops, use_backend
+from fastnn import use_backend
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
 
 
 def seen_by_a_product(parameter):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from fastnn.progress import counted, progress_bar, waiting
+from fastnn.support.progress import counted, progress_bar, waiting
 
 
 @pytest.mark.parametrize("total", [10, None])

@@ -4,10 +4,10 @@ import string
 
 import numpy as np
 
-from fastnn.encoders.bert.encoder import BertEncoder
-from fastnn.encoders.bert.families import FAMILIES
-from fastnn.encoders.bert.network import BertNetwork
-from fastnn.encoders.bert.settings import read_settings
+from fastnn.encoders.transformer.encoder import BertEncoder
+from fastnn.encoders.transformer.families import FAMILIES
+from fastnn.encoders.transformer.network import BertNetwork
+from fastnn.encoders.transformer.settings import read_settings
 from fastnn.parameter import Parameter
 from fastnn.text.subword import SubwordTokenizer
 
@@ -34,10 +34,10 @@ def tiny_bert(folder, family="bert", heads=None, config=None, seed=0, width=32, 
         "width": width,
         "layers": 2,
         "heads": 4,
-        "hidden_size": 2 * width,
+        "intermediate_size": 2 * width,
         "position_rows": positions,
         "padding_id": 1,
-        "deviation": 0.1,
+        "initializer_range": 0.1,
     }
     keys = FAMILIES[family].settings
     config = {"model_type": family, **{keys[name]: size for name, size in sizes.items()}, **(config or {})}

@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from fastnn import optim as optim
     from fastnn import plot as plot
     from fastnn import ray as ray
+    from fastnn.autograd.diagnosis import diagnose as diagnose
+    from fastnn.autograd.gradients import check_gradients as check_gradients
+    from fastnn.autograd.gradients import value_and_grad as value_and_grad
     from fastnn.backend import get_threads as get_threads
     from fastnn.backend import set_threads as set_threads
     from fastnn.backend import use_backend as use_backend
-    from fastnn.diagnosis import diagnose as diagnose
-    from fastnn.encoders.bert.model import Bert as Bert
     from fastnn.encoders.elmo.model import Elmo as Elmo
+    from fastnn.encoders.transformer.model import Bert as Bert
     from fastnn.encoders.words.vectors import WordVectors as WordVectors
     from fastnn.encoders.words.word2vec import Word2Vec as Word2Vec
-    from fastnn.gradients import check_gradients as check_gradients
-    from fastnn.gradients import value_and_grad as value_and_grad
     from fastnn.inference.preparing import UnreadableTextWarning as UnreadableTextWarning
     from fastnn.loading import load as load
     from fastnn.results import Answer as Answer

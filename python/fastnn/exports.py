@@ -5,7 +5,7 @@ from typing import Any
 
 _EXPORTS = {
     "backend": ("get_threads", "set_threads", "use_backend"),
-    "encoders.bert.model": ("Bert",),
+    "encoders.transformer.model": ("Bert",),
     "inference.preparing": ("UnreadableTextWarning",),
     "encoders.words.word2vec": ("Word2Vec",),
     "encoders.words.vectors": ("WordVectors",),
@@ -17,8 +17,8 @@ _EXPORTS = {
     "tasks.tagger": ("Tagger",),
     "loading": ("load",),
     "encoders.elmo.model": ("Elmo",),
-    "gradients": ("check_gradients", "value_and_grad"),
-    "diagnosis": ("diagnose",),
+    "autograd.gradients": ("check_gradients", "value_and_grad"),
+    "autograd.diagnosis": ("diagnose",),
     "sklearn": ("MLPClassifier",),
 }
 HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fastnn.encoders.bert.encoder import read_network
 from fastnn.encoders.loading import holds_elmo, locate
+from fastnn.encoders.transformer.encoder import read_network
 from fastnn.exports import exported
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.opening import opens_model
-from fastnn.formats.textio import PathLike, is_path
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.opening import opens_model
+from fastnn.support.textio import PathLike, is_path
 
 if TYPE_CHECKING:
-    from fastnn.encoders.bert.model import Bert
     from fastnn.encoders.elmo.model import Elmo
+    from fastnn.encoders.transformer.model import Bert
     from fastnn.encoders.words.vectors import WordVectors
     from fastnn.encoders.words.word2vec import Word2Vec
     from fastnn.tasks.answerer import Answerer

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fastnn.arguments import check_number
+from fastnn.autograd.tape import Gradient, SparseGradient
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.backend.optimiser_kernels import Update
 from fastnn.nn.module import Module
 from fastnn.parameter import updating
-from fastnn.tape import Gradient, SparseGradient
+from fastnn.support.arguments import check_number
 
 
 def _untouched_zeros(shape: tuple[int, ...]) -> Array:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastnn.autograd.tape import is_followed
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.errors import InputValueError
-from fastnn.tape import is_followed
-from fastnn.tensor import Tensor
+from fastnn.support.errors import InputValueError
 
 
 class Parameter(Tensor):

@@ -10,8 +10,8 @@ import numpy as np
 
 import fastnn
 from fastnn.backend.kernels import Array
-from fastnn.formats.textio import is_path
 from fastnn.inference.naming import among
+from fastnn.support.textio import is_path
 
 _CALL_OPTIONS = ("activation", "normalize", "prompt", "query", "question", "threshold", "top_k")
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastnn import nn
-from fastnn.arguments import check_choice
 from fastnn.backend import choose_precision, current_backend
 from fastnn.backend.kernels import Array
-from fastnn.nn.noise import Noise
+from fastnn.nn.dropout_keys import DropoutKeys
+from fastnn.support.arguments import check_choice
 from fastnn.training.job import Job
 from fastnn.training.loop import Validation, fit
 from fastnn.training.recipe import Recipe
@@ -186,7 +186,7 @@ class _Rows(Job[int]):
     def draw(self, indices: Sequence[int], rng: np.random.Generator) -> list[int]:
         return list(indices)
 
-    def loss(self, part: Sequence[int], whole: Sequence[int], noise: Noise | None) -> nn.Tensor:
+    def loss(self, part: Sequence[int], whole: Sequence[int], dropout_keys: DropoutKeys | None) -> nn.Tensor:
         rows = np.fromiter(part, np.intp, len(part))
         loss = nn.cross_entropy(self.network(self.X[rows]), self.labels[rows])
         return loss + self.network.squared_weights(self.alpha / 2 / len(rows)) if self.alpha else loss

@@ -121,7 +121,7 @@ PROCESS = """
 import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 import numpy as np, fastnn
-from fastnn.ops import product
+from fastnn.autograd.ops import product
 
 def threads_used():
     before = len(os.listdir("/proc/self/task"))

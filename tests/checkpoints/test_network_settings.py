@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastnn
-from fastnn.encoders.bert.families import FAMILIES
-from fastnn.encoders.bert.settings import _ACTIVATIONS, read_settings
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
+from fastnn.encoders.transformer.families import FAMILIES
+from fastnn.encoders.transformer.settings import _ACTIVATIONS, read_settings
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.tensors import WEIGHTS, TensorFiles, write_tensors
 from tests.checkpoints.variants import EXACT, edit
 from tests.tiny import VOCABULARY, tiny_bert
 

@@ -7,9 +7,9 @@ import pytest
 
 import fastnn
 from fastnn.cli.commands import COMMANDS
-from fastnn.encoders.bert.pretraining import PretrainingOptions
 from fastnn.encoders.elmo.pretraining import ElmoOptions
 from fastnn.encoders.model import TrainingOptions
+from fastnn.encoders.transformer.pretraining import PretrainingOptions
 
 QUESTION = {"id": "1", "question": "cat?", "answers": [{"text": "mat", "answer_start": 15}]}
 SQUAD = {"data": [{"paragraphs": [{"context": "the cat sat on mat", "qas": [QUESTION]}]}]}

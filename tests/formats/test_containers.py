@@ -10,13 +10,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from fastnn.encoders.words.vector_files import read_vectors
+from fastnn.encoders.words.word_questions import read_pairs as read_word_pairs
 from fastnn.formats.conll import read_tagged
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import Labelled, read_labelled, read_pairs
 from fastnn.formats.text_blocks import corpus_blocks
-from fastnn.formats.textio import corpus_files
-from fastnn.formats.vector_files import read_vectors
-from fastnn.formats.word_questions import read_pairs as read_word_pairs
+from fastnn.support.textio import corpus_files
 from tests.formats.samples import CONTAINERS, contained, parquet, workbook
 
 REVIEWS = {"id": [7, 8, 9], "text": ["warm, wise", "很无聊", 'a "long" night'], "label": [1, 0, 0]}

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastnn
-from fastnn.formats import conll, squad, tables, vector_files, word_questions
+from fastnn.encoders.words import vector_files, word_questions
+from fastnn.formats import conll, squad, tables
 from fastnn.formats.text_blocks import corpus_blocks
-from fastnn.formats.textio import corpus_files
+from fastnn.support.textio import corpus_files
 from fastnn.text.sentences import read_documents
 from tests.formats.damage import WRONG_VALUES, edited, edits, places, read_or_refused, replaced
 
@@ -157,7 +158,7 @@ def test_a_saved_model_that_has_lost_a_file_of_settings_names_it(model):
 @pytest.mark.parametrize(
     ("name", "place"),
     [
-        ("classifier-bert", "fastnn.encoders.bert.checkpoint.CheckpointReader.fill"),
+        ("classifier-bert", "fastnn.encoders.transformer.checkpoint.CheckpointReader.fill"),
         ("bert", "fastnn.text.subword_setup.configure"),
         ("bert", "fastnn.text.subword_setup.lowercases"),
         ("tagger-words", "fastnn.parameter.Parameter.adopt"),

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
+from fastnn.encoders.words.vector_files import read_vectors
+from fastnn.encoders.words.word_questions import kind_of_questions
+from fastnn.encoders.words.word_questions import read_pairs as read_word_pairs
 from fastnn.formats.conll import read_tagged
 from fastnn.formats.layouts.beir import read_search
 from fastnn.formats.tables import Labelled, Pairs, read_labelled, read_pairs
-from fastnn.formats.vector_files import read_vectors
-from fastnn.formats.word_questions import kind_of_questions
-from fastnn.formats.word_questions import read_pairs as read_word_pairs
 
 TAGGED = [(["Ada", "Berg", "left", "."], ["B-PER", "I-PER", "O", "O"]), (["In", "Oslo"], ["O", "B-LOC"])]
 

@@ -14,9 +14,9 @@ import pytest
 import fastnn
 from fastnn.encoders.elmo import checkpoint
 from fastnn.encoders.elmo.settings import Settings
-from fastnn.formats.manifest import MAX_SETTINGS_BYTES
-from fastnn.formats.store import write_json
-from fastnn.formats.textio import MAX_LINE_LENGTH
+from fastnn.storage.manifest import MAX_SETTINGS_BYTES
+from fastnn.storage.store import write_json
+from fastnn.support.textio import MAX_LINE_LENGTH
 from tests.formats.damage import replaced
 from tests.tiny import VOCABULARY, tiny_bert
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnn.formats.squad import Reference, read_questions
-from fastnn.formats.store import write_json
+from fastnn.storage.store import write_json
 from tests.support import data_path
 
 CONTEXT = "In 1952, 5 came and 5 left."

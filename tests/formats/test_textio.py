@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn.formats.textio import corpus_files, read_lines, stream_lines
+from fastnn.support.textio import corpus_files, read_lines, stream_lines
 
 PACKERS = {".gz": gzip.compress, ".BZ2": bz2.compress, ".xz": lzma.compress}
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastnn.formats import vector_files
-from fastnn.formats.vector_files import read_vectors, write_vectors
+from fastnn.encoders.words import vector_files
+from fastnn.encoders.words.vector_files import read_vectors, write_vectors
 from tests.support import data_path
 
 WORDS = ["the", "1999", "字"]

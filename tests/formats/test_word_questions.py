@@ -1,6 +1,6 @@
 import pytest
 
-from fastnn.formats.word_questions import kind_of_questions, read_analogies, read_pairs
+from fastnn.encoders.words.word_questions import kind_of_questions, read_analogies, read_pairs
 from tests.support import data_path
 
 

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastnn
+from fastnn.autograd.tape import Tape
+from fastnn.autograd.tensor import Tensor
 from fastnn.nn.lstm import LSTM, Steps
-from fastnn.tape import Tape
-from fastnn.tensor import Tensor
 
 
 def draw(*shape, seed=0):

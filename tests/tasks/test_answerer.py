@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnn import Answerer
-from fastnn.formats.hub_cache import Snapshot
+from fastnn.storage.hub_cache import Snapshot
 from fastnn.tasks.spans import best_answers
 from fastnn.text.tokens import Tokens
 from tests.tasks.samples import ANSWERER, QUICK, questions, sentences

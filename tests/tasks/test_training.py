@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fastnn
-from fastnn.nn.noise import Noise
-from fastnn.tape import Tape
+from fastnn.autograd.tape import Tape
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.tasks import fitting
 from fastnn.text.batch import Batch
 from fastnn.training import loop, step
@@ -151,13 +151,15 @@ def test_recomputed_windows_have_the_gradients_of_stored_ones(base, monkeypatch)
     texts, parameters = model._preparer()(sentences(12)).windows, model.encoder.network.parameters().values()
     sizes = []
 
-    def forward(batch: Batch, noise):
+    def forward(batch: Batch, dropout_keys):
         sizes.append(len(batch.ids))
-        return model._pool(batch, noise)
+        return model._pool(batch, dropout_keys)
 
     def gradients():
         with Tape(parameters) as tape:
-            loss = (fitting.over_windows(forward, texts, Noise(np.arange(12, dtype=np.uint32))) ** 3).sum()
+            loss = (
+                fitting.over_windows(forward, texts, DropoutKeys(np.arange(12, dtype=np.uint32))) ** 3
+            ).sum()
         return np.concatenate([gradient.ravel() for gradient in tape.gradients(loss)])
 
     monkeypatch.setattr(step, "PART_TOKENS", 30)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn.progress import ProgressBar
+from fastnn.support.progress import ProgressBar
 from fastnn.text import id_corpus
 from fastnn.text.rarity import ExampleCounter, common_words, stretch_length
 from fastnn.text.words import WordSplitter

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.textio import read_lines
+from fastnn.storage.hub import ModelFiles
+from fastnn.support.textio import read_lines
 from fastnn.text import boundaries
 from fastnn.text.subword import SubwordTokenizer
 from fastnn.text.tokens import UNREADABLE_THRESHOLD

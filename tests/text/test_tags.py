@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastnn.metrics import Tally
+from fastnn.support.metrics import Tally
 from fastnn.text.tags import TagDecoder, entity_spans, inside_tag, marks_entities, to_bio
 
 BIO = ["O", "B-a", "I-a", "B-b", "I-b"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fastnn
-from fastnn import ops
-from fastnn.encoders.bert.pretraining_job import PretrainingJob
+from fastnn.autograd import ops
+from fastnn.encoders.transformer.pretraining_job import PretrainingJob
 from fastnn.nn import Linear
 from fastnn.training import checkpoints, step
 from fastnn.training.job import Job

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import fastnn
 from fastnn import nn
+from fastnn.autograd.tape import Tape
 from fastnn.backend import available_threads
 from fastnn.backend.streams import side_by_side, stream_count
-from fastnn.tape import Tape
 from fastnn.training import step
 from fastnn.training.step import PART_TOKENS, concatenate_parts, even_parts, parts_at_once
 from tests.numerics import threads

@@ -9,9 +9,9 @@ from functools import cache
 from types import ModuleType
 from typing import cast
 
-from fastnn.arguments import check_choice, check_count
 from fastnn.backend.kernels import PRECISIONS, Kernels
 from fastnn.backend.threads import MAX_THREADS, default_threads, is_dynamic, openmp_places, unpinned
+from fastnn.support.arguments import check_choice, check_count
 
 _threads = default_threads()
 _loaded: list[ModuleType] = []

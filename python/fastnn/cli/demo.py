@@ -8,7 +8,7 @@ from fastnn.cli.docstrings import Docstring, read_docstrings, source_files
 from fastnn.cli.messages import describe, remark, tell
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
-from fastnn.progress import is_wanted, progress_bar
+from fastnn.support.progress import is_wanted, progress_bar
 
 _WORDS = ["directory", "socket", "thread", "email", "month", "gzip", "color"]
 _QUESTIONS = [

@@ -8,7 +8,7 @@ import fastnn
 from fastnn.cli.options import DATA, PROMPTS, flag
 from fastnn.cli.output import Output, Record
 from fastnn.cli.parser import Request
-from fastnn.metrics import Report, Tally
+from fastnn.support.metrics import Report, Tally
 from fastnn.text.tags import marks_entities, stretches
 
 
@@ -49,7 +49,7 @@ def _call(request: Request, model: Any, scorer: Callable[..., Any]) -> Any:
 
 
 def _word_scorer(vectors: "fastnn.WordVectors", request: Request) -> Any:
-    from fastnn.formats.word_questions import kind_of_questions
+    from fastnn.encoders.words.word_questions import kind_of_questions
 
     kind = kind_of_questions(request.given["data"], request.given.get("encoding", "utf-8"))
     if kind not in ("analogies", "pairs"):

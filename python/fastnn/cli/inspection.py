@@ -16,7 +16,7 @@ from fastnn.formats.conll import read_tagged
 from fastnn.formats.layout import LOGGER, Layout
 from fastnn.formats.squad import read_questions
 from fastnn.formats.tables import read_labelled, read_pairs
-from fastnn.progress import making_way
+from fastnn.support.progress import making_way
 from fastnn.text.sentences import read_documents
 from fastnn.text.tags import entity_spans, marks_entities
 

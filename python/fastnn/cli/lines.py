@@ -14,9 +14,9 @@ from typing import IO, TYPE_CHECKING, Any, cast
 
 from fastnn.cli.messages import remark
 from fastnn.cli.parser import Request
-from fastnn.formats.textio import read_lines, stream_lines
 from fastnn.inference.naming import numbered
-from fastnn.progress import ProgressBar, is_wanted, progress_bar
+from fastnn.support.progress import ProgressBar, is_wanted, progress_bar
+from fastnn.support.textio import read_lines, stream_lines
 
 if TYPE_CHECKING:
     from fastnn.formats.containers.table import Table

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Container
 
 from fastnn.cli.options import flag
-from fastnn.printable import printable
+from fastnn.support.printable import printable
 
 _ARGUMENT = re.compile(r"(?<![^\s(])([a-z_]+)=(True\b|False\b|(?=[^\s,;]))?")
 

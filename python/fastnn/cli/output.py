@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fastnn.cli.parser import Request
-from fastnn.printable import CONTROLS, printable
+from fastnn.support.printable import CONTROLS, printable
 
 if TYPE_CHECKING:
     from rich.text import Text

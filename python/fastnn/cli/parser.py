@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import fastnn
 from fastnn.cli.commands import COMMANDS, MENUS, Command
 from fastnn.cli.options import GENERAL, READING, flag
-from fastnn.progress import waiting
+from fastnn.support.progress import waiting
 
 _ABOUT = """Train and run word2vec, ELMo and BERT on a CPU.
 Results are tables on a terminal, and JSON Lines in a pipe."""

@@ -11,8 +11,8 @@ from fastnn.cli.messages import remark
 from fastnn.cli.options import DATA
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.manifest import read_manifest
-from fastnn.formats.store import staged_file
+from fastnn.storage.manifest import read_manifest
+from fastnn.storage.store import staged_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,13 +5,13 @@ from itertools import chain
 from typing import Any
 
 import fastnn
-from fastnn.caller import warn
 from fastnn.cli.lines import Lines
 from fastnn.cli.output import Marked, Output, Record
 from fastnn.cli.parser import Request
 from fastnn.cli.results import check_output, deliver, is_flat, open_input
 from fastnn.inference.naming import item_name
 from fastnn.results import Answer, Prediction
+from fastnn.support.caller import warn
 
 _CONTEXT_SHOWN = 60  # characters on each side of an answer
 

@@ -10,7 +10,7 @@ from fastnn.cli.messages import remark
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.textio import format_suffix, open_binary
+from fastnn.support.textio import format_suffix, open_binary
 
 Compute = Callable[[list[Any]], Sequence[Sequence[Any]]]  # from texts to the cells of their results
 

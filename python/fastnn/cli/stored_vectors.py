@@ -8,9 +8,9 @@ from numpy.lib import format as npy
 
 import fastnn
 from fastnn.backend.kernels import Array
-from fastnn.formats.store import staged_file
 from fastnn.inference.naming import numbered
-from fastnn.ranking import unit_rows
+from fastnn.inference.search import unit_rows
+from fastnn.storage.store import staged_file
 
 _SAMPLED_LINES = 8  # at least so many, and fewer than twice as many
 _SAME = 0.005  # between unit vectors of one line that were computed alike

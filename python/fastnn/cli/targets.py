@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from fastnn.formats.store import check_writable
-from fastnn.formats.textio import PathLike
+from fastnn.storage.store import check_writable
+from fastnn.support.textio import PathLike
 
 
 def check_target(

@@ -9,9 +9,9 @@ from fastnn.cli.messages import remark
 from fastnn.cli.output import Output
 from fastnn.cli.parser import Request
 from fastnn.cli.targets import check_target
-from fastnn.formats.textio import PathLike, format_suffix, is_path, visible_files
-from fastnn.formats.vector_files import SUFFIXES
-from fastnn.training.team import join_team
+from fastnn.encoders.words.vector_files import SUFFIXES
+from fastnn.support.textio import PathLike, format_suffix, is_path, visible_files
+from fastnn.training.process_group import join_group
 
 
 def train(request: Request) -> None:
@@ -19,7 +19,7 @@ def train(request: Request) -> None:
     options = request.pick(*request.command.options, "progress")
     path = options.pop("output")
     only_vectors = kind == "word2vec" and format_suffix(path) in SUFFIXES
-    leads = join_team(options.get("distributed", False)).rank == 0
+    leads = join_group(options.get("distributed", False)).rank == 0
     if leads:  # the other ranks need not see that folder
         check_target(path, _sources(request), folder=not only_vectors)
 

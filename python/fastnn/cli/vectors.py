@@ -18,7 +18,7 @@ from fastnn.cli.parser import Request
 from fastnn.cli.results import check_output, deliver, open_input
 from fastnn.cli.stored_vectors import StoredVectors, write_npy
 from fastnn.inference.naming import numbered
-from fastnn.ranking import nearest
+from fastnn.inference.search import nearest
 
 _TOP_K = 10
 _CANDIDATES = 100

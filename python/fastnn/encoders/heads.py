@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.reduction import reduce_states
 from fastnn.encoders.traits import Backbone
+from fastnn.nn.dropout_keys import DropoutKeys, draw_dropout
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 
 _POOLED_SUMMARY_SIZE = 256
@@ -24,21 +24,21 @@ class SequenceHead(Module):
 
     def __init__(self, encoder: Backbone, features: int, hidden: int, outputs: int, rng: Seed) -> None:
         self.style, rng = encoder.head_style, generator(rng)
-        self.summary = Linear(features, hidden, rng=rng, deviation=self.style.deviation)
-        self.sequence = Linear(hidden, outputs, rng=rng, deviation=self.style.deviation)
+        self.summary = Linear(features, hidden, rng=rng, deviation=self.style.initializer_range)
+        self.sequence = Linear(hidden, outputs, rng=rng, deviation=self.style.initializer_range)
         self.offset, self.scale = 0.0, 1.0  # of the last layer's units, while it trains
         self.common = 1.0  # the scale, beside that, of what all outputs have in common
 
-    def __call__(self, encoder: Backbone, batch: Batch, noise: Noise | None = None) -> Tensor:
-        x = self._features(encoder, batch, noise)
-        x = ops.activate(x, dropout=draw_dropout(noise, self.style.input_dropout))
-        dropout = draw_dropout(noise, self.style.sequence_dropout)
+    def __call__(self, encoder: Backbone, batch: Batch, dropout_keys: DropoutKeys | None = None) -> Tensor:
+        x = self._features(encoder, batch, dropout_keys)
+        x = ops.activate(x, dropout=draw_dropout(dropout_keys, self.style.input_dropout))
+        dropout = draw_dropout(dropout_keys, self.style.sequence_dropout)
         y = self.sequence(self.summary(x, activation=self.style.activation, dropout=dropout))
         if self.common != 1:
             y = y + y.mean(axis=1).reshape(-1, 1) * (self.common - 1)
         return y if (self.offset, self.scale) == (0, 1) else y * self.scale + self.offset
 
-    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
+    def _features(self, encoder: Backbone, batch: Batch, dropout_keys: DropoutKeys | None) -> Tensor:
         raise NotImplementedError
 
     def restate(self, offset: float, scale: float, common: float = 1.0) -> None:
@@ -58,8 +58,8 @@ class FirstTokenHead(SequenceHead):
     def __init__(self, encoder: Backbone, outputs: int, rng: Seed) -> None:
         super().__init__(encoder, encoder.width, encoder.width, outputs, rng)
 
-    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
-        return encoder.states(batch, batch.offsets[:-1], noise)
+    def _features(self, encoder: Backbone, batch: Batch, dropout_keys: DropoutKeys | None) -> Tensor:
+        return encoder.states(batch, batch.offsets[:-1], dropout_keys)
 
 
 class PooledHead(SequenceHead):
@@ -69,13 +69,13 @@ class PooledHead(SequenceHead):
         super().__init__(encoder, encoder.width * (8 if pairs else 2), _POOLED_SUMMARY_SIZE, outputs, rng)
         self.pairs = pairs
 
-    def _features(self, encoder: Backbone, batch: Batch, noise: Noise | None) -> Tensor:
+    def _features(self, encoder: Backbone, batch: Batch, dropout_keys: DropoutKeys | None) -> Tensor:
         owners, count = batch.owners, len(batch)
         if self.pairs:
             second_at = np.array([window.text_at for window in batch.windows])
             owners, count = (2 * owners + (batch.positions >= second_at[owners])).astype(np.int32), 2 * count
         sums, maxima = reduce_states(
-            encoder, batch, owners, count, [ops.scatter_rows, ops.segment_max], noise
+            encoder, batch, owners, count, [ops.scatter_rows, ops.segment_max], dropout_keys
         )
         means = sums / np.maximum(np.bincount(owners, minlength=count), 1)[:, None]
         pooled = ops.concatenate([means, maxima], axis=1)
@@ -88,7 +88,9 @@ class PooledHead(SequenceHead):
 class TagHead(Module):
     """Scores the tags of some tokens."""
 
-    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
+    def __call__(
+        self, encoder: Backbone, batch: Batch, rows: Indices, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
         raise NotImplementedError
 
     def settings(self) -> Mapping[str, Any]:
@@ -97,30 +99,38 @@ class TagHead(Module):
 
 
 def _dropped_states(
-    encoder: Backbone, batch: Batch, rows: Indices | None, noise: Noise | None, rate: float
+    encoder: Backbone, batch: Batch, rows: Indices | None, dropout_keys: DropoutKeys | None, rate: float
 ) -> Tensor:
-    states = encoder.states(batch, rows, noise)
-    noise = noise.spread(batch.lengths).select(slice(None) if rows is None else rows) if noise else None
-    return ops.activate(states, dropout=draw_dropout(noise, rate))
+    states = encoder.states(batch, rows, dropout_keys)
+    dropout_keys = (
+        dropout_keys.spread(batch.lengths).select(slice(None) if rows is None else rows)
+        if dropout_keys
+        else None
+    )
+    return ops.activate(states, dropout=draw_dropout(dropout_keys, rate))
 
 
 class TokenHead(TagHead):
     """Scores the tags of some tokens, each from its own state."""
 
     def __init__(self, encoder: Backbone, outputs: int, rng: Seed = None) -> None:
-        self.token = Linear(encoder.width, outputs, rng=rng, deviation=encoder.head_style.deviation)
+        self.token = Linear(encoder.width, outputs, rng=rng, deviation=encoder.head_style.initializer_range)
 
-    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
-        return self.token(_dropped_states(encoder, batch, rows, noise, encoder.head_style.token_dropout))
+    def __call__(
+        self, encoder: Backbone, batch: Batch, rows: Indices, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
+        return self.token(
+            _dropped_states(encoder, batch, rows, dropout_keys, encoder.head_style.token_dropout)
+        )
 
 
 class SpanHead(Module):
     """Scores tokens as the start and as the end of an answer."""
 
     def __init__(self, encoder: Backbone, rng: Seed = None) -> None:
-        self.span = Linear(encoder.width, 2, rng=rng, deviation=encoder.head_style.deviation)
+        self.span = Linear(encoder.width, 2, rng=rng, deviation=encoder.head_style.initializer_range)
 
     def __call__(
-        self, encoder: Backbone, batch: Batch, rows: Indices | None, noise: Noise | None = None
+        self, encoder: Backbone, batch: Batch, rows: Indices | None, dropout_keys: DropoutKeys | None = None
     ) -> Tensor:
-        return self.span(_dropped_states(encoder, batch, rows, noise, encoder.head_style.span_dropout))
+        return self.span(_dropped_states(encoder, batch, rows, dropout_keys, encoder.head_style.span_dropout))

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from fastnn.encoders.bert.encoder import BertEncoder
 from fastnn.encoders.model import Model
 from fastnn.encoders.protocol import Encoder
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.hub_names import OWNERS, refuse_revision
-from fastnn.formats.manifest import current_folder
-from fastnn.formats.textio import is_path
+from fastnn.encoders.transformer.encoder import BertEncoder
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.hub_names import OWNERS, refuse_revision
+from fastnn.storage.manifest import current_folder
+from fastnn.support.textio import is_path
 
 _ELMO_OPTIONS = "options.json"  # as published, with the model's name in front
 
@@ -85,7 +85,7 @@ def _word_encoder(source: Any, files: ModelFiles | None, training: bool) -> Enco
     from fastnn.encoders.words.encoder import WordEncoder
     from fastnn.encoders.words.learnt import VOCABULARY, LearntWords
     from fastnn.encoders.words.vectors import WordVectors
-    from fastnn.formats.word_folders import fetch_vectors
+    from fastnn.encoders.words.word_folders import fetch_vectors
 
     if source is None and training:
         return LearntWords(None)

@@ -9,16 +9,16 @@ from typing import Any, ClassVar, TypedDict, TypeVar
 
 from fastnn.backend import choose_precision
 from fastnn.encoders.protocol import Encoder
-from fastnn.errors import InputValueError
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.hub_names import refuse_revision
-from fastnn.formats.store import staged_folder
-from fastnn.formats.textio import PathLike
 from fastnn.parameter import Parameter
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.hub_names import refuse_revision
+from fastnn.storage.store import staged_folder
+from fastnn.support.errors import InputValueError
+from fastnn.support.textio import PathLike
 from fastnn.text.windows import Windowing
 from fastnn.training.options import RecipeOptions, described
+from fastnn.training.process_group import is_follower
 from fastnn.training.start import starts_run
-from fastnn.training.team import is_follower
 
 M = TypeVar("M", bound="Model")
 

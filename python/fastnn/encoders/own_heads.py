@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
-from fastnn.formats.tensors import WEIGHTS, TensorFiles, write_tensors
 from fastnn.parameter import Parameter
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
+from fastnn.storage.tensors import WEIGHTS, TensorFiles, write_tensors
 
 _FOLDER = "heads"
 _CONFIG = f"{_FOLDER}/config.json"

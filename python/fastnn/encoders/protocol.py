@@ -6,10 +6,10 @@ from typing import Any, Protocol, runtime_checkable
 
 from fastnn.encoders.heads import SequenceHead, SpanHead, TagHead
 from fastnn.encoders.traits import Backbone
-from fastnn.formats.sentence_layout import SentenceLayout
 from fastnn.nn.initial import Seed
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
+from fastnn.storage.sentence_layout import SentenceLayout
 from fastnn.text.tokens import Tokenizer
 
 

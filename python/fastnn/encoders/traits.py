@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.inference.streams import Batching
-from fastnn.nn.noise import Noise
-from fastnn.tensor import Tensor
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.text.batch import Batch
 
 
@@ -33,7 +33,7 @@ class HeadStyle:
     sequence_dropout: float = 0.0  # after it
     token_dropout: float = 0.0
     span_dropout: float = 0.0
-    deviation: float | None = None  # of new weights
+    initializer_range: float | None = None  # of new weights
 
 
 class Backbone(Protocol):
@@ -48,5 +48,7 @@ class Backbone(Protocol):
     @property
     def head_style(self) -> HeadStyle: ...
 
-    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
-        """(tokens, width), or only the ascending `rows` of that. `noise` has a key for each window."""
+    def states(
+        self, batch: Batch, rows: Indices | None = None, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
+        """(tokens, width), or only the ascending `rows` of that. `dropout_keys` has a key for each window."""

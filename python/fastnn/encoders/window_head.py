@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import ops
-from fastnn.arguments import check_choice, check_count
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.heads import TagHead
 from fastnn.encoders.traits import Backbone
-from fastnn.errors import InputValueError
 from fastnn.nn.activations import Maxout
+from fastnn.nn.dropout_keys import DropoutKeys, draw_dropout
 from fastnn.nn.initial import Seed, constant, generator
 from fastnn.nn.layers import Linear
-from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tensor import Tensor
+from fastnn.support.arguments import check_choice, check_count
+from fastnn.support.errors import InputValueError
 from fastnn.text.batch import Batch
 
 WINDOW_DEFAULTS = {"window_size": 5, "hidden_size": 256, "activation": "relu"}
@@ -45,17 +45,19 @@ class WindowHead(TagHead):
     def settings(self) -> Mapping[str, Any]:
         return self._shape
 
-    def __call__(self, encoder: Backbone, batch: Batch, rows: Indices, noise: Noise | None = None) -> Tensor:
-        states = encoder.states(batch, None, noise)
-        noise = noise.spread(batch.lengths) if noise else None
-        states = ops.activate(states, dropout=draw_dropout(noise, _DROPOUT))
+    def __call__(
+        self, encoder: Backbone, batch: Batch, rows: Indices, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
+        states = encoder.states(batch, None, dropout_keys)
+        dropout_keys = dropout_keys.spread(batch.lengths) if dropout_keys else None
+        states = ops.activate(states, dropout=draw_dropout(dropout_keys, _DROPOUT))
         places = batch.positions[rows, None] + self._distances
         inside = (places >= 0) & (places < batch.lengths[batch.owners[rows], None])
         neighbours = np.where(inside, rows[:, None] + self._distances, len(states)).astype(np.int32)
         x = ops.gather_rows(ops.concatenate([states, self.padding]), neighbours.ravel()).reshape(
             len(rows), -1
         )
-        dropout = draw_dropout(noise.select(rows) if noise else None, _DROPOUT)
+        dropout = draw_dropout(dropout_keys.select(rows) if dropout_keys else None, _DROPOUT)
         if isinstance(self.window, Maxout):
             return self.token(ops.activate(self.window(x), dropout=dropout))
         return self.token(self.window(x, activation=self._activation, dropout=dropout))

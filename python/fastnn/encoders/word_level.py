@@ -6,10 +6,10 @@ from typing import Any
 from fastnn.encoders.heads import PooledHead, SequenceHead, SpanHead, TagHead
 from fastnn.encoders.traits import Backbone
 from fastnn.encoders.window_head import WINDOW_DEFAULTS, WindowHead
-from fastnn.errors import InputValueError
-from fastnn.formats.sentence_layout import SentenceLayout
 from fastnn.nn.initial import Seed
 from fastnn.parameter import Parameter
+from fastnn.storage.sentence_layout import SentenceLayout
+from fastnn.support.errors import InputValueError
 
 
 class WordLevel:

@@ -15,7 +15,7 @@ from fastnn.formats.containers.table import Table
 from fastnn.formats.containers.values import python_items
 from fastnn.formats.layout import Layout
 from fastnn.formats.prose import prose_column
-from fastnn.formats.textio import PathLike, corpus_files, format_suffix, is_path, open_binary
+from fastnn.support.textio import PathLike, corpus_files, format_suffix, is_path, open_binary
 
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl?|parquet|xlsx|gz|bz2|xz)", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{"[^"\n]*": ?["\d\[{]')

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from fastnn.chinese import CHINESE
+from fastnn.support.chinese import CHINESE
 
 LETTER = rf"[^\W{CHINESE}\u3040-\u30ff]"  # or digit, of a script that puts spaces between its words
 _IS_INSIDE_WORD = re.compile(rf"(?<={LETTER})(?<!\d)(?!\d)(?!(?<=[a-z])[A-Z]){LETTER}").match

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastnn.chinese import CHINESE
+from fastnn.support.chinese import CHINESE
 
 is_prose = re.compile(rf"[^\W\d]\S* \S+ \S|[{CHINESE}]{{5}}").search
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from fastnn.formats.containers.binary import Cell, tables_library
 from fastnn.formats.spool import Spool
-from fastnn.formats.store import staged_file
+from fastnn.storage.store import staged_file
 
 Blocks = Iterable[Sequence[Sequence[Any]]]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fastnn.backend.streams import read_ahead
 from fastnn.formats.corpus import table_texts
-from fastnn.formats.textio import PathLike, open_binary, read_lines, text_encoding
+from fastnn.support.textio import PathLike, open_binary, read_lines, text_encoding
 
 BLOCK_CHARACTERS = 1 << 18
 

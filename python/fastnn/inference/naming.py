@@ -15,7 +15,7 @@ class Single(list[Any]):
 
 
 @contextmanager
-def numbered(noun: str, numbers: Sequence[int]) -> Iterator[None]:
+def numbered(noun: str, numbers: Sequence[int] = _INDICES) -> Iterator[None]:
     """Within the block, messages call item i of a batch `noun numbers[i]`, such as "line 1201"."""
     token = _numbering.set((noun, numbers))
     try:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastnn.caller import warn
 from fastnn.inference.inputs import chunks
 from fastnn.inference.naming import Single, blaming, item_name
-from fastnn.progress import counted
+from fastnn.support.caller import warn
+from fastnn.support.progress import counted
 from fastnn.text.tokens import UNREADABLE_ROWS, UNREADABLE_THRESHOLD, Tokenizer, Tokens
 from fastnn.text.windows import Window
 
@@ -73,7 +73,7 @@ def for_training(prepare: Prepare, items: Iterable[Any], total: int) -> Iterator
         yield prepared
         progress.advance(len(prepared.items))
     if found:
-        _warn_of(f"the data's {item_name(found)}")
+        _warn_of(item_name(found))
 
 
 def _prepared_chunks(

@@ -12,7 +12,7 @@ from fastnn.backend.kernels import Array
 from fastnn.inference.inputs import item_count
 from fastnn.inference.preparing import Prepare, Prepared, for_inference
 from fastnn.inference.streams import Batching, compute_batches
-from fastnn.progress import counting
+from fastnn.support.progress import counting
 from fastnn.text.batch import Batch
 from fastnn.text.windows import Window
 

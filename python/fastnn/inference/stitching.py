@@ -5,11 +5,11 @@ from functools import reduce
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array, Indices
 from fastnn.inference.preparing import Prepared
 from fastnn.inference.runner import Outputs
-from fastnn.tensor import Tensor
 from fastnn.text.windows import Window
 
 Texts = Sequence[Sequence[Window]]  # the windows of each

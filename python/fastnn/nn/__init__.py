@@ -1,5 +1,6 @@
 """The layers and losses that the models are made of."""
 
+from fastnn.autograd.tensor import Tensor
 from fastnn.nn.activations import GELU, LeakyReLU, Maxout, ReLU, Sigmoid, Tanh
 from fastnn.nn.custom import record
 from fastnn.nn.dot_attention import attention
@@ -12,7 +13,6 @@ from fastnn.nn.scalar_mix import ScalarMix
 from fastnn.nn.sequential import Sequential
 from fastnn.nn.transformer import MultiHeadAttention, TransformerLayer, sinusoidal_positions
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
 
 __all__ = [
     "GELU",

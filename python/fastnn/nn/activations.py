@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.nn.initial import Seed
 from fastnn.nn.layers import Linear, on_rows
 from fastnn.nn.module import Module
-from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 class Activation(Module):

@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tape import Gradient, Tape, current_tape
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
 from fastnn.backend.streams import side_by_side
-from fastnn.tape import Gradient, Tape, current_tape
-from fastnn.tensor import Tensor
 
 
 def concatenate_branches(branches: Sequence[Callable[[], Tensor]], *shared: Tensor) -> Tensor:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn import tensor
+from fastnn.autograd import tensor
+from fastnn.autograd.tape import Backward
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
-from fastnn.tape import Backward
-from fastnn.tensor import Tensor
 
 
 def record(value: ArrayLike, inputs: Sequence[Tensor | None], backward: Backward) -> Tensor:

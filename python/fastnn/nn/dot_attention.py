@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor, record
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.tensor import Tensor, TensorLike, as_tensor, record
 
 
 def attention(

@@ -2,14 +2,14 @@
 
 import math
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.backend import kernels
-from fastnn.errors import InputValueError
+from fastnn.nn.dropout_keys import DropoutKeys, random_keys
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import on_rows
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise, random_keys
-from fastnn.tensor import Tensor, TensorLike, as_tensor
+from fastnn.support.errors import InputValueError
 
 
 class Dropout(Module):
@@ -28,7 +28,7 @@ class Dropout(Module):
         return on_rows(ops.activate, x, "identity", kernels.Dropout(self.rate, keys))
 
 
-def noise_for(x: Tensor, rng: Seed) -> Noise | None:
+def noise_for(x: Tensor, rng: Seed) -> DropoutKeys | None:
     """A key for each vector along the last axis."""
     stream = generator(rng)
-    return None if stream is None else Noise(random_keys(stream, math.prod(x.shape[:-1])))
+    return None if stream is None else DropoutKeys(random_keys(stream, math.prod(x.shape[:-1])))

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.backend.kernels import Dropout, Indices
 from fastnn.nn.initial import Seed, constant, normal
 from fastnn.nn.module import Module, Multiplier
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 def on_rows(function: Callable[..., Tensor], x: TensorLike, *arguments: object) -> Tensor:

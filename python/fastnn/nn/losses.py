@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.nn.activations import ReLU
 from fastnn.nn.layers import checked_indices
-from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 
 def cross_entropy(logits: TensorLike, labels: ArrayLike) -> Tensor:

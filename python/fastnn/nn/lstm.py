@@ -5,15 +5,15 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tape import is_followed
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor, record
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.errors import InputValueError
 from fastnn.nn.initial import Seed, generator, normal
 from fastnn.nn.module import Multiplier
 from fastnn.parameter import Parameter
-from fastnn.tape import is_followed
-from fastnn.tensor import Tensor, TensorLike, as_tensor, record
+from fastnn.support.errors import InputValueError
 
 
 class Steps:

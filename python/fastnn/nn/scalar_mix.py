@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastnn.autograd.tape import is_followed
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor, record
 from fastnn.backend.kernels import Array
 from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
-from fastnn.tape import is_followed
-from fastnn.tensor import Tensor, TensorLike, as_tensor, record
 
 
 class ScalarMix(Module):

@@ -3,9 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterator
 
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.module import Module
-from fastnn.tensor import Tensor, TensorLike, as_tensor
 
 Layer = Callable[..., Tensor]
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn import ops
-from fastnn.arguments import check_count
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, TensorLike, as_tensor
 from fastnn.backend.kernels import Array, Indices
-from fastnn.errors import InputValueError
 from fastnn.nn.dot_attention import attention_weights
 from fastnn.nn.dropout import Dropout, noise_for
+from fastnn.nn.dropout_keys import DropoutKeys, draw_dropout
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.layers import LayerNorm, Linear
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tensor import Tensor, TensorLike, as_tensor
+from fastnn.support.arguments import check_count
+from fastnn.support.errors import InputValueError
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +72,11 @@ class MultiHeadAttention(Module):
         weights = attention_weights(q, k, np.reshape(mask, (np.shape(mask)[0], 1, -1, np.shape(mask)[-1])))
         return (Dropout(self.dropout)(weights, rng=rng) @ v).swapaxes(1, 2).reshape(-1, width)
 
-    def mix(self, x: Tensor, sequences: Sequences, rows: Indices | None, noise: Noise | None) -> Tensor:
+    def mix(
+        self, x: Tensor, sequences: Sequences, rows: Indices | None, dropout_keys: DropoutKeys | None
+    ) -> Tensor:
         """The heads side by side, before their projection."""
-        dropout = draw_dropout(noise, self.dropout)
+        dropout = draw_dropout(dropout_keys, self.dropout)
         return ops.attention(
             self.qkv(x),
             sequences.offsets,
@@ -120,20 +122,26 @@ class TransformerLayer(Module):
         return self._after_mixing(x.reshape(mixed.shape), mixed, noise_for(x, rng)).reshape(x.shape)
 
     def unpadded(
-        self, x: Tensor, sequences: Sequences, rows: Indices | None = None, noise: Noise | None = None
+        self,
+        x: Tensor,
+        sequences: Sequences,
+        rows: Indices | None = None,
+        dropout_keys: DropoutKeys | None = None,
     ) -> Tensor:
         """(tokens, width) -> (rows, width). Other tokens than `rows` serve only as keys and values."""
-        if rows is not None and noise is not None:
-            noise = noise.select(rows)
-        mixed = self.attention.mix(x, sequences, rows, noise)
-        return self._after_mixing(x if rows is None else ops.gather_rows(x, rows), mixed, noise)
+        if rows is not None and dropout_keys is not None:
+            dropout_keys = dropout_keys.select(rows)
+        mixed = self.attention.mix(x, sequences, rows, dropout_keys)
+        return self._after_mixing(x if rows is None else ops.gather_rows(x, rows), mixed, dropout_keys)
 
-    def _after_mixing(self, x: Tensor, mixed: Tensor, noise: Noise | None) -> Tensor:
+    def _after_mixing(self, x: Tensor, mixed: Tensor, dropout_keys: DropoutKeys | None) -> Tensor:
         x = self.attention_norm(
-            self.attention.out(mixed, dropout=draw_dropout(noise, self.dropout), residual=x)
+            self.attention.out(mixed, dropout=draw_dropout(dropout_keys, self.dropout), residual=x)
         )
         hidden = self.up(x, activation=self.activation)
-        return self.output_norm(self.down(hidden, dropout=draw_dropout(noise, self.dropout), residual=x))
+        return self.output_norm(
+            self.down(hidden, dropout=draw_dropout(dropout_keys, self.dropout), residual=x)
+        )
 
 
 def sinusoidal_positions(length: int, width: int) -> Array:

@@ -7,7 +7,7 @@ from numbers import Integral
 from matplotlib.figure import Figure
 
 from fastnn.backend.kernels import Array
-from fastnn.encoders.bert.model import Bert
+from fastnn.encoders.transformer.model import Bert
 from fastnn.plot.heat_map import add_scale, draw_shares, inches, name_columns, name_rows
 from fastnn.plot.picture import label, new_picture, with_plain_text
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from fastnn.metrics import best_epoch
 from fastnn.plot.picture import add_legend, fit_margins, label, new_picture, with_plain_text
+from fastnn.support.metrics import best_epoch
 
 Epochs = Sequence[Mapping[str, float]]
 

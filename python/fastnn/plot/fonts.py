@@ -7,7 +7,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-from fastnn.caller import warn
+from fastnn.support.caller import warn
 
 # Of the families that share the Chinese characters, these draw them in their simplified Chinese forms.
 _PREFERRED = ("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei")

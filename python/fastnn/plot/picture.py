@@ -11,7 +11,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.text import Text
 
 from fastnn.plot.fonts import families_for
-from fastnn.printable import printable
+from fastnn.support.printable import printable
 
 _LONGEST_LABEL = 48
 

@@ -10,29 +10,29 @@ from typing import Any, overload
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import metrics, ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
-from fastnn.caller import warn
 from fastnn.encoders.heads import SpanHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.squad import Question, read_questions
 from fastnn.inference.inputs import as_pairs
 from fastnn.inference.naming import Single
 from fastnn.inference.preparing import Prepared, for_training, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run, run_each
 from fastnn.inference.stitching import best_tokens
-from fastnn.nn.noise import Noise
-from fastnn.progress import prepares, waiting
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.results import Answer
+from fastnn.storage.opening import opening, opens_model
+from fastnn.support import metrics
+from fastnn.support.caller import warn
+from fastnn.support.progress import prepares, waiting
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples, validation_on
 from fastnn.tasks.source import Source
 from fastnn.tasks.spans import best_answers
 from fastnn.tasks.task import Task
-from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch, split_like
-from fastnn.training.loop import Validation
 
 # Published models learnt on these windows, and know little of later positions.
 _WINDOW, _OVERLAP = 384, 128
@@ -98,7 +98,7 @@ class Answerer(Task):
         (job, lengths), validation = model._job(questions), None
         model.longest_answer = max(model.longest_answer, int(np.percentile(lengths, 99, method="higher")))
         if held:
-            validation = Validation(model._job(held)[0], partial(model._scores, held))
+            validation = validation_on(lambda: model._job(held)[0], partial(model._scores, held))
         fit_task(model, job, validation, options, freeze, tuned)
         return model
 
@@ -213,11 +213,13 @@ class Answerer(Task):
                 ]
                 yield Example([window], target, 2)
 
-    def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
+    def _summed_loss(self, examples: Sequence[Example], dropout_keys: DropoutKeys | None) -> Tensor:
         batch = Batch([example.windows[0] for example in examples])
         longest = int(batch.lengths.max())
         places = (batch.owners * longest + batch.positions).astype(np.int32)
-        padded = ops.scatter_rows(self.head(self.encoder, batch, None, noise), places, len(batch) * longest)
+        padded = ops.scatter_rows(
+            self.head(self.encoder, batch, None, dropout_keys), places, len(batch) * longest
+        )
         outside = np.where(np.arange(longest) < batch.lengths[:, None], 0, -np.inf)
         logits = padded.reshape(len(batch), longest, 2).swapaxes(1, 2) + outside[:, None]
         targets = np.ravel([example.target for example in examples])

@@ -8,28 +8,29 @@ from typing import Any, overload
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import ops
-from fastnn.arguments import check_number
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.caller import warn
 from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.layout import Columns
-from fastnn.formats.opening import opening, opens_model
 from fastnn.formats.tables import Labelled, read_labelled
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single
 from fastnn.inference.runner import run, run_each
-from fastnn.metrics import Report
-from fastnn.nn.noise import Noise
-from fastnn.progress import prepares, waiting
-from fastnn.ranking import best_first
+from fastnn.inference.search import best_first
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.results import Mistake, Prediction
+from fastnn.storage.opening import opening, opens_model
+from fastnn.support.arguments import check_number
+from fastnn.support.caller import warn
+from fastnn.support.metrics import Report
+from fastnn.support.progress import prepares, waiting
 from fastnn.tasks import heads
 from fastnn.tasks.classifier_scores import THRESHOLD, find_mistakes, report
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples, validation_on
 from fastnn.tasks.labels import (
     ClassWeight,
     label_config,
@@ -43,8 +44,6 @@ from fastnn.tasks.passages import passage_length, with_fragments
 from fastnn.tasks.sequence import SequenceTask, Text
 from fastnn.tasks.source import Source
 from fastnn.tasks.targets import Targets
-from fastnn.tensor import Tensor
-from fastnn.training.loop import Validation
 
 _PROBLEM_TYPES = {
     "single": "single_label_classification",
@@ -133,8 +132,9 @@ class Classifier(SequenceTask):
         job, validation = model._job(rows.texts, targets, weights, fragments=in_passages), None
         if held:
             truth = Targets.read(held.labels, rows.problem, labels)
-            validation = Validation(
-                model._job(held.texts, truth, weights), lambda: model._report(held.texts, truth).scores
+            validation = validation_on(
+                lambda: model._job(held.texts, truth, weights),
+                lambda: model._report(held.texts, truth).scores,
             )
         if in_passages:  # only now, since the examples are learnt whole
             model._passage = passage_length(model.encoder.tokenizer, rows.texts)
@@ -308,8 +308,13 @@ class Classifier(SequenceTask):
             [self._settings(), self.problem, weights],
         )
 
-    def _summed_loss(self, weights: Array, examples: Sequence[Example], noise: Noise | None) -> Tensor:
-        logits, targets = self._training_logits(examples, noise), [example.target for example in examples]
+    def _summed_loss(
+        self, weights: Array, examples: Sequence[Example], dropout_keys: DropoutKeys | None
+    ) -> Tensor:
+        logits, targets = (
+            self._training_logits(examples, dropout_keys),
+            [example.target for example in examples],
+        )
         if self.problem == "regression":
             return (((logits - np.array(targets)) / self.head.scale) ** 2).sum()
         logits = logits - logit_margins(weights)

@@ -5,10 +5,10 @@ from itertools import chain
 
 import numpy as np
 
-from fastnn import metrics
 from fastnn.backend.kernels import Array
-from fastnn.metrics import Report
 from fastnn.results import Mistake
+from fastnn.support import metrics
+from fastnn.support.metrics import Report
 from fastnn.tasks.sequence import Text
 from fastnn.tasks.targets import Targets
 

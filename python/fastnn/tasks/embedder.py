@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Unpack
 
-from fastnn.arguments import check_count
 from fastnn.backend.kernels import Array
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
-from fastnn.formats.opening import opens_model
 from fastnn.inference.inputs import as_batch
-from fastnn.progress import prepares, waiting
-from fastnn.ranking import nearest, similarities
+from fastnn.inference.search import nearest, similarities
 from fastnn.results import Hit
+from fastnn.storage.opening import opens_model
+from fastnn.support.arguments import check_count
+from fastnn.support.progress import prepares, waiting
 from fastnn.tasks.embedding import EmbeddingTask
 from fastnn.tasks.source import Source
 

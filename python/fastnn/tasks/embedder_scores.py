@@ -7,12 +7,12 @@ from itertools import chain, compress, repeat
 
 import numpy as np
 
-from fastnn import metrics
 from fastnn.backend.kernels import Array
 from fastnn.formats.layouts.beir import Search
 from fastnn.formats.tables import Pairs
 from fastnn.inference.naming import among
-from fastnn.ranking import Ranked, keep_best, nearest, unit_rows
+from fastnn.inference.search import Ranked, keep_best, nearest, unit_rows
+from fastnn.support import metrics
 from fastnn.tasks.embedding import EmbeddingTask
 from fastnn.text.batch import in_groups
 from fastnn.text.fingerprints import number_texts, rows_by_number

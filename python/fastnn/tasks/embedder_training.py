@@ -7,22 +7,29 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastnn.autograd.tensor import Tensor
 from fastnn.encoders.model import TrainingOptions
 from fastnn.formats.layout import Column, Columns
-from fastnn.formats.opening import opening
 from fastnn.formats.tables import Pairs, read_pairs
 from fastnn.inference.preparing import Prepared, for_training
 from fastnn.inference.stitching import average_windows
-from fastnn.nn.noise import Noise
+from fastnn.nn.dropout_keys import DropoutKeys
+from fastnn.storage.opening import opening
 from fastnn.tasks.embedder_scores import row_texts, scores, side
 from fastnn.tasks.embedding import EmbeddingTask
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, over_windows, read_examples, require_bert
+from fastnn.tasks.fitting import (
+    Example,
+    TaskJob,
+    fit_task,
+    over_windows,
+    read_examples,
+    require_bert,
+    validation_on,
+)
 from fastnn.tasks.labels import require_several
 from fastnn.tasks.losses import cosent_loss, in_batch_loss
 from fastnn.tasks.source import Source
-from fastnn.tensor import Tensor
 from fastnn.text.fingerprints import Fingerprints, fingerprints
-from fastnn.training.loop import Validation
 
 E = TypeVar("E", bound=EmbeddingTask)
 
@@ -52,7 +59,7 @@ def train(
     if freeze and not model.head.parameters():
         raise ValueError("with freeze=True this model has nothing to train, since it has no Dense layer")
     job = _job(model, rows)
-    validation = Validation(_job(model, held), partial(scores, model, held)) if held else None
+    validation = validation_on(lambda: _job(model, held), partial(scores, model, held)) if held else None
     fit_task(model, job, validation, options, freeze, tuned)
     return model
 
@@ -92,14 +99,17 @@ def _examples(model: EmbeddingTask, rows: Pairs) -> Iterator[Example]:
 
 
 def _summed_loss(
-    model: EmbeddingTask, known: Fingerprints | None, examples: Sequence[Example], noise: Noise | None
+    model: EmbeddingTask,
+    known: Fingerprints | None,
+    examples: Sequence[Example],
+    dropout_keys: DropoutKeys | None,
 ) -> Tensor:
     """`known` has the sorted keys of the pairs that match, unless there are scores."""
     lengths, targets = zip(*(example.target for example in examples), strict=True)
     windows = chain.from_iterable(example.windows for example in examples)
     texts = [list(islice(windows, length)) for length in chain.from_iterable(lengths)]
     counts = np.array(list(map(len, lengths)))
-    pooled = over_windows(model._pool, texts, noise.spread(counts) if noise else None)
+    pooled = over_windows(model._pool, texts, dropout_keys.spread(counts) if dropout_keys else None)
     vectors = model.head(average_windows(pooled, texts), normalize=True)
     firsts = np.cumsum(counts) - counts
     if known is None:

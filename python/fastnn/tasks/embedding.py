@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import METRICS, Array
-from fastnn.formats.sentence_layout import SentenceLayout, read_layout, write_layout
-from fastnn.formats.sentence_modules import TransformerModule
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.preparing import Prepare, Prepared, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run
 from fastnn.inference.stitching import average_windows, window_count
-from fastnn.nn.noise import Noise
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.parameter import Parameter
+from fastnn.storage.sentence_layout import SentenceLayout, read_layout, write_layout
+from fastnn.storage.sentence_modules import TransformerModule
 from fastnn.tasks.embedding_head import EmbeddingHead
 from fastnn.tasks.pooling import pool
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
-from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 
 _DOCUMENT_PROMPTS = ("document", "passage", "corpus")
@@ -127,9 +127,9 @@ class EmbeddingTask(Task):
 
         return prepare
 
-    def _pool(self, batch: Batch, noise: Noise | None = None) -> Tensor:
+    def _pool(self, batch: Batch, dropout_keys: DropoutKeys | None = None) -> Tensor:
         """One vector for each window."""
-        return pool(self.encoder, batch, self.layout.pooling, noise, not self.layout.include_prompt)
+        return pool(self.encoder, batch, self.layout.pooling, dropout_keys, not self.layout.include_prompt)
 
     def _heads(self) -> Mapping[str, Parameter]:
         """The pooler, unused, which transformers expects of a bare encoder."""

@@ -1,12 +1,12 @@
 """What follows pooling in an embedding model: dense layers and normalising."""
 
-from fastnn import ops
-from fastnn.errors import InputValueError
-from fastnn.formats.sentence_layout import Dense
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
+from fastnn.storage.sentence_layout import Dense
+from fastnn.support.errors import InputValueError
 
 
 class DenseStep(Module):

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastnn.autograd.tensor import Tensor
 from fastnn.encoders.model import TrainingOptions, check_options
 from fastnn.formats.scratch import RaggedFile
-from fastnn.nn.noise import Noise
+from fastnn.inference.naming import numbered
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.tasks.source import Source
 from fastnn.tasks.task import Task
-from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 from fastnn.text.windows import Window
 from fastnn.training.job import Job
@@ -37,7 +38,7 @@ class Example(NamedTuple):
     weight: float = 1.0  # what it adds to the divisor of the mean loss
 
 
-SummedLoss = Callable[[Sequence[Example], Noise | None], Tensor]
+SummedLoss = Callable[[Sequence[Example], DropoutKeys | None], Tensor]
 
 
 class TaskJob(Job[Example]):
@@ -65,8 +66,10 @@ class TaskJob(Job[Example]):
     def tokens(self, example: Example) -> int:
         return sum(map(len, example.windows))
 
-    def loss(self, part: Sequence[Example], whole: Sequence[Example], noise: Noise | None) -> Tensor:
-        return self._summed_loss(part, noise) / (sum(example.weight for example in whole) or 1.0)
+    def loss(
+        self, part: Sequence[Example], whole: Sequence[Example], dropout_keys: DropoutKeys | None
+    ) -> Tensor:
+        return self._summed_loss(part, dropout_keys) / (sum(example.weight for example in whole) or 1.0)
 
     def identity(self) -> Any:
         return self._rows.digest(), self.settings
@@ -100,17 +103,21 @@ def _restored(row: bytes) -> Example:
 
 
 def over_windows(
-    forward: Callable[[Batch, Noise | None], Tensor], items: Sequence[Sequence[Window]], noise: Noise | None
+    forward: Callable[[Batch, DropoutKeys | None], Tensor],
+    items: Sequence[Sequence[Window]],
+    dropout_keys: DropoutKeys | None,
 ) -> Tensor:
     """A row for each window of each item. Beyond one part's tokens, time is traded for memory."""
     windows = list(chain.from_iterable(items))
-    noise = noise.spread(np.array(list(map(len, items)))) if noise else None
+    dropout_keys = dropout_keys.spread(np.array(list(map(len, items)))) if dropout_keys else None
 
-    def run(rows: slice, own: Noise | None) -> Tensor:
+    def run(rows: slice, own: DropoutKeys | None) -> Tensor:
         return forward(Batch(windows[rows]), copy.copy(own))  # a second run must drop the same units
 
     parts = even_parts(list(map(len, windows)))
-    return concatenate_parts([partial(run, part, noise.select(part) if noise else None) for part in parts])
+    return concatenate_parts(
+        [partial(run, part, dropout_keys.select(part) if dropout_keys else None) for part in parts]
+    )
 
 
 def head_seed(options: TrainingOptions) -> int:
@@ -126,6 +133,12 @@ def read_examples(read: Callable[..., T], data: Any, options: TrainingOptions) -
     read = partial(read, encoding=options.get("encoding", "utf-8"))
     given = options.get("validation")
     return split_validation(read(data), given, head_seed(options), partial(read, name="validation"))
+
+
+def validation_on(make_job: Callable[[], TaskJob], metrics: Callable[[], Mapping[str, float]]) -> Validation:
+    """Held-out examples. A message about one of them says that it is no training example."""
+    with numbered("validation item"):
+        return Validation(make_job(), metrics)
 
 
 def require_bert(source: Source, task: str) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.caller import warn
 from fastnn.formats.labels import missing_markers
+from fastnn.support.caller import warn
 from fastnn.tasks.source import Source
 
 ClassWeight = str | Mapping[Any, float] | None

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, record
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
-from fastnn.tensor import Tensor, record
 
 COSINE_SCALE = 20
 

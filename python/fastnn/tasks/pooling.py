@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
 from fastnn.encoders.protocol import Encoder
 from fastnn.encoders.reduction import reduce_states
-from fastnn.nn.noise import Noise
-from fastnn.tensor import Tensor
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.text.batch import Batch
 
 
@@ -17,13 +17,13 @@ def pool(
     encoder: Encoder,
     batch: Batch,
     modes: Sequence[str],
-    noise: Noise | None = None,
+    dropout_keys: DropoutKeys | None = None,
     skip_prompt: bool = False,
 ) -> Tensor:
     """(windows, width * modes), in sentence-transformers' modes. An empty window gives zeros."""
     owners, counts, rows = batch.owners, batch.lengths, None
     if tuple(modes) == ("mean",) and not skip_prompt:  # as on word vectors, whose texts have any length
-        [sums] = reduce_states(encoder, batch, owners, len(batch), [ops.scatter_rows], noise)
+        [sums] = reduce_states(encoder, batch, owners, len(batch), [ops.scatter_rows], dropout_keys)
         return sums / np.maximum(counts, 1)[:, None]
     places, first_only = batch.positions, tuple(modes) == ("cls",)
     if skip_prompt:
@@ -33,7 +33,7 @@ def pool(
     if first_only or skip_prompt:
         rows = (places == 0 if first_only else places >= 0).nonzero()[0].astype(np.int32)
         owners, places = owners[rows], places[rows]
-    states, counts = encoder.states(batch, rows, noise), np.maximum(counts, 1)
+    states, counts = encoder.states(batch, rows, dropout_keys), np.maximum(counts, 1)
 
     def summed(weights: Array | None = None) -> Tensor:
         return ops.scatter_rows(states if weights is None else states * weights[:, None], owners, len(batch))

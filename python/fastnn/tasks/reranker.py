@@ -8,37 +8,44 @@ from typing import Any
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import metrics
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import SequenceHead
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.layout import Column, Columns
-from fastnn.formats.opening import opening, opens_model
-from fastnn.formats.sentence_layout import (
+from fastnn.formats.tables import Pairs, read_pairs
+from fastnn.inference.inputs import as_batch, as_pairs
+from fastnn.inference.preparing import Prepared
+from fastnn.inference.search import best_first
+from fastnn.nn.dropout_keys import DropoutKeys
+from fastnn.results import Hit
+from fastnn.storage.opening import opening, opens_model
+from fastnn.storage.sentence_layout import (
     TORCH_ACTIVATIONS,
     SentenceLayout,
     read_cross_encoder,
     torch_activation,
     write_cross_encoder,
 )
-from fastnn.formats.sentence_modules import TransformerModule
-from fastnn.formats.tables import Pairs, read_pairs
-from fastnn.inference.inputs import as_batch, as_pairs
-from fastnn.inference.preparing import Prepared
-from fastnn.nn.noise import Noise
-from fastnn.progress import prepares, waiting
-from fastnn.ranking import best_first
-from fastnn.results import Hit
+from fastnn.storage.sentence_modules import TransformerModule
+from fastnn.support import metrics
+from fastnn.support.progress import prepares, waiting
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples, require_bert
+from fastnn.tasks.fitting import (
+    Example,
+    TaskJob,
+    fit_task,
+    head_seed,
+    read_examples,
+    require_bert,
+    validation_on,
+)
 from fastnn.tasks.labels import label_config
 from fastnn.tasks.losses import binary_losses
 from fastnn.tasks.sequence import SequenceTask
 from fastnn.tasks.source import Source
-from fastnn.tensor import Tensor
 from fastnn.text.fingerprints import number_texts, rows_by_number
-from fastnn.training.loop import Validation
 
 Pair = tuple[str, str]
 
@@ -100,7 +107,7 @@ class Reranker(SequenceTask):
 
         least, most = min(rows.scores or ()), max(rows.scores or ())
         job = partial(model._job, bounds=(0, 1) if 0 <= least <= most <= 1 else (least, most))
-        validation = Validation(job(held), partial(model._scores, held)) if held else None
+        validation = validation_on(lambda: job(held), partial(model._scores, held)) if held else None
         fit_task(model, job(rows), validation, options, freeze, tuned)
         return model
 
@@ -182,9 +189,9 @@ class Reranker(SequenceTask):
         targets = map(float, np.interp(rows.scores or (), bounds, (0, 1)))
         return TaskJob(map(Example, self._training_windows(rows.texts), targets), self._summed_loss)
 
-    def _summed_loss(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
+    def _summed_loss(self, examples: Sequence[Example], dropout_keys: DropoutKeys | None) -> Tensor:
         targets = np.array([[example.target] for example in examples])
-        return binary_losses(self._training_logits(examples, noise), targets).sum()
+        return binary_losses(self._training_logits(examples, dropout_keys), targets).sum()
 
 
 def _activated(logits: Array, activation: str) -> Array:

@@ -6,16 +6,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import SequenceHead
 from fastnn.inference.preparing import Prepared, for_training, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run
 from fastnn.inference.stitching import average_windows, best_windows, take_best, window_count
-from fastnn.nn.noise import Noise
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.tasks.fitting import Example, over_windows
 from fastnn.tasks.passages import passages
 from fastnn.tasks.task import Task
-from fastnn.tensor import Tensor
 from fastnn.text.batch import Batch
 from fastnn.text.windows import Window
 
@@ -77,7 +77,7 @@ class SequenceTask(Task):
         for prepared in for_training(self._prepare, items, len(items)):
             yield from prepared.windows
 
-    def _training_logits(self, examples: Sequence[Example], noise: Noise | None) -> Tensor:
+    def _training_logits(self, examples: Sequence[Example], dropout_keys: DropoutKeys | None) -> Tensor:
         windows = [example.windows for example in examples]
         merge = best_windows if self._best_window_counts else average_windows
-        return merge(over_windows(partial(self.head, self.encoder), windows, noise), windows)
+        return merge(over_windows(partial(self.head, self.encoder), windows, dropout_keys), windows)

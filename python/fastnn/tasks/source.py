@@ -8,10 +8,10 @@ from fastnn.backend import choose_precision
 from fastnn.encoders.loading import open_encoder
 from fastnn.encoders.model import Model, ReadingOptions, TrainingOptions, check_options, reading_options
 from fastnn.encoders.protocol import Encoder
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.hub_names import OWNERS
-from fastnn.formats.opening import opens_model
-from fastnn.formats.textio import is_path
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.hub_names import OWNERS
+from fastnn.storage.opening import opens_model
+from fastnn.support.textio import is_path
 
 # Where a bare hub name is looked for. A cross-encoder would open as an embedder, with useless vectors.
 _OWNERS = {"embedder": ("sentence-transformers",), "reranker": ("cross-encoder", "sentence-transformers")}

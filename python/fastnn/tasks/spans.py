@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.ranking import best_first
+from fastnn.inference.search import best_first
 from fastnn.results import Answer
 from fastnn.text.tokens import Tokens
 

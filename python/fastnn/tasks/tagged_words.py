@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnn.backend.kernels import Array
-from fastnn.chinese import has_chinese
 from fastnn.formats.conll import Tagged
 from fastnn.formats.spool import Spool
 from fastnn.inference.preparing import Prepared, find_unreadable, for_training
+from fastnn.support.chinese import has_chinese
 from fastnn.text import tags as schemes
 from fastnn.text.boundaries import run_starts
 from fastnn.text.segmentation import Segmentation
@@ -32,7 +32,7 @@ class Aligned(NamedTuple):
     deciding: Array  # whether it starts that word, or is a character of a Chinese one
 
 
-class Taught(NamedTuple):
+class TaggedTokens(NamedTuple):
     """A sentence to learn from: the first tokens of the encoder's words that have a tag, and those tags."""
 
     ids: Array
@@ -73,12 +73,12 @@ def read_words(tokenizer: Tokenizer, sentences: Sequence[Sequence[str]]) -> Prep
     return Prepared(sentences, [], unreadable, read)
 
 
-def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[Taught]:
+def spread_tags(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Sequence[TaggedTokens]:
     """Gives each part of a given word its tag."""
-    return Spool(_taught(tokenizer, sentences))
+    return Spool(_tagged_tokens(tokenizer, sentences))
 
 
-def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taught]:
+def _tagged_tokens(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[TaggedTokens]:
     entities = schemes.marks_entities(tag_set(sentences))
     chunks = for_training(partial(read_words, tokenizer), (words for words, _ in sentences), len(sentences))
     aligned = chain.from_iterable(chunk.tokens for chunk in chunks)
@@ -89,7 +89,7 @@ def _taught(tokenizer: Tokenizer, sentences: Sequence[Tagged]) -> Iterator[Taugh
         ]
         # That "@anna" or an address is no entity says nothing about a name inside it.
         taught = deciding | np.array([tag != schemes.OUTSIDE for tag in spread], bool)
-        yield Taught(tokens.ids, firsts[taught], list(compress(spread, taught.tolist())))
+        yield TaggedTokens(tokens.ids, firsts[taught], list(compress(spread, taught.tolist())))
 
 
 def segmented(

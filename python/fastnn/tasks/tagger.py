@@ -9,25 +9,26 @@ from typing import Any, overload
 import numpy as np
 from typing_extensions import Unpack
 
-from fastnn import ops
-from fastnn.arguments import check_choice
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Array
 from fastnn.encoders.heads import TagHead
 from fastnn.encoders.loading import learning_words
 from fastnn.encoders.model import ReadingOptions, TrainingOptions
 from fastnn.formats.conll import Tagged, read_tagged
-from fastnn.formats.opening import opening, opens_model
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.naming import Single, blaming
 from fastnn.inference.preparing import Prepared, find_unreadable, tokenize
 from fastnn.inference.runner import Outputs, Pipeline, run, run_each
 from fastnn.inference.stitching import place_count
-from fastnn.metrics import Report
-from fastnn.nn.noise import Noise
-from fastnn.progress import prepares, waiting
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.results import Entity, Mistake
+from fastnn.storage.opening import opening, opens_model
+from fastnn.support.arguments import check_choice
+from fastnn.support.metrics import Report
+from fastnn.support.progress import prepares, waiting
 from fastnn.tasks import heads
-from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples
+from fastnn.tasks.fitting import Example, TaskJob, fit_task, head_seed, read_examples, validation_on
 from fastnn.tasks.labels import (
     ClassWeight,
     class_weights,
@@ -42,7 +43,7 @@ from fastnn.tasks.source import Source
 from fastnn.tasks.spans import words_of
 from fastnn.tasks.tag_paths import best_paths
 from fastnn.tasks.tagged_words import (
-    Taught,
+    TaggedTokens,
     by_character,
     in_bio,
     read_words,
@@ -52,13 +53,11 @@ from fastnn.tasks.tagged_words import (
 )
 from fastnn.tasks.tagger_scores import Path, find_mistakes, in_model_spelling, report
 from fastnn.tasks.task import Task
-from fastnn.tensor import Tensor
 from fastnn.text import tags as schemes
 from fastnn.text.batch import Batch
 from fastnn.text.segmentation import Segmentation
 from fastnn.text.segmentation_learning import learn_segmentation
 from fastnn.text.windows import Window, Windowing
-from fastnn.training.loop import Validation
 
 _LOSSES = {"cross-entropy": ops.cross_entropy, "max-margin": margin_losses}
 # For encoders with no limit. Windows overlap by more than the window network's reach, so they change no tag.
@@ -143,8 +142,10 @@ class Tagger(Task):
         job, validation = model._job(read, loss, weights), None
         if held:
             truth = in_model_spelling(held, labels)
-            held_job = model._job(spread_tags(model.encoder.tokenizer, truth), loss, weights)
-            validation = Validation(held_job, lambda: model._report(truth).scores)
+            validation = validation_on(
+                lambda: model._job(spread_tags(model.encoder.tokenizer, truth), loss, weights),
+                lambda: model._report(truth).scores,
+            )
         fit_task(model, job, validation, options, freeze, tuned, len(labels))
         return model
 
@@ -285,14 +286,14 @@ class Tagger(Task):
             )
         return entities
 
-    def _job(self, read: Sequence[Taught], loss: str, weights: Array) -> TaskJob:
+    def _job(self, read: Sequence[TaggedTokens], loss: str, weights: Array) -> TaskJob:
         return TaskJob(
             self._examples(read, weights),
             partial(self._summed_loss, loss, weights),
             [self._settings(), self.labels, loss, weights],
         )
 
-    def _examples(self, read: Iterable[Taught], weights: Array) -> Iterator[Example]:
+    def _examples(self, read: Iterable[TaggedTokens], weights: Array) -> Iterator[Example]:
         """One for each window. Tags that the model lacks, in held-out data, take no part."""
         numbers = {label: at for at, label in enumerate(self.labels)}
         for index, (ids, firsts, tags) in enumerate(read):
@@ -306,11 +307,11 @@ class Tagger(Task):
                 yield Example([window], (places, own.tolist()), int(np.count_nonzero(weights[own])))
 
     def _summed_loss(
-        self, loss: str, weights: Array, examples: Sequence[Example], noise: Noise | None
+        self, loss: str, weights: Array, examples: Sequence[Example], dropout_keys: DropoutKeys | None
     ) -> Tensor:
         places, parts = zip(*(example.target for example in examples), strict=True)
         batch, targets = Batch([example.windows[0] for example in examples]), np.concatenate(parts)
-        logits = self.head(self.encoder, batch, batch.rows(places), noise) - logit_margins(weights)
+        logits = self.head(self.encoder, batch, batch.rows(places), dropout_keys) - logit_margins(weights)
         losses: Tensor = _LOSSES[loss](logits, targets) * (weights[targets] > 0)
         return losses.sum()
 

@@ -5,8 +5,8 @@ from itertools import chain
 
 from fastnn.formats.conll import Tagged
 from fastnn.formats.spool import Spool
-from fastnn.metrics import Report, Tally
 from fastnn.results import Mistake
+from fastnn.support.metrics import Report, Tally
 from fastnn.tasks.labels import find_labels, listed, warn_of_unknown
 from fastnn.tasks.tagged_words import in_bio, tag_set
 from fastnn.text import tags as schemes

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.caching import cached_property
+from fastnn.support.caching import cached_property
 from fastnn.text.windows import Ids, Window
 
 T = TypeVar("T")

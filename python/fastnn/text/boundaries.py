@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.chinese import has_chinese
+from fastnn.support.chinese import has_chinese
 from fastnn.text.tokens import Tokens
 
 PIECE_LENGTH = 10_000

@@ -9,7 +9,7 @@ from typing import Any
 from fastnn.formats.corpus import Files, open_corpus, table_texts
 from fastnn.formats.holdout import split_validation
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import read_lines
+from fastnn.support.textio import read_lines
 from fastnn.text.sentences import Document, read_documents
 from fastnn.text.words import WordSplitter
 

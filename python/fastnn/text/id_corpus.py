@@ -13,8 +13,8 @@ from fastnn.backend.word_kernels import SENTENCE_END, Ids, TokenTable
 from fastnn.formats.corpus import Files, open_corpus
 from fastnn.formats.scratch import ScratchFile
 from fastnn.formats.text_blocks import BLOCK_CHARACTERS, corpus_blocks, whole_words
-from fastnn.formats.textio import PathLike
-from fastnn.progress import ProgressBar
+from fastnn.support.progress import ProgressBar
+from fastnn.support.textio import PathLike
 from fastnn.text.batch import in_groups
 from fastnn.text.words import WordSplitter
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
 from typing import Any
 
-from fastnn.caching import cached_property
-from fastnn.chinese import CHINESE, has_chinese
-from fastnn.errors import InputValueError
+from fastnn.support.caching import cached_property
+from fastnn.support.chinese import CHINESE, has_chinese
+from fastnn.support.errors import InputValueError
 from fastnn.text.folding import straighten
 
 LETTER, DIGIT, IDEOGRAPH, KANA = KINDS = "a", "0", "中", "あ"

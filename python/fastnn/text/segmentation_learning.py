@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from fastnn.chinese import CHINESE
 from fastnn.formats.spool import Spool
+from fastnn.support.chinese import CHINESE
 from fastnn.text.folding import fold
 from fastnn.text.segmentation import (
     ADDRESS,

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import count, groupby
 from typing import Any
 
-from fastnn.chinese import CHINESE
 from fastnn.formats.corpus import Files, open_corpus, table_texts
-from fastnn.formats.textio import read_lines
+from fastnn.support.chinese import CHINESE
+from fastnn.support.textio import read_lines
 
 MAX_PART_LENGTH = 100_000  # characters
 MAX_SENTENCE_LENGTH = 2_000

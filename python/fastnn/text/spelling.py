@@ -5,7 +5,7 @@ import string
 from collections import defaultdict
 from collections.abc import Mapping
 
-from fastnn.caching import cached_property
+from fastnn.support.caching import cached_property
 
 _LONGEST = 40
 _WORDS_PER_BEGINNING = 300

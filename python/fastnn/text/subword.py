@@ -14,12 +14,12 @@ from tokenizers import Tokenizer, decoders, models
 
 from fastnn.backend import available_threads, get_threads
 from fastnn.backend.threads import unpinned, usable_processors
-from fastnn.caching import cached_property
-from fastnn.errors import InputError
-from fastnn.formats import tokenizer_settings as layout
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
-from fastnn.formats.textio import PathLike
+from fastnn.storage import tokenizer_settings as layout
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
+from fastnn.support.caching import cached_property
+from fastnn.support.errors import InputError
+from fastnn.support.textio import PathLike
 from fastnn.text import boundaries
 from fastnn.text import subword_setup as setup
 from fastnn.text.batch import in_groups

@@ -8,9 +8,9 @@ from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
-from fastnn.errors import InputValueError
-from fastnn.formats import tokenizer_settings as layout
-from fastnn.formats.hub import ModelFiles
+from fastnn.storage import tokenizer_settings as layout
+from fastnn.storage.hub import ModelFiles
+from fastnn.support.errors import InputValueError
 from fastnn.text.tokens import Template
 
 _UNIGRAM_UNKNOWN = 3  # XLM-R's class takes this entry for the unknown token, whatever the file says

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.arguments import check_choice, check_count
-from fastnn.errors import InputValueError
+from fastnn.support.arguments import check_choice, check_count
+from fastnn.support.errors import InputValueError
 from fastnn.text.tokens import Template
 
 Ids = NDArray[np.int32]

@@ -9,9 +9,9 @@ from types import MappingProxyType
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.caching import cached_property
-from fastnn.chinese import has_chinese
-from fastnn.errors import InputTypeError, InputValueError
+from fastnn.support.caching import cached_property
+from fastnn.support.chinese import has_chinese
+from fastnn.support.errors import InputTypeError, InputValueError
 from fastnn.text.folding import fold
 from fastnn.text.spelling import Speller
 from fastnn.text.tokens import Span

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
-from fastnn.formats.tokenizer_settings import BERT_TOKENS
+from fastnn.storage.tokenizer_settings import BERT_TOKENS
 from fastnn.text.rarity import MIN_COUNT, MIN_EXAMPLES, ExampleCounter, stretch_length
 from fastnn.text.sentences import Document
 from fastnn.text.subword import SubwordTokenizer, start_pool

@@ -8,9 +8,9 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any
 
-from fastnn.arguments import check_choice
-from fastnn.chinese import CHINESE, has_chinese
-from fastnn.errors import InputValueError
+from fastnn.support.arguments import check_choice
+from fastnn.support.chinese import CHINESE, has_chinese
+from fastnn.support.errors import InputValueError
 from fastnn.text.folding import compose, straighten
 from fastnn.text.tokens import Span
 

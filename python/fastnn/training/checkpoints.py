@@ -13,10 +13,10 @@ import numpy as np
 
 from fastnn.backend.kernels import Array
 from fastnn.formats.scratch import ScratchFile
-from fastnn.formats.store import staged_file
-from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.optim import Optimizer
 from fastnn.parameter import Parameter
+from fastnn.storage.store import staged_file
+from fastnn.storage.tensors import TensorFile, write_tensors
 
 STATE = "fastnn-resume.safetensors"
 BEST = "fastnn-best.safetensors"

@@ -5,8 +5,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from fastnn.nn.noise import Noise
-from fastnn.tensor import Tensor
+from fastnn.autograd.tensor import Tensor
+from fastnn.nn.dropout_keys import DropoutKeys
 
 E = TypeVar("E")
 
@@ -28,8 +28,8 @@ class Job(Generic[E]):
         """The example's size, by which a large step is cut into parts that fit into memory."""
         raise NotImplementedError
 
-    def loss(self, part: Sequence[E], whole: Sequence[E], noise: Noise | None) -> Tensor:
-        """The part's share of the mean loss of the whole step. `noise` has a key for each example."""
+    def loss(self, part: Sequence[E], whole: Sequence[E], dropout_keys: DropoutKeys | None) -> Tensor:
+        """The part's share of the mean loss of the whole step. `dropout_keys` has a key for each example."""
         raise NotImplementedError
 
     def identity(self) -> Any:

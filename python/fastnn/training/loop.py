@@ -12,15 +12,15 @@ import numpy as np
 
 from fastnn import optim
 from fastnn.backend import release_idle_memory
-from fastnn.metrics import best_epoch
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
-from fastnn.progress import progress_bar
+from fastnn.support.metrics import best_epoch
+from fastnn.support.progress import progress_bar
 from fastnn.training.checkpoints import BestWeights, Checkpoint, Position, differences, digest
 from fastnn.training.job import Job
+from fastnn.training.process_group import ProcessGroup, join_group
 from fastnn.training.recipe import Recipe
 from fastnn.training.step import loss_and_gradients, mean_loss, plain_loss
-from fastnn.training.team import Team, join_team
 
 _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "adamw": optim.AdamW,
@@ -58,15 +58,15 @@ def fit(
     """Trains the modules in place, each in its own precision, and returns a dict for each epoch."""
     if len(job) == 0 or (validation and len(validation.job) == 0):
         raise ValueError(f"there are no examples to {'validate' if len(job) else 'train'} on")
-    team = join_team(recipe.distributed)
-    if not job.splittable and recipe.step_size < 2 * team.size:
-        where = "a batch" if team.size == 1 else "each rank's share of a batch"
+    group = join_group(recipe.distributed)
+    if not job.splittable and recipe.step_size < 2 * group.size:
+        where = "a batch" if group.size == 1 else "each rank's share of a batch"
         raise ValueError(
-            f"this loss compares the pairs of {where}, so batch_size must be at least {2 * team.size}"
+            f"this loss compares the pairs of {where}, so batch_size must be at least {2 * group.size}"
         )
-    with team.training(modules), ExitStack() as cleanup:
+    with group.training(modules), ExitStack() as cleanup:
         cleanup.callback(release_idle_memory)
-        run = _Run(_Group(modules), job, recipe, validation, frozen, team)
+        run = _Run(_Group(modules), job, recipe, validation, frozen, group)
         cleanup.callback(run.best.close)
         return run.finish(stop)
 
@@ -79,25 +79,25 @@ class _Run:
         recipe: Recipe,
         validation: Validation | None,
         frozen: Iterable[Parameter],
-        team: Team,
+        group: ProcessGroup,
     ) -> None:
         self.job, self.recipe, self.validation = job, recipe, validation
-        folder = Path(recipe.checkpoints).expanduser() if recipe.checkpoints and team.rank == 0 else None
+        folder = Path(recipe.checkpoints).expanduser() if recipe.checkpoints and group.rank == 0 else None
         self.best = BestWeights(folder)
         self.steps_per_epoch = math.ceil(len(job) / recipe.step_size)
         self.total = recipe.total_steps(len(job))
         self.optimizer = _optimizer(model, recipe, frozen)
-        self.team = team
-        run = self._description(model) if recipe.checkpoints or self.team.size > 1 else {}
-        if changed := differences(run, self.team.gather(run)[0]):
+        self.group = group
+        run = self._description(model) if recipe.checkpoints or self.group.size > 1 else {}
+        if changed := differences(run, self.group.gather(run)[0]):
             raise ValueError(
-                f"rank {self.team.rank} has other {changed} than rank 0; give each rank the same call"
+                f"rank {self.group.rank} has other {changed} than rank 0; give each rank the same call"
             )
         self.checkpoint = Checkpoint(folder, run, recipe.checkpoint_steps) if folder else None
-        self.position = self.team.gather(
+        self.position = self.group.gather(
             self.checkpoint.resume(self.optimizer) if self.checkpoint else Position()
         )[0]
-        self.team.copy_from_leader(self.optimizer.parameters, self.optimizer.state)
+        self.group.copy_from_leader(self.optimizer.parameters, self.optimizer.state)
         self.optimizer.steps = self.position.step
 
     def _description(self, model: Module) -> dict[str, Any]:
@@ -127,9 +127,9 @@ class _Run:
                         self.checkpoint.save(self.optimizer, position)
         self.optimizer.state.clear()
         if position.best_epoch not in (None, len(position.history) - 1):
-            if self.team.rank == 0:
+            if self.group.rank == 0:
                 self.best.restore(self.optimizer.parameters)
-            self.team.copy_from_leader(self.optimizer.parameters, {})
+            self.group.copy_from_leader(self.optimizer.parameters, {})
         return position.history
 
     def _step(self, indices: list[int]) -> None:
@@ -138,7 +138,7 @@ class _Run:
         examples = self.job.draw(indices, rng)
         with np.errstate(all="ignore"):  # overflow is reported below, with its likely cause
             loss, gradients = loss_and_gradients(
-                self.job, examples, self.optimizer.parameters, rng if recipe.dropout else None, self.team
+                self.job, examples, self.optimizer.parameters, rng if recipe.dropout else None, self.group
             )
             norm = optim.gradient_norm(gradients)
         self._require_finite(loss + norm)
@@ -167,13 +167,13 @@ class _Run:
         position.history.append(scores)
         if self.validation is None:
             return
-        scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size, self.team)
+        scores["validation_loss"] = mean_loss(self.validation.job, self.recipe.step_size, self.group)
         self._require_finite(scores["validation_loss"])
         scores.update(self.validation.metrics())
-        scores.update(self.team.gather(scores)[0])  # other processors might round to another best epoch
+        scores.update(self.group.gather(scores)[0])  # other processors might round to another best epoch
         position.best_epoch = best_epoch(position.history, self.validation.best_by)
         is_best = position.best_epoch == len(position.history) - 1
-        if is_best and self.team.rank == 0 and position.step < self.total:
+        if is_best and self.group.rank == 0 and position.step < self.total:
             self.best.keep(parameters)
 
 

@@ -3,8 +3,8 @@
 import math
 from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
-from fastnn.arguments import check_choice, check_count, check_number
-from fastnn.formats.textio import PathLike, is_path
+from fastnn.support.arguments import check_choice, check_count, check_number
+from fastnn.support.textio import PathLike, is_path
 
 
 class Option(NamedTuple):

@@ -11,10 +11,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fastnn.formats.store import check_writable
-from fastnn.formats.textio import PathLike
+from fastnn.storage.store import check_writable
+from fastnn.support.textio import PathLike
+from fastnn.training.process_group import join_group
 from fastnn.training.recipe import Recipe
-from fastnn.training.team import join_team
 
 T = TypeVar("T")
 
@@ -29,9 +29,9 @@ def starts_run(train: Callable[..., T]) -> Callable[..., T]:
 
     @wraps(train)
     def run(*arguments: Any, **options: Any) -> T:
-        team = join_team(bool(options.get("distributed")))  # first, so that one rank's error stops them all
+        group = join_group(bool(options.get("distributed")))  # first, so that one rank's error stops them all
         folder = Recipe.choose(options).checkpoints
-        if team.rank:  # only rank 0 draws progress and needs the folder
+        if group.rank:  # only rank 0 draws progress and needs the folder
             return train(*arguments, **options | {"progress": False})
         if folder is None:
             return train(*arguments, **options)

@@ -8,14 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastnn import ops
-from fastnn.backend import available_threads
-from fastnn.backend.streams import side_by_side, stream_count
-from fastnn.nn.branches import concatenate_branches
-from fastnn.nn.noise import Noise
-from fastnn.optim import update_of
-from fastnn.parameter import Parameter
-from fastnn.tape import (
+from fastnn.autograd import ops
+from fastnn.autograd.tape import (
     Gradient,
     SparseGradient,
     Tape,
@@ -25,10 +19,16 @@ from fastnn.tape import (
     current_tape,
     owned,
 )
-from fastnn.tensor import Tensor
+from fastnn.autograd.tensor import Tensor
+from fastnn.backend import available_threads
+from fastnn.backend.streams import side_by_side, stream_count
+from fastnn.nn.branches import concatenate_branches
+from fastnn.nn.dropout_keys import DropoutKeys
+from fastnn.optim import update_of
+from fastnn.parameter import Parameter
 from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
-from fastnn.training.team import Team
+from fastnn.training.process_group import ProcessGroup
 
 E = TypeVar("E")
 P = TypeVar("P")
@@ -89,16 +89,16 @@ def loss_and_gradients(
     examples: Sequence[E],
     parameters: Mapping[str, Parameter],
     rng: np.random.Generator | None,
-    team: Team,
+    group: ProcessGroup,
 ) -> tuple[float, dict[str, Gradient]]:
     """Dropout applies if `rng` is given, and is the same however the step is cut or shared out."""
-    share = team.share(len(examples))
+    share = group.share(len(examples))
     own = examples[share]
     keys = None if rng is None else rng.integers(2**32, size=len(examples), dtype=np.uint32)[share]
 
     def differentiate(part: slice) -> tuple[float, list[Gradient | None]]:
         with Tape(parameters.values()) as tape:
-            value = job.loss(own[part], examples, None if keys is None else Noise(keys[part]))
+            value = job.loss(own[part], examples, None if keys is None else DropoutKeys(keys[part]))
         return float(value), tape.backward(value)
 
     loss = 0.0
@@ -107,7 +107,7 @@ def loss_and_gradients(
         for value, gradients in side_by_side([partial(differentiate, part) for part in parts]):
             loss += value
             _add_to(totals, parameters, gradients)
-    return sum(team.gather(loss)), team.sum_gradients(totals, parameters)
+    return sum(group.gather(loss)), group.sum_gradients(totals, parameters)
 
 
 def _add_to(totals: dict[str, Gradient], names: Iterable[str], gradients: list[Gradient | None]) -> None:
@@ -134,11 +134,11 @@ def plain_loss(job: Job[E], examples: Sequence[E]) -> float:
     return sum(float(job.loss(examples[part], examples, None)) for part in _parts(job, examples))
 
 
-def mean_loss(job: Job[E], batch_size: int, team: Team) -> float:
+def mean_loss(job: Job[E], batch_size: int, group: ProcessGroup) -> float:
     """The loss over a whole job, with no dropout, and the same random draws at each call."""
     rng, total = np.random.default_rng(0), 0.0
     for number, start in enumerate(range(0, len(job), batch_size)):
         examples = job.draw(range(start, min(start + batch_size, len(job))), rng)
-        if number % team.size == team.rank:  # all ranks draw, to keep their generators in step
+        if number % group.size == group.rank:  # all ranks draw, to keep their generators in step
             total += len(examples) * plain_loss(job, examples)
-    return sum(team.gather(total)) / len(job)
+    return sum(group.gather(total)) / len(job)

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose
 
 import fastnn
 from fastnn import Elmo, nn
+from fastnn.autograd.tape import Tape
+from fastnn.autograd.tensor import in_float64
 from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.pretraining import prepare
 from fastnn.encoders.elmo.softmax import Sampler, Softmax
 from fastnn.encoders.elmo.token_encoders import Filters
 from fastnn.encoders.elmo.tokenizer import CharacterTokenizer
-from fastnn.tape import Tape
-from fastnn.tensor import in_float64
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastnn import ranking
 from fastnn.encoders.words import cosine_index
+from fastnn.inference import search as ranking
 from tests.numerics import generators, normal
 
 counts = st.none() | st.integers(1, 15)

@@ -11,12 +11,12 @@ from fastnn.backend.kernels import Array
 from fastnn.encoders.elmo.network import ElmoNetwork
 from fastnn.encoders.elmo.settings import Characters, Settings
 from fastnn.encoders.elmo.tokenizer import ALPHABET
-from fastnn.errors import InputValueError
-from fastnn.formats.hdf5 import SUFFIXES, Hdf5File
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.tensors import TensorFile, write_tensors
 from fastnn.nn.module import Module
 from fastnn.parameter import Parameter
+from fastnn.storage.hdf5 import SUFFIXES, Hdf5File
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.tensors import TensorFile, write_tensors
+from fastnn.support.errors import InputValueError
 
 OPTIONS = "options.json"
 

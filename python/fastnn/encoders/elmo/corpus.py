@@ -7,8 +7,8 @@ import numpy as np
 
 from fastnn.backend.kernels import Array, Indices
 from fastnn.backend.word_kernels import SENTENCE_END
-from fastnn.formats.textio import is_path
-from fastnn.progress import progress_bar
+from fastnn.support.progress import progress_bar
+from fastnn.support.textio import is_path
 from fastnn.text.folding import fold
 from fastnn.text.id_corpus import Corpus, IdCorpus
 from fastnn.text.rarity import MIN_COUNT, Blocks, Flags, common_words, nothing_common

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo import checkpoint
 from fastnn.encoders.elmo.network import ElmoNetwork
@@ -24,12 +25,11 @@ from fastnn.encoders.elmo.vocabulary import read_vocabulary, write_vocabulary
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.traits import RECURRENT, HeadStyle
 from fastnn.encoders.word_level import WordLevel
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
-from fastnn.formats.tensors import WEIGHTS
-from fastnn.nn.noise import Noise
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
+from fastnn.storage.tensors import WEIGHTS
 from fastnn.text.batch import Batch
 
 _INPUT_WORDS = "input_words.json"
@@ -89,7 +89,9 @@ class ElmoEncoder(WordLevel):
         ids, rows = distinct(np.concatenate([self.tokenizer.boundaries, *texts]))
         return self.network.vectors(ids), rows[2:]
 
-    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+    def states(
+        self, batch: Batch, rows: Indices | None = None, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
         """The learnt mix of the layers. Dropout is left to the heads."""
         layers = self.network.layers(*self.vectors([batch.ids]), batch.lengths)
         return self.network.mix(layers if rows is None else [ops.gather_rows(x, rows) for x in layers])

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.backend.word_kernels import SENTENCE_END
 from fastnn.encoders.elmo.corpus import Text
@@ -15,8 +16,7 @@ from fastnn.encoders.elmo.network import DROPOUT, Direction
 from fastnn.encoders.elmo.softmax import Sample, Sampler, Softmax
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, UNKNOWN, rows_of
 from fastnn.nn.branches import concatenate_branches
-from fastnn.nn.noise import Noise, draw_dropout
-from fastnn.tensor import Tensor
+from fastnn.nn.dropout_keys import DropoutKeys, draw_dropout
 from fastnn.text.batch import in_groups
 from fastnn.training.job import Job
 from fastnn.training.step import PART_TOKENS
@@ -56,9 +56,9 @@ class LanguageModelJob(Job[Piece]):
     def tokens(self, example: Piece) -> int:
         return len(example.ids) - 1
 
-    def loss(self, part: Sequence[Piece], whole: Sequence[Piece], noise: Noise | None) -> Tensor:
+    def loss(self, part: Sequence[Piece], whole: Sequence[Piece], dropout_keys: DropoutKeys | None) -> Tensor:
         sampled_loss = partial(self.softmax.sampled_loss, sample=part[0].sample)
-        losses = self._losses([piece.ids for piece in part], sampled_loss, noise)
+        losses = self._losses([piece.ids for piece in part], sampled_loss, dropout_keys)
         return losses.sum() / (2 * sum(map(self.tokens, whole)))
 
     def scores(self) -> dict[str, float]:
@@ -89,7 +89,10 @@ class LanguageModelJob(Job[Piece]):
         return concatenate_branches([partial(self.encoder.network.vectors, half) for half in halves])
 
     def _losses(
-        self, pieces: Sequence[Indices], loss: Callable[[Tensor, Indices], Tensor], noise: Noise | None = None
+        self,
+        pieces: Sequence[Indices],
+        loss: Callable[[Tensor, Indices], Tensor],
+        dropout_keys: DropoutKeys | None = None,
     ) -> Tensor:
         """`loss` of the top layer's states and the rows that they predict: forwards, then backwards."""
         lengths = np.array([len(piece) - 1 for piece in pieces], np.int32)
@@ -101,12 +104,14 @@ class LanguageModelJob(Job[Piece]):
         boundaries = np.array([[BEGIN], [END]], np.int32)
         inputs, targets = np.where(is_word, 0, boundaries), np.where(is_word, self.rows[sides], boundaries)
         inputs[is_word] = len(boundaries) + places
-        noise = noise and noise.spread(lengths)
+        dropout_keys = dropout_keys and dropout_keys.spread(lengths)
 
-        def read(direction: Direction, rows: Indices, wanted: Indices, own: Noise | None) -> Tensor:
+        def read(direction: Direction, rows: Indices, wanted: Indices, own: DropoutKeys | None) -> Tensor:
             *_, top = direction(ops.gather_rows(vectors, rows), lengths, own)
             return loss(ops.activate(top, dropout=draw_dropout(own, DROPOUT)), wanted)
 
         each_way = zip(self.encoder.network.directions, inputs, targets[::-1], strict=True)
-        branches = [partial(read, *way, noise and noise.select(slice(None))) for way in each_way]
+        branches = [
+            partial(read, *way, dropout_keys and dropout_keys.select(slice(None))) for way in each_way
+        ]
         return concatenate_branches(branches, vectors)

@@ -15,14 +15,14 @@ from fastnn.encoders.elmo.predictor import WordPredictor
 from fastnn.encoders.elmo.softmax import Softmax
 from fastnn.encoders.loading import elmo_options_name
 from fastnn.encoders.model import ReadingOptions, check_options, reading_options
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.opening import opens_model
-from fastnn.formats.textio import PathLike
 from fastnn.inference.inputs import as_batch
 from fastnn.inference.preparing import Prepared, find_unreadable
 from fastnn.inference.runner import Pipeline, run_each
 from fastnn.inference.stitching import join_each
 from fastnn.inference.streams import Batching
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.opening import opens_model
+from fastnn.support.textio import PathLike
 from fastnn.text.batch import Batch, in_groups, split_like
 from fastnn.text.id_corpus import Corpus
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.elmo.settings import Settings, Words
 from fastnn.encoders.elmo.token_encoders import CharacterEncoder, WordTable
+from fastnn.nn.dropout_keys import DropoutKeys, draw_dropout
 from fastnn.nn.initial import Seed, generator
 from fastnn.nn.lstm import LSTM, Steps
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise, draw_dropout
 from fastnn.nn.scalar_mix import ScalarMix
-from fastnn.tensor import Tensor
 
 DROPOUT = 0.1
 _WORDS_AT_ONCE = 1024
@@ -37,11 +37,13 @@ class Direction(Module):
         ]
         self.reverse, self.skips = reverse, s.skip_connections
 
-    def __call__(self, x: Tensor, lengths: Indices, noise: Noise | None = None) -> Iterator[Tensor]:
-        """Each layer's outputs, in the order of the tokens. `noise` has a key for each token."""
+    def __call__(
+        self, x: Tensor, lengths: Indices, dropout_keys: DropoutKeys | None = None
+    ) -> Iterator[Tensor]:
+        """Each layer's outputs, in the order of the tokens. `dropout_keys` has a key for each token."""
         steps = Steps(lengths, self.reverse)
         for index, layer in enumerate(self.layers):
-            y = layer.unpadded(ops.activate(x, dropout=draw_dropout(noise, DROPOUT)), steps)
+            y = layer.unpadded(ops.activate(x, dropout=draw_dropout(dropout_keys, DROPOUT)), steps)
             x = x + y if index and self.skips else y
             yield x
 

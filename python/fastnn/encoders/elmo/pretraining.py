@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastnn.arguments import check_count
 from fastnn.backend import choose_precision
 from fastnn.encoders.elmo.corpus import Text
 from fastnn.encoders.elmo.encoder import ElmoEncoder
@@ -22,7 +21,8 @@ from fastnn.encoders.elmo.tokenizer import CharacterTokenizer, WordTokenizer
 from fastnn.encoders.model import TrainingOptions, check_options, reading_options
 from fastnn.encoders.words.encoder import require_readable
 from fastnn.encoders.words.vectors import WordVectors
-from fastnn.formats.textio import is_path
+from fastnn.support.arguments import check_count
+from fastnn.support.textio import is_path
 from fastnn.text.corpus_holdout import split_lines
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.rarity import MIN_COUNT

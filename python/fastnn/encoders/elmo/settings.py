@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fastnn.arguments import check_choice, check_count
-from fastnn.errors import InputError, InputTypeError, InputValueError
+from fastnn.support.arguments import check_choice, check_count
+from fastnn.support.errors import InputError, InputTypeError, InputValueError
 
 MAX_LAYERS = 64  # of LSTMs, of highways and of filter widths
 MAX_WORD_LENGTH = 1024

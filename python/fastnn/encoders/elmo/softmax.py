@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tape import SparseGradient, current_tape
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.elmo.checkpoint import read_weights, write_weights
 from fastnn.encoders.elmo.vocabulary import MARKERS, read_vocabulary, write_vocabulary
-from fastnn.formats.hub import ModelFiles
 from fastnn.nn.initial import Seed, constant, normal
 from fastnn.nn.module import Multiplier
 from fastnn.parameter import Parameter
-from fastnn.tape import SparseGradient, current_tape
-from fastnn.tensor import Tensor
+from fastnn.storage.hub import ModelFiles
 from fastnn.text.word_index import WordIndex
 
 _WEIGHTS, _WORDS = "softmax/model.safetensors", "softmax/words.json"

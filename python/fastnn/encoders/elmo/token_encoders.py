@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, record
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.elmo.settings import Characters, Words
@@ -12,7 +13,6 @@ from fastnn.nn.initial import Seed, constant, normal
 from fastnn.nn.layers import Linear
 from fastnn.nn.module import Module, Multiplier
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor, record
 
 
 class Filters(Multiplier):

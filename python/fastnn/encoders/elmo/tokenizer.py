@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.kernels import Indices
-from fastnn.caching import cached_property
 from fastnn.encoders.elmo.vocabulary import BEGIN, END, MARKERS, rows_of
-from fastnn.errors import InputValueError
+from fastnn.support.caching import cached_property
+from fastnn.support.errors import InputValueError
 from fastnn.text.batch import split_like
 from fastnn.text.folding import fold
 from fastnn.text.tokens import Template, Tokens

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from fastnn.backend.kernels import Indices
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter
 

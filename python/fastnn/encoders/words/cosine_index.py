@@ -8,8 +8,8 @@ import numpy as np
 
 from fastnn.backend import choose_precision, current_backend
 from fastnn.backend.kernels import Array
-from fastnn.caching import cached_property
-from fastnn.ranking import Ranked, best_first, nearest, unit_rows
+from fastnn.inference.search import Ranked, best_first, nearest, unit_rows
+from fastnn.support.caching import cached_property
 
 Score = Callable[[Array, float], Array]
 """From (terms, rows) cosines to each row's score, were each cosine off in the row's favour by the slack."""

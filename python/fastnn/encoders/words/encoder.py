@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor
 from fastnn.backend.kernels import Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
 from fastnn.encoders.traits import WORD_TABLE, HeadStyle
 from fastnn.encoders.word_level import WordLevel
 from fastnn.encoders.words.vectors import WordVectors
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
-from fastnn.formats.word_folders import KIND
+from fastnn.encoders.words.word_folders import KIND
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.nn.layers import Embedding
-from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
 from fastnn.text.batch import Batch
 from fastnn.text.folding import fold
 from fastnn.text.tokens import Template, Tokens
@@ -92,7 +92,9 @@ class WordEncoder(WordLevel):
     def frozen_parameters(self, freeze: bool | None) -> list[Parameter]:
         return [self.network.weight] if freeze else []
 
-    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+    def states(
+        self, batch: Batch, rows: Indices | None = None, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
         return ops.gather_rows(self.network.weight, batch.ids if rows is None else batch.ids[rows])
 
     def write(

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.backend.word_kernels import Matrix
-from fastnn.formats.word_questions import Analogy, WordPair
-from fastnn.metrics import pearson, spearman
-from fastnn.ranking import nearest, unit_rows
+from fastnn.encoders.words.word_questions import Analogy, WordPair
+from fastnn.inference.search import nearest, unit_rows
+from fastnn.support.metrics import pearson, spearman
 
 Rows = NDArray[np.intp]
 

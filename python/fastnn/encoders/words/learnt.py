@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import ops
+from fastnn.autograd import ops
+from fastnn.autograd.tensor import Tensor, record
 from fastnn.backend import current_backend
 from fastnn.backend.kernels import Array, Indices
 from fastnn.encoders.own_heads import read_heads, write_heads
@@ -16,14 +17,13 @@ from fastnn.encoders.word_level import WordLevel
 from fastnn.encoders.words.features import FIRST_LETTER, VECTOR, WORD, Example, WordFeatures
 from fastnn.encoders.words.vectors import WordVectors
 from fastnn.encoders.words.vocabulary import HashedVocabulary
-from fastnn.formats.hub import ModelFiles
-from fastnn.formats.store import write_json
-from fastnn.formats.tensors import TensorFile, write_tensors
+from fastnn.nn.dropout_keys import DropoutKeys
 from fastnn.nn.initial import constant
 from fastnn.nn.module import Module
-from fastnn.nn.noise import Noise
 from fastnn.parameter import Parameter
-from fastnn.tensor import Tensor, record
+from fastnn.storage.hub import ModelFiles
+from fastnn.storage.store import write_json
+from fastnn.storage.tensors import TensorFile, write_tensors
 from fastnn.text.batch import Batch
 from fastnn.text.folding import fold
 
@@ -102,16 +102,20 @@ class LearntWords(WordLevel):
         """Spellings are learnt in any case."""
         return [self.network.words] if freeze else []
 
-    def states(self, batch: Batch, rows: Indices | None = None, noise: Noise | None = None) -> Tensor:
+    def states(
+        self, batch: Batch, rows: Indices | None = None, dropout_keys: DropoutKeys | None = None
+    ) -> Tensor:
         network, vectors = self.network, self.tokenizer.vectors
-        ids = batch.ids if noise is None else self._hidden(batch.ids, noise.spread(batch.lengths))
+        ids = (
+            batch.ids if dropout_keys is None else self._hidden(batch.ids, dropout_keys.spread(batch.lengths))
+        )
         ids = ids if rows is None else ids[rows]
         given = None if vectors is None else network.given(vectors, ids[:, VECTOR])
         word = ops.gather_rows(network.words, ids[:, WORD], given)
         return ops.concatenate([word, ops.gather_rows(network.features, ids[:, FIRST_LETTER:])], axis=1)
 
-    def _hidden(self, ids: Indices, noise: Noise) -> Indices:
-        ids, draws = ids.copy(), noise.next_keys() / 2**32
+    def _hidden(self, ids: Indices, dropout_keys: DropoutKeys) -> Indices:
+        ids, draws = ids.copy(), dropout_keys.next_keys() / 2**32
         counts: Array = np.array([self.tokenizer.counts[word] for word in ids[:, WORD].tolist()])
         ids[draws < _HIDE, VECTOR] = 0
         ids[draws < _HIDE + _HIDE_ONCE_SEEN / np.maximum(counts, 1), WORD] = 0

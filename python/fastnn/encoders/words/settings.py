@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fastnn.arguments import check_choice, check_count, check_number
-from fastnn.errors import InputValueError
+from fastnn.support.arguments import check_choice, check_count, check_number
+from fastnn.support.errors import InputValueError
 
 
 @dataclass(frozen=True, slots=True)

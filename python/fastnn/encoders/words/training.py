@@ -12,7 +12,7 @@ from fastnn.backend import current_backend, get_threads
 from fastnn.backend.word_kernels import JOB_SIZE, ROW_ALIGNMENT, Ids, Matrix, WordTraining
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.tables import Counts, grow_tree, keep_thresholds, noise_table
-from fastnn.progress import ProgressBar, progress_bar
+from fastnn.support.progress import ProgressBar, progress_bar
 from fastnn.text.id_corpus import IdFile
 
 # The rate holds for this share of the training, then falls in a straight line. A tree needs longer to

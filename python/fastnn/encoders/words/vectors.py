@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.cosine_index import CosineIndex
 from fastnn.encoders.words.evaluation import score_analogies, score_pairs
-from fastnn.formats.manifest import read_manifest
-from fastnn.formats.opening import opens_model
-from fastnn.formats.store import staged_folder
-from fastnn.formats.textio import PathLike, format_suffix
-from fastnn.formats.vector_files import SUFFIXES, read_vectors, write_vectors
-from fastnn.formats.word_folders import KIND, local_path, read_word_folder, write_word_folder
-from fastnn.formats.word_questions import Questions, read_analogies, read_pairs
-from fastnn.ranking import similarities, unit_rows
+from fastnn.encoders.words.vector_files import SUFFIXES, read_vectors, write_vectors
+from fastnn.encoders.words.word_folders import KIND, local_path, read_word_folder, write_word_folder
+from fastnn.encoders.words.word_questions import Questions, read_analogies, read_pairs
+from fastnn.inference.search import similarities, unit_rows
+from fastnn.storage.manifest import read_manifest
+from fastnn.storage.opening import opens_model
+from fastnn.storage.store import staged_folder
+from fastnn.support.arguments import check_count
+from fastnn.support.textio import PathLike, format_suffix
 from fastnn.text.tokens import Span
 from fastnn.text.word_index import WordIndex
 from fastnn.text.words import WordSplitter

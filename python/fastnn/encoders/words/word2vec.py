@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from fastnn.arguments import check_count
 from fastnn.backend.word_kernels import Matrix
 from fastnn.encoders.words.evaluation import first_rows
+from fastnn.encoders.words.row_corpus import RowCorpus, Vocabulary, read_corpus
 from fastnn.encoders.words.settings import Settings
 from fastnn.encoders.words.training import State, Trainer
 from fastnn.encoders.words.vectors import WordVectors
-from fastnn.errors import InputValueError
+from fastnn.encoders.words.word_folders import KIND, local_path, read_training_state, write_training_state
+from fastnn.encoders.words.word_questions import SAMPLED_ROWS, kind_of_questions
 from fastnn.formats.containers.values import python_items
-from fastnn.formats.hub_names import refuse_revision
-from fastnn.formats.manifest import read_manifest
-from fastnn.formats.opening import opens_model
-from fastnn.formats.store import staged_folder
-from fastnn.formats.textio import PathLike, is_path
-from fastnn.formats.word_folders import KIND, local_path, read_training_state, write_training_state
-from fastnn.formats.word_questions import SAMPLED_ROWS, kind_of_questions
+from fastnn.storage.hub_names import refuse_revision
+from fastnn.storage.manifest import read_manifest
+from fastnn.storage.opening import opens_model
+from fastnn.storage.store import staged_folder
+from fastnn.support.arguments import check_count
+from fastnn.support.errors import InputValueError
+from fastnn.support.textio import PathLike, is_path
 from fastnn.text.id_corpus import Corpus
 from fastnn.text.rarity import MIN_COUNT
-from fastnn.text.row_corpus import RowCorpus, Vocabulary, read_corpus
 from fastnn.text.word_index import is_uncased
 from fastnn.text.words import WordSplitter
 

@@ -5,14 +5,14 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
-from fastnn.caching import cached_property
 from fastnn.formats.containers.binary import read_parquet, read_workbook
 from fastnn.formats.containers.delimited import read_delimited
 from fastnn.formats.containers.table import Items, Replay, Table
 from fastnn.formats.containers.values import class_names, json_items, python_items, table_of_items
 from fastnn.formats.names import column_key
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import format_suffix, is_path, read_lines, source_name
+from fastnn.support.caching import cached_property
+from fastnn.support.textio import format_suffix, is_path, read_lines, source_name
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _BINARY = {".parquet": read_parquet, ".xlsx": read_workbook, ".xlsm": read_workbook}

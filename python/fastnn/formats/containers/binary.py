@@ -11,7 +11,7 @@ from fastnn.formats.containers.grids import known_names, table_of
 from fastnn.formats.containers.table import Replay, Row, Table
 from fastnn.formats.containers.values import class_names
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import PathLike, open_binary
+from fastnn.support.textio import PathLike, open_binary
 
 _BATCH_ROWS = 1024
 

@@ -8,7 +8,7 @@ from typing import Any
 from fastnn.formats.cells import plain
 from fastnn.formats.containers.table import Items, Row, Table
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import parse_json
+from fastnn.support.textio import parse_json
 
 
 def python_items(data: Any, name: str = "data") -> Iterator[Any]:

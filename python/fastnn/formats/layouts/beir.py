@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastnn.caller import warn
 from fastnn.formats.cells import is_number
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
 from fastnn.formats.spool import Spool
-from fastnn.formats.textio import is_path, visible_files
+from fastnn.support.caller import warn
+from fastnn.support.textio import is_path, visible_files
 
 _DANGLING_SHARE = 0.01  # published sets judge a few documents that their corpus lacks
 

@@ -2,7 +2,7 @@
 
 from fastnn.formats.containers import TABLE_SUFFIXES, Container
 from fastnn.formats.layout import Layout, Request
-from fastnn.formats.textio import format_suffix, read_lines, visible_files
+from fastnn.support.textio import format_suffix, read_lines, visible_files
 
 _SPLITS = {"train", "training", "test", "dev", "val", "valid", "validation"}
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 
-from fastnn.chinese import CHINESE
 from fastnn.formats import names
 from fastnn.formats.containers import Container
 from fastnn.formats.containers.delimited import are_all_quoted, unquoted
@@ -15,6 +14,7 @@ from fastnn.formats.containers.table import Replay, Row, Table
 from fastnn.formats.names import column_key
 from fastnn.formats.spool import Spool
 from fastnn.formats.tag_spellings import entity_type
+from fastnn.support.chinese import CHINESE
 
 _CONLLU_COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _WORD_ID = re.compile(r"[0-9]+([-.][0-9]+)?")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from fastnn.chinese import CHINESE
 from fastnn.formats.containers import Container
 from fastnn.formats.layout import Layout, Request
+from fastnn.support.chinese import CHINESE
 
 _TOKENS = {
     "/": re.compile(r"(.+)/([^/]+)"),

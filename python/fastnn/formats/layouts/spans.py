@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from fastnn.caller import warn
 from fastnn.formats import names
 from fastnn.formats.cells import is_blank, literal, plain
 from fastnn.formats.containers import Container
@@ -16,6 +15,7 @@ from fastnn.formats.layouts.column_lines import is_column_text
 from fastnn.formats.names import column_key
 from fastnn.formats.offsets import LETTER, Span, cuts_a_word, find_counting
 from fastnn.formats.spool import Spool
+from fastnn.support.caller import warn
 
 _ENTITIES = ("entities", "spans", "label", "labels", "annotations", "ents")
 _FIELDS = (

@@ -1,0 +1,1 @@
+"""Models in and out: the hub, tensors, settings and the one writer."""
