@@ -28,3 +28,9 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def no_flushing(monkeypatch):
+    """Flushes matter only when the power fails, and thousands of them take minutes."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)

@@ -1,9 +1,14 @@
 """The base of every layer and model."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fastnn.backend import available_threads
+from fastnn.backend.streams import side_by_side
 from fastnn.parameter import Parameter
+
+_MOST_READERS = 4  # each holds a whole matrix as float32 while it packs it
 
 
 class Module:
@@ -36,15 +41,21 @@ class Module:
 
     def prepare(self) -> None:
         """Reads and packs now what inference would fetch on first use."""
-        packed = set()
-        for module in self.modules():
-            if isinstance(module, Multiplier):
-                for matrix in module.matrices():
-                    matrix.packed(module.precision)
-                    packed.add(id(matrix))
-        for parameter in self.parameters().values():
-            if id(parameter) not in packed:
-                _ = parameter.data
+        precisions = {
+            id(matrix): module.precision
+            for module in self.modules()
+            if isinstance(module, Multiplier)
+            for matrix in module.matrices()
+        }
+
+        def fetch() -> None:
+            for parameter in waiting:
+                precision = precisions.get(id(parameter))
+                _ = parameter.packed(precision) if precision else parameter.data
+
+        # The threads share one iterator, and the largest go first so that all end together.
+        waiting = iter(sorted(self.parameters().values(), key=lambda each: -math.prod(each.shape)))
+        side_by_side([fetch] * min(available_threads(), _MOST_READERS))
 
 
 class Multiplier(Module):

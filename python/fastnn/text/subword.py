@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, decoders, models
 
-from fastnn.backend import available_threads, get_threads
+from fastnn.backend import get_threads
 from fastnn.backend.threads import unpinned, usable_processors
 from fastnn.storage import tokenizer_settings as layout
 from fastnn.storage.hub import ModelFiles
@@ -23,8 +23,7 @@ from fastnn.support.textio import PathLike
 from fastnn.text import boundaries
 from fastnn.text import subword_setup as setup
 from fastnn.text.batch import in_groups
-from fastnn.text.tokens import Tokens
-from fastnn.text.word_tokens import sums_by_text
+from fastnn.text.tokens import Tokens, sums_by_text
 
 _GROUP_LENGTH = 100_000  # characters at a time: the library's results take about 200 bytes for each
 _PARALLEL_LENGTH = 2_000  # below this, waking threads costs more than it saves
@@ -247,4 +246,4 @@ def start_pool() -> int | None:
 
 
 def _pool_is_usable() -> bool:
-    return available_threads() > 1 and start_pool() == os.getpid()  # a forked child has lost the threads
+    return get_threads() > 1 and start_pool() == os.getpid()  # a forked child has lost the threads

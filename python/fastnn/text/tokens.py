@@ -36,6 +36,14 @@ class Tokens:
         return cls(ids, np.array([starts, ends], np.int64).T, np.ones(len(ids), bool))
 
 
+def sums_by_text(values: NDArray[np.generic], tokens: Sequence[Tokens]) -> NDArray[np.int64]:
+    """The sum for each text of `values`, which has one for each token of all the texts."""
+    ends = np.cumsum([0, *(len(row.ids) for row in tokens)])
+    totals = np.zeros(len(values) + 1, np.int64)
+    np.cumsum(values, out=totals[1:])
+    return np.asarray(np.diff(totals[ends]))
+
+
 @dataclass(frozen=True, slots=True)
 class Template:
     """The special tokens of a model: `prefix A suffix`, or `prefix A middle B suffix`."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.text.tokens import Tokens
+from fastnn.text.tokens import Tokens, sums_by_text
 from fastnn.text.words import LONGEST_PIECE, WordSplitter
 
 MOSTLY_UNKNOWN = 0.75  # any text has words that a vocabulary lacks; this share means another language
@@ -37,14 +37,6 @@ def _tokenize_long(tokenize: Tokenize, splitter: WordSplitter, text: str, spans:
     if not spans:
         return Tokens(ids)
     return Tokens(ids, np.frombuffer(all_spans, np.int64).reshape(-1, 2), np.frombuffer(word_starts, bool))
-
-
-def sums_by_text(values: NDArray[np.generic], tokens: Sequence[Tokens]) -> NDArray[np.int64]:
-    """The sum for each text of `values`, which has one for each token of all the texts."""
-    ends = np.cumsum([0, *(len(row.ids) for row in tokens)])
-    totals = np.zeros(len(values) + 1, np.int64)
-    np.cumsum(values, out=totals[1:])
-    return np.asarray(np.diff(totals[ends]))
 
 
 def unknown_letter_shares(

@@ -16,8 +16,8 @@ from fastnn.encoders.words.vocabulary import HashedVocabulary
 from fastnn.text.batch import split_like
 from fastnn.text.folding import fold
 from fastnn.text.rarity import ExampleCounter
-from fastnn.text.tokens import Span, Template, Tokens
-from fastnn.text.word_tokens import sums_by_text, tokenize_in_pieces
+from fastnn.text.tokens import Span, Template, Tokens, sums_by_text
+from fastnn.text.word_tokens import tokenize_in_pieces
 from fastnn.text.words import WordSplitter
 
 _MOST_WORDS = 100_000  # each step of training touches every row
