@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from tests.training.test_team import MPIEXEC, launch
 
 from fastnn.training.launcher import check_launcher, meeting
+from tests.training.test_process_group import MPIEXEC, launch
 
 needs_mpi = pytest.mark.skipif(MPIEXEC is None, reason="needs mpiexec, as from the mpich package")
 TRAIN = "fastnn.Classifier.train([('a cat', 1), ('a dog', 2)], distributed=True, max_steps=1)"
