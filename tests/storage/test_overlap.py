@@ -4,6 +4,7 @@ import errno
 import fcntl
 import itertools
 import os
+import pathlib
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -57,6 +58,13 @@ def before_calls(monkeypatch, owner, names, action):
 
     for name in names:
         monkeypatch.setattr(owner, name, watched(getattr(owner, name)))
+        # Python 3.10's pathlib keeps references of its own to the functions of os.
+        if (
+            owner is os
+            and name != "open"
+            and hasattr(accessor := getattr(pathlib, "_NormalAccessor", None), name)
+        ):
+            monkeypatch.setattr(accessor, name, staticmethod(getattr(os, name)))
 
 
 @pytest.mark.parametrize(("name", "file"), [*((name, "") for name in MODELS), ("elmo-words", "options.json")])

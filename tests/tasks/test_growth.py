@@ -19,7 +19,7 @@ from fastnn.tasks import tag_paths, tagger
 from tests.tasks.samples import ANSWERER, CLASSIFIER, TAGGER, reviews, sentences, tagged, weights
 from tests.tiny import tiny_bert
 
-FEW, MANY = 300, 1200
+FEW, MANY = 600, 1800  # even the fewer fill the buffers of fixed size
 NUMBERS = 150  # bytes an example; its text alone would take more
 FILLER = " museums are amazing" * 8
 

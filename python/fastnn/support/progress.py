@@ -68,7 +68,7 @@ def progress_bar(
 
 def waiting(description: str, enabled: bool | None) -> AbstractContextManager[None]:
     """A moving bar and a clock that leave no trace. Stretches of the work can be `counted`."""
-    if not is_wanted(enabled) or _waiting_display():
+    if enabled is False or not is_wanted(None) or _waiting_display():  # a log has no use for it
         return nullcontext()
     return _showing(_display(description, None, 0, transient=True))
 
@@ -155,7 +155,6 @@ def _display(description: str, total: float | None, done: float, transient: bool
         console=screen,
         refresh_per_second=_REDRAWS,
         transient=transient,
-        disable=transient and not screen.is_terminal,  # in a log it would leave empty lines
         redirect_stdout=False,  # results on standard output must stay there
         redirect_stderr=not _in_notebook(),
     )
