@@ -40,7 +40,8 @@ def rounding(x, weight, precision):
     # A value at the midpoint of two levels may round either way. Allow that for a few values of each line.
     left, right = reference.pack(x, precision), reference.pack(weight, precision)
     left_peak, right_peak = (np.abs(m.values).max(axis=1, keepdims=True, initial=0) for m in (left, right))
-    flips = 2 if precision == "int8" else 4 + np.sqrt(x.shape[1]) / 4
+    copies = 128 >> max(x.shape[1] - 1, 0).bit_length()  # int8's rotation repeats each value of a short line
+    flips = max(2, copies) if precision == "int8" else 4 + np.sqrt(x.shape[1]) / 4
     return bound + flips * left.scales * right.scales.T * (left_peak + right_peak.T)
 
 
