@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import select
 import stat
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ _SIZE_VARIABLES = (
     "WORLD_SIZE",
     "SLURM_STEP_NUM_TASKS",
 )
+_ABORT_SECONDS = 1  # that mpirun gets to act, before this process exits in any case
 _JOIN_SECONDS = 1800  # one rank may well prepare data for a long time
 
 
@@ -79,7 +81,7 @@ def meeting() -> Iterator[None]:
             yield
         finally:
             process.kill()
-    atexit.unregister(_end_job_after_error)  # from here on, the team knows who is waiting
+    atexit.unregister(_end_job_after_error)  # from here on, the process group knows who is waiting
 
 
 def _join_seconds() -> float:
@@ -123,7 +125,9 @@ def _end_job_after_error(rank_process: int, socket: tuple[int, int] | None) -> N
         if not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
             mpi.COMM_WORLD.Abort(status)
     elif socket and socket == _pmi_socket():
-        # This mpirun ends the job only for a process that greeted it and then left with no goodbye.
+        # This mpirun ends the job for a process that has greeted it. It can miss a silent exit, so ask it to.
         with suppress(OSError):
             os.write(socket[0], b"cmd=init pmi_version=1 pmi_subversion=1\n")
             os.read(socket[0], 1024)
+            os.write(socket[0], b"cmd=abort exitcode=%d\n" % status)
+            select.select([socket[0]], [], [], _ABORT_SECONDS)
